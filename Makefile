@@ -1,0 +1,33 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: run test lint lock
+
+run: .venv/run
+	$(BIN)/python -m sweep +experiment=spm_d3
+
+test: .venv/dev
+	$(BIN)/python -m pytest -n 2 --dist loadfile
+
+lint: .venv/dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+# Needs uv. The development lock pins everything; the other is its run-time subset.
+lock:
+	uv pip compile -q --universal --no-header --no-annotate --python-version 3.11 \
+		--extra dev pyproject.toml -o requirements-dev.lock
+	uv pip compile -q --universal --no-header --no-annotate --python-version 3.11 \
+		-c requirements-dev.lock pyproject.toml -o requirements.lock
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+.venv/run: requirements.lock pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install -q -r requirements.lock -e .
+	touch $@
+
+.venv/dev: requirements-dev.lock pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install -q -r requirements-dev.lock -e .
+	touch $@ .venv/run

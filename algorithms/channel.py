@@ -1,0 +1,73 @@
+"""A channel: the noise, and the facts about it that learners and the theory use."""
+
+import math
+from dataclasses import dataclass
+
+from algorithms.noise import Flips, Noise, PowerLaw
+
+
+@dataclass(frozen=True)
+class Channel:
+    """What a channel module's `build` returns.
+
+    `kappa` and `mu` state the margin condition |η − ½| ≥ mu·|margin|^(kappa − 1) near the
+    boundary, for labels that are not erased. Learners tune themselves by it, and the analysis
+    picks the bounds by it.
+    """
+
+    noise: Noise
+    kappa: float
+    mu: float
+    erasure: float = 0.0
+    threshold: float | None = None
+    """The target, for a channel that sets its own."""
+    disclosed: Noise | None = None
+    """The shape that learners are told, where the real one would give the target away."""
+
+    @classmethod
+    def flipping(cls, p0: float, p1: float, erasure: float = 0.0) -> "Channel":
+        """The channel with P(1 | clean 0) = p0 and P(0 | clean 1) = p1, whatever the margin."""
+        return cls(Flips(float(p0), float(p1)), 1.0, 0.5 - max(p0, p1), erasure)
+
+    @classmethod
+    def power_law(cls, kappa: float, mu: float, epsilon0: float = math.inf) -> "Channel":
+        """Tsybakov's noise, which at kappa = 1 is the symmetric channel."""
+        if kappa == 1:
+            return cls.flipping(0.5 - mu, 0.5 - mu)
+        saturation = math.exp(min(math.log(0.5 / mu) / (kappa - 1), 1.0))
+        reach = min(epsilon0, saturation)
+        return cls(PowerLaw(float(kappa), float(mu), reach, math.inf), kappa, mu)
+
+    @property
+    def flips(self) -> Flips | None:
+        """The flip probabilities, if the noise ignores the margin."""
+        return self.noise if isinstance(self.noise, Flips) else None
+
+    @property
+    def capacity(self) -> float | None:
+        """Shannon's capacity in bits a label, if the noise ignores the margin."""
+        if self.flips is None:
+            return None
+        return (1 - self.erasure) * information(self.flips, best_input(self.flips))
+
+
+def entropy(p: float) -> float:
+    """The binary entropy, in bits."""
+    return -sum(q * math.log2(q) for q in (p, 1 - p) if q > 0)
+
+
+def information(flips: Flips, ones: float) -> float:
+    """I(clean label; label) when the clean label is 1 with probability `ones`."""
+    p0, p1 = flips
+    output = entropy(ones * (1 - p1) + (1 - ones) * p0)
+    return max(output - ones * entropy(p1) - (1 - ones) * entropy(p0), 0.0)
+
+
+def best_input(flips: Flips) -> float:
+    """P*(clean = 1), the input that achieves capacity: where `information` is stationary."""
+    p0, p1 = flips
+    contrast = 1 - p0 - p1
+    if p0 == p1 or contrast < 1e-4:  # ½ is then right to 1e-8, and the formula cancels
+        return 0.5
+    output = 1 / (1 + 2 ** ((entropy(p1) - entropy(p0)) / contrast))
+    return (output - p0) / contrast

@@ -1,0 +1,9 @@
+"""The binary symmetric channel: each label is flipped with probability p."""
+
+from algorithms.channel import Channel
+from algorithms.errors import number
+
+
+def build(n: int, p: float) -> Channel:
+    p = number("p", p, "from 0 to 0.5 on bsc", lambda p: 0 <= p <= 0.5)
+    return Channel.flipping(p, p)

@@ -1,0 +1,7 @@
+"""Every label is the clean one."""
+
+from algorithms.channel import Channel
+
+
+def build(n: int) -> Channel:
+    return Channel.flipping(0.0, 0.0)

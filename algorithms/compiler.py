@@ -1,0 +1,141 @@
+"""Compile a loop once for each learner and kind of noise, and keep it on disk safely.
+
+numba keys its disk cache by a function's name and own file. So closures of one factory can be
+handed each other's code, and an edit to a callee goes unseen. Here each loop is named by a digest
+of all the source that it can reach and of its argument types, and has that one signature.
+"""
+
+import hashlib
+import inspect
+import sys
+import warnings
+from collections.abc import Callable, Iterator
+from functools import cache
+from types import ModuleType
+from typing import Any
+
+import numba
+import numpy as np
+from numba.core.errors import NumbaError, UnsupportedBytecodeError
+
+from algorithms.steps import OPTIONS
+
+_LIBRARIES = {"builtins", "numba", "numpy", "scipy", *sys.stdlib_module_names}
+_compiled: dict[tuple[Any, ...], Callable[..., int]] = {}
+
+
+class InterpretedWarning(UserWarning):
+    """numba cannot compile a learner or a channel, so it runs as ordinary Python."""
+
+
+def _reachable(module: ModuleType, seen: set[str]) -> Iterator[ModuleType]:
+    """`module` and, but for libraries, every module whose names it imports."""
+    if module.__name__ in seen or module.__name__.partition(".")[0] in _LIBRARIES:
+        return
+    seen.add(module.__name__)
+    yield module
+    if module.__name__.partition(".")[0] == __package__ and hasattr(module, "__path__"):
+        return  # our packages hold whichever submodules happen to be loaded
+    for name, value in list(vars(module).items()):
+        if inspect.ismodule(value) or inspect.isclass(value) or callable(value):
+            home = inspect.getmodule(value)
+            if home is not None and not name.startswith("__"):
+                yield from _reachable(home, seen)
+
+
+@cache
+def _fingerprint(module: ModuleType) -> str:
+    """The module's source, and the constants that numba would freeze, wherever they came from."""
+    try:
+        source = inspect.getsource(module)
+    except (OSError, TypeError):  # an extension module, or an empty file
+        source = ""
+    constants = [
+        (name, value.tobytes() if isinstance(value, np.ndarray) else value)
+        for name, value in vars(module).items()
+        if isinstance(value, int | float | np.ndarray) and not name.startswith("__")
+    ]
+    return hashlib.sha256(f"{source}{constants}".encode()).hexdigest()
+
+
+@cache
+def source_digest(*modules: ModuleType) -> str:
+    """A digest that changes whenever any code that these modules can reach does."""
+    seen: set[str] = set()
+    prints = sorted(_fingerprint(found) for root in modules for found in _reachable(root, seen))
+    return hashlib.sha256("".join(prints).encode()).hexdigest()[:20]
+
+
+def _classes(value: object) -> Iterator[type]:
+    if isinstance(value, tuple):
+        yield type(value)
+        for item in value:
+            yield from _classes(item)
+
+
+def interpreted(loop: Callable[..., int]) -> Callable[..., int]:
+    """`loop` as ordinary Python, with arithmetic as silent as compiled code's."""
+    return np.errstate(all="ignore")(loop)
+
+
+def compiled(
+    factory: Callable[..., Callable[..., int]],
+    learner: ModuleType,
+    options: tuple[bool, ...],
+    arguments: tuple[Any, ...],
+) -> Callable[..., int]:
+    """`factory(learner, *options)`, compiled for arguments like these if numba can."""
+    try:
+        signature = tuple(numba.typeof(argument) for argument in arguments)
+    except (ValueError, NumbaError):
+        signature = None
+    key = (factory, learner, options, signature)
+    if key not in _compiled:
+        loop = factory(learner, *options)
+        if signature is None:
+            _compiled[key] = _fall_back(loop, "its parameters or memory are Python objects")
+            return _compiled[key]
+        homes = [inspect.getmodule(item) for item in (factory, *_classes(arguments))]
+        digest = source_digest(learner, *filter(None, homes))
+        identity = f"{digest} {factory.__name__} {learner.__name__} {options} {signature}"
+        loop.__qualname__ = f"loop_{hashlib.sha256(identity.encode()).hexdigest()[:24]}"
+        _compiled[key] = _compile(loop, signature)
+    return _compiled[key]
+
+
+def _compile(loop: Callable[..., int], signature: tuple[Any, ...]) -> Callable[..., int]:
+    if numba.config.DISABLE_JIT:
+        return interpreted(loop)
+    dispatcher = numba.njit(nogil=True, **OPTIONS)(loop)
+    try:
+        dispatcher.enable_caching()
+    except RuntimeError:
+        warnings.warn("no writable folder for compiled code: set NUMBA_CACHE_DIR", stacklevel=2)
+    try:
+        try:
+            return dispatcher.compile(signature)
+        except OSError:  # a full disk: the code is compiled, and only saving it failed
+            return dispatcher.compile(signature)
+    except (NumbaError, UnsupportedBytecodeError) as error:
+        return _fall_back(loop, _cause(error))
+
+
+def _cause(error: Exception) -> str:
+    """The most specific line of numba's long report."""
+    lines = [line.strip() for line in str(error).splitlines() if line.strip()]
+    marks = ("Untyped global", "Unknown attribute", "Cannot", "NRT", "nsupported", "No implem")
+    for mark in marks:
+        for line in lines:
+            if mark in line:
+                return "a step allocates memory" if mark == "NRT" else line[:200]
+    return lines[min(1, len(lines) - 1)][:200]
+
+
+def _fall_back(loop: Callable[..., int], cause: str) -> Callable[..., int]:
+    warnings.warn(
+        f"numba cannot compile it ({cause}), so it runs as ordinary Python, "
+        "hundreds of times more slowly",
+        InterpretedWarning,
+        stacklevel=2,
+    )
+    return interpreted(loop)

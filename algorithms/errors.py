@@ -1,0 +1,46 @@
+"""The three ways in which a cell can fail."""
+
+import math
+from collections.abc import Callable
+
+
+class BadParameter(ValueError):
+    """A value that is wrong in every cell: the whole sweep is refused."""
+
+    def __init__(self, name: str, value: object, allowed: str) -> None:
+        super().__init__(name, value, allowed)
+        self.name, self.value, self.allowed = name, value, allowed
+
+    def __str__(self) -> str:
+        return f"{self.name}={self.value!r}: must be {self.allowed}"
+
+
+class Unsupported(ValueError):
+    """Valid values that cannot run together: the cell is skipped, with this as the reason."""
+
+
+class TrialFailed(RuntimeError):
+    """A learner or a channel misbehaved during one trial."""
+
+    def __init__(self, trial: int, cause: str) -> None:
+        super().__init__(trial, cause)
+        self.trial, self.cause = trial, cause
+
+    def __str__(self) -> str:
+        return f"trial {self.trial}: {self.cause}"
+
+
+def number(name: str, value: object, allowed: str, valid: Callable[[float], bool]) -> float:
+    """Return `value` as a float, or raise `BadParameter` unless it is finite and `valid`."""
+    if isinstance(value, bool) or not isinstance(value, int | float):
+        raise BadParameter(name, value, f"a number, {allowed}")
+    if not (math.isfinite(value) and valid(value)):
+        raise BadParameter(name, value, allowed)
+    return float(value)
+
+
+def choice(name: str, value: object, *known: str) -> str:
+    """Return `value`, or raise `BadParameter` unless it is one of the `known` words."""
+    if not isinstance(value, str) or value not in known:
+        raise BadParameter(name, value, f"one of {', '.join(known)}")
+    return value

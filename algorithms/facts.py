@@ -1,0 +1,51 @@
+"""What the analysis needs to know of a setting, as plain data, so that it needs no plug-in."""
+
+from typing import Any
+
+from algorithms.plugins import ASSUMPTIONS
+from algorithms.setting import Setting
+
+
+def curve_facts(setting: Setting, n: int) -> dict[str, Any]:
+    """Facts that hold along the whole curve; `n` is any budget at which it runs."""
+    learner, channel = setting.learner, setting.build_channel(n)
+    flips = channel.flips
+    return {
+        "active": learner.active,
+        "knows": learner.knows,
+        "floor": learner.floor,
+        "guarantee": learner.guarantee,
+        "overrides": [name for name in setting.overrides if name not in ASSUMPTIONS],
+        "misspecified": _misspecified(setting, n),
+        "kappa": channel.kappa,
+        "mu": channel.mu,
+        "erasure": channel.erasure,
+        "p0": None if flips is None else flips.p0,
+        "p1": None if flips is None else flips.p1,
+        "capacity": channel.capacity,
+        "own_targets": bool(setting.channel.targets),
+    }
+
+
+def cell_facts(setting: Setting, n: int) -> dict[str, float]:
+    """Facts of one budget: `bin_width` and `alpha` where the tuning has them, and `threshold`."""
+    cell = setting.cell(n)
+    facts = {}
+    if hasattr(cell.tuning, "bins"):
+        facts["bin_width"] = 1 / float(cell.tuning.bins)
+    if hasattr(cell.tuning, "alpha"):
+        facts["alpha"] = float(cell.tuning.alpha)
+    if isinstance(cell.target, float):
+        facts["threshold"] = cell.target
+    return facts
+
+
+def _misspecified(setting: Setting, n: int) -> bool:
+    channel = setting.build_channel(n)
+    p, kappa, mu = (setting.learner_parameters.get(name) for name in ASSUMPTIONS)
+    if p is not None:
+        return channel.flips != (p, p)
+    if kappa is None and mu is None:
+        return False
+    symmetric = channel.flips is None or channel.flips.p0 == channel.flips.p1
+    return not (symmetric and kappa in (None, channel.kappa) and mu in (None, channel.mu))

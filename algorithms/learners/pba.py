@@ -1,0 +1,62 @@
+"""Probabilistic bisection (Horstein 1963), or posterior matching (Shayovitz and Feder, §4).
+
+Query the posterior's quantile at P*(clean = 1), the input that achieves the channel's capacity;
+on a symmetric channel that is the median. Apply Bayes' rule. Answer the median.
+"""
+
+from typing import NamedTuple
+
+from algorithms import line, segments
+from algorithms.channel import best_input
+from algorithms.line import Line
+from algorithms.problem import Problem
+from algorithms.steps import ERASED, Table, step
+from algorithms.stream import Key
+from algorithms.weights import bisection_flips, label_odds
+
+
+class Bisection(NamedTuple):
+    level: float
+    odds_if_0: float
+    odds_if_1: float
+
+
+def allocate(problem: Problem, alpha: float | None) -> tuple[Bisection, Table]:
+    flips = bisection_flips(problem.level, problem.n, alpha)
+    return Bisection(best_input(flips), *label_odds(flips)), line.allocate(2 * problem.n)
+
+
+@step
+def start(tuning: Bisection, table: Table, lo: float, hi: float) -> Line:
+    return line.balance(line.start(table, lo, hi), table, tuning.level)
+
+
+@step
+def ask(state: Line, tuning: Bisection, table: Table, key: Key) -> float:
+    return state.cut
+
+
+@step
+def tell(state: Line, tuning: Bisection, table: Table, x: float, label: int) -> Line:
+    if label == ERASED:
+        return state
+    state = line.observe(state, table, x, tuning.odds_if_1 if label else tuning.odds_if_0)
+    return line.balance(state, table, tuning.level)
+
+
+@step
+def estimate(state: Line, tuning: Bisection, table: Table) -> float:
+    return state.cut if tuning.level == 0.5 else line.quantile(state, table, 0.5)
+
+
+@step
+def posterior(state: Line, tuning: Bisection, table: Table, out: Table) -> int:
+    return line.export(state, table, out)
+
+
+@step
+def forecast(
+    state: Line, tuning: Bisection, table: Table, scratch: Table
+) -> tuple[float, float, float]:
+    over, under = segments.expected_errors(scratch[: posterior(state, tuning, table, scratch)])
+    return tuning.level, over, under

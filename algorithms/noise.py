@@ -1,0 +1,99 @@
+"""Label noise as compiled code sees it: a NamedTuple of parameters with two methods.
+
+`probability(margin)` is P(label = 1) for a label that is not erased. `risk(offset)` is the
+integral of |2η − 1| from the threshold to `offset`; a class that lacks it gets a quadrature.
+"""
+
+import math
+from collections.abc import Callable
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+from numba import types
+from numba.extending import overload, overload_method
+
+from algorithms.steps import OPTIONS, step
+
+
+class Noise(Protocol):
+    def probability(self, margin: float) -> float: ...
+
+
+class Flips(NamedTuple):
+    """Noise that ignores the margin: p0 = P(1 | clean 0) and p1 = P(0 | clean 1)."""
+
+    p0: float
+    p1: float
+
+    def probability(self, margin: float) -> float:
+        return 1.0 - self.p1 if margin > 0.0 else self.p0
+
+    def risk(self, offset: float) -> float:
+        return abs(offset) * (1.0 - 2.0 * (self.p1 if offset > 0.0 else self.p0))
+
+
+class PowerLaw(NamedTuple):
+    """|η − ½| = mu·min(|margin|, reach)^(kappa − 1), except that η = 1 past `certain`."""
+
+    kappa: float
+    mu: float
+    reach: float
+    certain: float
+
+    def probability(self, margin: float) -> float:
+        if margin > self.certain:
+            return 1.0
+        bias = min(self.mu * _power(min(abs(margin), self.reach), self.kappa - 1.0), 0.5)
+        return 0.5 + bias if margin > 0.0 else 0.5 - bias
+
+    def risk(self, offset: float) -> float:
+        noisy = abs(min(offset, self.certain))
+        rising = min(noisy, self.reach)
+        height = min(2.0 * self.mu * _power(rising, self.kappa - 1.0), 1.0)
+        return height * (rising / self.kappa + (noisy - rising)) + (abs(offset) - noisy)
+
+
+@step
+def _power(base: float, exponent: float) -> float:
+    """base^exponent; `pow` costs more than a whole label, so the usual exponents avoid it."""
+    if exponent == 1.0:
+        return base
+    if exponent == 2.0:
+        return base * base
+    if exponent == 0.5:
+        return math.sqrt(base)
+    return math.pow(base, exponent)
+
+
+def _graded_rule(panels: int, order: int) -> tuple[np.ndarray, np.ndarray]:
+    """Nodes and weights on [0, 1], crowded towards 0, where a margin law is not smooth."""
+    nodes, weights = np.polynomial.legendre.leggauss(order)
+    even = (np.arange(panels)[:, None] + (nodes + 1) / 2).ravel() / panels
+    return even**3, 3 * even**2 * np.tile(weights, panels) / (2 * panels)
+
+
+NODES, WEIGHTS = _graded_rule(panels=32, order=4)
+
+
+def _integrated_risk(self: Noise, offset: float) -> float:
+    total = 0.0
+    for i in range(len(NODES)):
+        total += WEIGHTS[i] * abs(2.0 * self.probability(offset * NODES[i]) - 1.0)
+    return total * abs(offset)
+
+
+def risk(noise: Noise, offset: float) -> float:
+    """The excess risk, before erasures, of a threshold that is off by `offset`."""
+    return getattr(type(noise), "risk", _integrated_risk)(noise, offset)
+
+
+@overload(risk, jit_options=OPTIONS, strict=False)
+def _compiled_risk(noise: Any, offset: Any) -> Callable[..., float]:
+    return getattr(noise.instance_class, "risk", _integrated_risk)
+
+
+@overload_method(
+    types.BaseNamedTuple, "probability", jit_options={"forceinline": True, **OPTIONS}, strict=False
+)
+def _compiled_probability(noise: Any, margin: Any) -> Callable[..., float] | None:
+    return getattr(noise.instance_class, "probability", None)

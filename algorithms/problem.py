@@ -1,0 +1,41 @@
+"""What a learner is told before its first query."""
+
+from typing import NamedTuple
+
+from algorithms.channel import Channel
+from algorithms.errors import BadParameter
+from algorithms.noise import Flips, Noise
+
+KNOWLEDGE = ("nothing", "level", "shape")
+
+
+class Level(NamedTuple):
+    """How noisy the labels are. `flips` is None where the noise depends on the margin."""
+
+    kappa: float
+    mu: float
+    erasure: float
+    flips: Flips | None
+
+
+class Problem:
+    """The budget `n`, the dimension `d`, and as much of the channel as the learner `knows`."""
+
+    def __init__(self, n: int, d: int, channel: Channel, knows: str = "shape") -> None:
+        self.n, self.d, self._knows = n, d, knows
+        self._level = Level(channel.kappa, channel.mu, channel.erasure, channel.flips)
+        self._noise = channel.noise if channel.disclosed is None else channel.disclosed
+
+    @property
+    def level(self) -> Level:
+        """The noise level, for a learner with `knows: level` or `knows: shape`."""
+        if self._knows == "nothing":
+            raise BadParameter("knows", self._knows, "level or shape, to read problem.level")
+        return self._level
+
+    @property
+    def noise(self) -> Noise:
+        """The likelihood, for a learner with `knows: shape`. Steps may call its `probability`."""
+        if self._knows != "shape":
+            raise BadParameter("knows", self._knows, "shape, to read problem.noise")
+        return self._noise

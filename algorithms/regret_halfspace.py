@@ -1,0 +1,132 @@
+"""Log-loss regret of a mixture of halfspaces (Shayovitz and Feder, equation 34), by Monte Carlo.
+
+The truth is the first axis. A test point is sin φ times that axis plus cos φ times a direction
+across it, and φ has a density proportional to cos^(d−2) φ. Along such a meridian each normal
+changes its label once, so the mixture is a staircase, and the integral over φ is a sum.
+
+The normals are a Latin hypercube sample of the mixture, and one of them is the truth. That keeps
+the regret finite on clean labels, at a relative bias of the order of ln(NORMALS)/NORMALS.
+"""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from algorithms import stream, vectors
+from algorithms.noise import Flips
+from algorithms.regret import NODES, WEIGHTS, divergence
+from algorithms.steps import Table, routine, step
+from algorithms.stream import Key
+
+NORMALS = 1024
+MERIDIANS = 16
+
+
+def allocate(d: int) -> Table:
+    """Rows: the normals, then one direction. Two more columns hold a meridian's crossings."""
+    return np.empty((NORMALS + 1, d + 2))
+
+
+def halfspace_regret(sample: Callable[..., None]) -> Callable[..., float]:
+    """The regret in bits, before erasures, of the learner whose `sample` step this is."""
+
+    @routine
+    def regret(
+        state: Any, tuning: Any, memory: Any, noise: Flips, key: Key, scratch: Table
+    ) -> float:
+        d = scratch.shape[1] - 2
+        normals, spare = scratch[:NORMALS], scratch[NORMALS][:d]
+        _latin_hypercube(stream.split(key, 0), normals[1:], d)
+        for row in range(1, NORMALS):
+            vectors.assign(spare, normals[row][:d], 1.0)
+            sample(state, tuning, memory, spare, normals[row][:d])
+        normals[0, :] = 0.0
+        normals[0, 0] = 1.0
+        meridians = 1 if d == 2 else MERIDIANS
+        nats = 0.0
+        for meridian in range(meridians):
+            _direction(stream.split(key, 1), meridian, spare)
+            nats += _meridian_regret(noise, normals, spare)
+        return nats / (meridians * math.log(2.0))
+
+    return regret
+
+
+@routine
+def _latin_hypercube(key: Key, out: Table, columns: int) -> None:
+    for column in range(columns):
+        own = stream.split(key, column)
+        for row in range(len(out)):
+            other = int(stream.uniform(own, 2 * row) * (row + 1))
+            out[row, column] = out[other, column]
+            out[other, column] = (row + stream.uniform(own, 2 * row + 1)) / len(out)
+
+
+@routine
+def _direction(key: Key, meridian: int, out: Table) -> None:
+    """A uniform unit vector across the first axis; at d = 3 the meridians are evenly spaced."""
+    out[0] = 0.0
+    if len(out) == 3:
+        turn = math.pi * (meridian + stream.uniform(key, 0)) / MERIDIANS
+        out[1], out[2] = math.cos(turn), math.sin(turn)
+        return
+    for i in range(1, len(out)):
+        out[i] = stream.normal(stream.split(key, meridian), i)
+    vectors.normalise(out)
+
+
+@routine
+def _meridian_regret(noise: Flips, normals: Table, direction: Table) -> float:
+    """The mean divergence along one meridian and its opposite, where all labels are reversed."""
+    d = len(direction)
+    crossings, signs = normals[:, d], normals[:, d + 1]
+    rising = 0
+    for row in range(NORMALS):
+        along, across = normals[row, 0], vectors.dot(normals[row][:d], direction)
+        signs[row] = math.copysign(1.0, along)
+        crossings[row] = math.atan2(-across * signs[row], abs(along))
+        rising += signs[row] > 0.0
+    _sort(crossings, signs)
+
+    contrast = 1.0 - noise.p0 - noise.p1
+    positive, start, nats, whole = float(NORMALS - rising), -0.5 * math.pi, 0.0, 0.0
+    for row in range(NORMALS + 1):
+        end = crossings[row] if row < NORMALS else 0.5 * math.pi
+        wrong = positive if end <= 0.0 else NORMALS - positive  # the truth crosses at 0
+        measure = _measure(start, end, d)
+        if wrong > 0.0 and measure > 0.0:
+            shift = contrast * wrong / NORMALS
+            nats += measure * (divergence(noise.p0, shift, 0.0) + divergence(noise.p1, shift, 0.0))
+        whole += measure
+        start = end
+        positive += signs[row] if row < NORMALS else 0.0
+    return 0.5 * nats / whole
+
+
+@routine
+def _measure(start: float, end: float, d: int) -> float:
+    """∫ cos^(d−2) φ dφ, on panels no wider than the density's own scale."""
+    if d == 2 or max(abs(start), abs(end)) < 1e-9:
+        return end - start
+    if (end - start) * math.sqrt(d) < 1e-2:
+        return (end - start) * math.pow(math.cos(0.5 * (start + end)), d - 2.0)
+    panels = 1 + int((end - start) * math.sqrt(d))
+    width, total = (end - start) / panels, 0.0
+    for panel in range(panels):
+        for i in range(len(NODES)):
+            total += WEIGHTS[i] * math.pow(math.cos(start + width * (panel + NODES[i])), d - 2.0)
+    return total * width
+
+
+@step
+def _sort(keys: Table, values: Table) -> None:
+    """Shell's sort, with Ciura's gaps: numba's own sorts allocate."""
+    for gap in (301, 132, 57, 23, 10, 4, 1):
+        for i in range(gap, len(keys)):
+            key, value, j = keys[i], values[i], i
+            while j >= gap and keys[j - gap] > key:
+                keys[j], values[j] = keys[j - gap], values[j - gap]
+                j -= gap
+            keys[j], values[j] = key, value

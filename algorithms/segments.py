@@ -1,0 +1,43 @@
+"""Summaries of a posterior given as ordered rows of (lower edge, width, probability)."""
+
+from algorithms.steps import Table, routine
+
+LOWER, WIDTH, PROBABILITY = 0, 1, 2
+
+
+@routine
+def locate(segments: Table, level: float) -> tuple[int, float]:
+    """The row that holds the quantile at `level`, and the share of that row below it."""
+    row = 0
+    while row < len(segments) - 1 and level > segments[row, PROBABILITY]:
+        level -= segments[row, PROBABILITY]
+        row += 1
+    return row, level / segments[row, PROBABILITY] if level < segments[row, PROBABILITY] else 1.0
+
+
+@routine
+def quantile(segments: Table, level: float) -> float:
+    row, share = locate(segments, level)
+    return segments[row, LOWER] + share * segments[row, WIDTH]
+
+
+@routine
+def expected_errors(segments: Table) -> tuple[float, float]:
+    """E(median − θ)⁺ and E(θ − median)⁺: the integrals of F below the median and of 1 − F above.
+
+    They use widths alone, and so stay right when the edges are too close to tell apart.
+    """
+    middle, share = locate(segments, 0.5)
+    return (
+        _tail_area(segments, 0, middle, 1, share),
+        _tail_area(segments, len(segments) - 1, middle, -1, 1.0 - share),
+    )
+
+
+@routine
+def _tail_area(segments: Table, end: int, middle: int, inward: int, share: float) -> float:
+    area = tail = 0.0
+    for row in range(end, middle, inward):
+        area += segments[row, WIDTH] * (tail + 0.5 * segments[row, PROBABILITY])
+        tail += segments[row, PROBABILITY]
+    return area + share * segments[middle, WIDTH] * 0.5 * (tail + 0.5)

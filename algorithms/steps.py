@@ -1,0 +1,29 @@
+"""The decorator that makes a function a compiled step, and the labels that steps receive."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import numpy as np
+from numba.extending import register_jitable
+from numpy.typing import NDArray
+
+Table = NDArray[np.float64]
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+ERASED = -1
+"""The label of an erased query. The other labels are 0 and 1."""
+
+# Without numba's runtime an array argument costs no reference counting, and nothing can allocate.
+OPTIONS = {"error_model": "numpy", "_nrt": False}
+
+
+def step(function: Function) -> Function:
+    """Let compiled code inline `function`. It stays an ordinary function for Python callers."""
+    register_jitable(forceinline=True, **OPTIONS)(function)
+    return function
+
+
+def routine(function: Function) -> Function:
+    """Like `step`, for long or rarely run code that is better called than inlined."""
+    register_jitable(**OPTIONS)(function)
+    return function

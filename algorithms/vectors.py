@@ -1,0 +1,59 @@
+"""Vector arithmetic that allocates nothing and keeps angles of 1e-300."""
+
+import math
+
+from algorithms.steps import Table, routine, step
+
+
+@step
+def dot(first: Table, second: Table) -> float:
+    total = 0.0
+    for i in range(len(first)):
+        total += first[i] * second[i]
+    return total
+
+
+@step
+def assign(target: Table, source: Table, factor: float) -> None:
+    """target = factor·source."""
+    for i in range(len(target)):
+        target[i] = factor * source[i]
+
+
+@step
+def add(target: Table, source: Table, factor: float) -> None:
+    """target += factor·source."""
+    for i in range(len(target)):
+        target[i] += factor * source[i]
+
+
+@step
+def normalise(vector: Table) -> None:
+    assign(vector, vector, 1.0 / math.sqrt(dot(vector, vector)))
+
+
+@routine
+def orthogonalise(vector: Table, basis: Table) -> None:
+    """Remove from `vector` its components along the orthonormal rows of `basis`.
+
+    One pass leaves 1e-16 of what it removed, so passes repeat until they stop gaining.
+    """
+    before = math.inf
+    while True:
+        largest = 0.0
+        for row in range(len(basis)):
+            component = dot(vector, basis[row])
+            add(vector, basis[row], -component)
+            largest = max(largest, abs(component))
+        if not 0.0 < largest < 0.5 * before:
+            return
+        before = largest
+
+
+@routine
+def angle(vector: Table, unit: Table) -> float:
+    """The angle between `vector` and the unit vector `unit`; no square underflows on the way."""
+    along, across = dot(vector, unit), 0.0
+    for i in range(len(vector)):
+        across = math.hypot(across, vector[i] - along * unit[i])
+    return math.atan2(across, along)

@@ -1,0 +1,3 @@
+about: Clean labels.
+code: algorithms.channels.noiseless
+version: 1

@@ -1,0 +1,17 @@
+"""Short ways to name a setting and to judge a Monte Carlo estimate."""
+
+import numpy as np
+
+from algorithms.setting import Setting
+from sweep import catalog
+
+
+def setting(learner, channel, *, d=1, target=None, seed=0, tuning=None, **noise):
+    learner, channel = catalog.learners()[learner], catalog.channels()[channel]
+    return Setting(learner, channel, tuning or {}, noise, d, target, seed)
+
+
+def assert_mean(values, expected, errors=4.0):
+    """The sample mean lies within `errors` standard errors of `expected`."""
+    standard_error = np.std(values, ddof=1) / np.sqrt(len(values))
+    assert abs(np.mean(values) - expected) <= errors * standard_error
