@@ -1,0 +1,72 @@
+"""The choices that an analysis leaves to the user."""
+
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, fields
+from typing import Any, Self
+
+from analysis.errors import AnalysisError
+
+BIN_WIDTH = "bin_width"
+
+
+@dataclass(frozen=True)
+class Options:
+    quantiles: tuple[float, ...] = ()
+    """Levels of further quantiles, beside the median."""
+    tails: tuple[float | str, ...] = ()
+    """Each ε of a P(error > ε); "bin_width" is a grid learner's own."""
+    worst: bool = False
+    """Whether to add the worst over the fixed targets. A channel's own targets always get it."""
+    n_min: int | None = None
+    """The start of the fit window, in place of the rule's."""
+    n_max: int | None = None
+
+    @classmethod
+    def parse(cls, given: Mapping[str, Any]) -> Self:
+        """Check options as a config, the command line or a call gives them. None is unset."""
+        known = [field.name for field in fields(cls)]
+        for key in given:
+            if key not in known:
+                raise AnalysisError(f"analysis.{key} is unknown: choose from {', '.join(known)}")
+        quantiles = [
+            _number("quantiles", level, "between 0 and 1", lambda level: 0 < level < 1)
+            for level in _listed(given.get("quantiles"))
+        ]
+        tails = [
+            limit
+            if limit == BIN_WIDTH
+            else _number("tails", limit, f"between 0 and 1, or {BIN_WIDTH}", lambda e: 0 < e < 1)
+            for limit in _listed(given.get("tails"))
+        ]
+        worst = given.get("worst")
+        if not isinstance(worst, bool | None):
+            raise AnalysisError(f"analysis.worst={worst!r}: must be true or false")
+        n_min, n_max = (_budget(key, given.get(key)) for key in ("n_min", "n_max"))
+        if n_min is not None and n_max is not None and n_min >= n_max:
+            raise AnalysisError(f"analysis.n_min={n_min}: must be below n_max={n_max}")
+        return cls(
+            tuple(sorted(set(quantiles))), tuple(dict.fromkeys(tails)), bool(worst), n_min, n_max
+        )
+
+
+def _listed(value: Any) -> list[Any]:
+    if value is None:
+        return []
+    return [value] if isinstance(value, str) or not hasattr(value, "__iter__") else list(value)
+
+
+def _number(key: str, value: Any, allowed: str, valid: Callable[[float], bool]) -> float:
+    try:
+        number = math.nan if isinstance(value, bool) else float(value)
+    except (TypeError, ValueError):
+        number = math.nan
+    if not (math.isfinite(number) and valid(number)):
+        raise AnalysisError(f"analysis.{key}={value!r}: must be {allowed}")
+    return number
+
+
+def _budget(key: str, value: Any) -> int | None:
+    if value is None:
+        return None
+    return int(_number(key, value, "a whole number of at least 1", lambda n: 1 <= n == int(n)))

@@ -1,0 +1,188 @@
+"""A part: one immutable Parquet file with one curve, a list of n and a range of trials.
+
+Its rows run through the trials of the first n, then of the next. Its footer says what it covers.
+"""
+
+import json
+import secrets
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, replace
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from analysis.curve import Curve
+
+if TYPE_CHECKING:
+    from algorithms.setting import Setting
+    from algorithms.trials import Outcomes
+
+FORMAT = 1
+FOOTER_KEY = b"minimax-sweep"
+METRICS = ("error", "excess_risk", "regret")
+
+_CURVE_FIELDS = [
+    ("curve", pa.string()),
+    ("algorithm", pa.string()),
+    ("channel", pa.string()),
+    ("p", pa.float64()),
+    ("kappa", pa.float64()),
+    ("mu", pa.float64()),
+    ("d", pa.int64()),
+    ("target", pa.string()),
+    ("params", pa.string()),
+    ("seed", pa.uint64()),
+]
+
+
+def _schema(counters: Sequence[str], metrics: Sequence[str]) -> pa.Schema:
+    return pa.schema(
+        [
+            *_CURVE_FIELDS,
+            *((name, pa.int64()) for name in counters),
+            *((metric, pa.float64()) for metric in metrics),
+            *((f"{metric}_floored", pa.bool_()) for metric in metrics),
+        ]
+    )
+
+
+SCHEMAS = {
+    "trials": _schema(("n", "trial"), METRICS),
+    "populations": _schema(("size", "n", "population"), METRICS[:2]),
+}
+INDEX = {"trials": "trial", "populations": "population"}
+
+
+@dataclass(frozen=True)
+class Footer:
+    curve: Curve
+    budgets: tuple[int, ...]
+    trials: range
+    """Trial indices, or those of the populations."""
+    regret: bool
+    code: str
+    """The sweep's digest of the code that made the rows."""
+    facts: Mapping[str, Any]
+    """`algorithms.facts.curve_facts`."""
+    cells: tuple[Mapping[str, float], ...]
+    """`algorithms.facts.cell_facts` for each budget."""
+
+    @property
+    def rows(self) -> int:
+        return len(self.budgets) * len(self.trials)
+
+    @property
+    def metrics(self) -> tuple[str, ...]:
+        return METRICS if self.regret else METRICS[:2]
+
+    def narrowed(self, budgets: Sequence[int], trials: range) -> Self:
+        cells = dict(zip(self.budgets, self.cells))
+        return replace(
+            self, budgets=tuple(budgets), trials=trials, cells=tuple(cells[n] for n in budgets)
+        )
+
+    def to_json(self) -> str:
+        trials = [self.trials.start, self.trials.stop]
+        return json.dumps({"format": FORMAT, **asdict(self), "trials": trials})
+
+    @classmethod
+    def from_record(cls, record: Mapping[str, Any]) -> Self:
+        return cls(
+            Curve(**record["curve"]),
+            tuple(record["budgets"]),
+            range(*record["trials"]),
+            record["regret"],
+            record["code"],
+            record["facts"],
+            tuple(record["cells"]),
+        )
+
+
+class Part(NamedTuple):
+    name: str
+    """Its path within the results folder."""
+    footer: Footer
+
+
+class Encoded(NamedTuple):
+    """A part that is ready for `Folder.publish`."""
+
+    footer: Footer
+    data: bytes
+
+
+def encode(
+    setting: "Setting",
+    budgets: Sequence[int],
+    trials: range,
+    outcomes: "Outcomes",
+    *,
+    code: str = "",
+    population: int | None = None,
+) -> Encoded:
+    """Turn what `simulate` returned, or `resample` with this `population` size, into a part."""
+    from algorithms.facts import cell_facts, curve_facts  # loads numba, which readers don't need
+
+    footer = Footer(
+        Curve.of(setting, population),
+        tuple(map(int, budgets)),
+        trials,
+        outcomes.regret is not None,
+        code,
+        curve_facts(setting, budgets[0]),
+        tuple(cell_facts(setting, n) for n in budgets),
+    )
+    return encode_columns(footer, outcomes._asdict())
+
+
+def encode_columns(footer: Footer, values: Mapping[str, np.ndarray | None]) -> Encoded:
+    """`values` has each metric and its `_floored` flags, in the shape (budgets, trials)."""
+    curve, rows = footer.curve, footer.rows
+    shape = (len(footer.budgets), len(footer.trials))
+    constants = {**curve.columns, "size": curve.population}
+    grids = {
+        "n": np.broadcast_to(np.array(footer.budgets)[:, None], shape),
+        INDEX[curve.table]: np.broadcast_to(np.arange(shape[1]) + footer.trials.start, shape),
+        **values,
+    }
+    first = pa.array(np.zeros(rows, dtype=np.int32))
+    columns = {}
+    for field in SCHEMAS[curve.table]:
+        grid, constant = grids.get(field.name), constants.get(field.name)
+        if grid is not None:
+            if grid.shape != shape:
+                raise ValueError(f"{field.name} has the shape {grid.shape}, not {shape}")
+            columns[field.name] = pa.array(grid.ravel(), field.type)
+        elif constant is None:
+            columns[field.name] = pa.nulls(rows, field.type)
+        else:  # as a dictionary, a constant is neither copied nor hashed for each row
+            columns[field.name] = pa.DictionaryArray.from_arrays(
+                first, pa.array([constant], field.type)
+            )
+    table = pa.table(columns)
+    sink = pa.BufferOutputStream()
+    with pq.ParquetWriter(
+        sink,
+        table.schema,
+        compression="zstd",
+        use_dictionary=[name for name in (*constants, "n") if name in columns],
+        column_encoding={
+            INDEX[curve.table]: "DELTA_BINARY_PACKED",
+            **{metric: "BYTE_STREAM_SPLIT" for metric in METRICS if metric in columns},
+        },
+        write_statistics=["curve", "n", INDEX[curve.table]],
+        write_page_checksum=True,
+        store_schema=False,  # so that every reader sees plain columns, not dictionaries
+    ) as writer:
+        writer.write_table(table)
+        writer.add_key_value_metadata({FOOTER_KEY: footer.to_json()})
+    return Encoded(footer, sink.getvalue().to_pybytes())
+
+
+def fresh_name(footer: Footer) -> str:
+    """A name that is never used twice, so that no sweep can delete what another just wrote."""
+    curve, trials = footer.curve, footer.trials
+    stem = f"{trials.start:09d}-{trials.stop:09d}-{secrets.token_hex(6)}"
+    return f"{curve.table}/{curve.id}/{stem}.parquet"

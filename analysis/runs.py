@@ -1,0 +1,55 @@
+"""The record of one sweep: its config, its versions and what it set out to store."""
+
+import json
+import platform
+import secrets
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, field
+from datetime import UTC, datetime
+from importlib import metadata
+from typing import Any, NamedTuple, Self
+
+_LIBRARIES = (
+    *("minimax-sweep", "hydra-core", "matplotlib", "numba", "numpy"),
+    *("polars", "pyarrow", "ray", "scipy"),
+)
+
+
+class Wanted(NamedTuple):
+    """Trials 0 to `trials` − 1 of one curve, at each of `budgets`."""
+
+    budgets: Sequence[int]
+    trials: int
+    regret: bool = False
+
+
+def versions() -> dict[str, str]:
+    found = {name: next(iter(metadata.distributions(name=name)), None) for name in _LIBRARIES}
+    installed = {name: package.version for name, package in found.items() if package}
+    return {"python": platform.python_version(), **installed}
+
+
+def _fresh_id() -> str:
+    return f"{datetime.now(UTC):%Y%m%dT%H%M%S.%fZ}-{secrets.token_hex(3)}"
+
+
+@dataclass(frozen=True)
+class Run:
+    config: Mapping[str, Any]
+    """The resolved config. Its `analysis` section is the folder's default `Options`."""
+    plan: Mapping[str, Wanted]
+    """By curve id."""
+    overrides: Sequence[str] = ()
+    versions: Mapping[str, str] = field(default_factory=versions)
+    id: str = field(default_factory=_fresh_id)
+    """Starts with the time, so that runs sort in order."""
+
+    def to_json(self) -> str:
+        plan = {curve: wanted._asdict() for curve, wanted in self.plan.items()}
+        return json.dumps({**asdict(self), "plan": plan}, default=str, ensure_ascii=False)
+
+    @classmethod
+    def from_json(cls, text: bytes) -> Self:
+        record = json.loads(text)
+        plan = {curve: Wanted(**wanted) for curve, wanted in record["plan"].items()}
+        return cls(record["config"], plan, record["overrides"], record["versions"], record["id"])
