@@ -1,0 +1,106 @@
+"""Passive learning of a halfspace: uniform queries, and a local search on the 0–1 loss.
+
+Exact ERM is out of reach, and the average of y·x errs by √(d/n). So start from that average and
+descend the 0–1 loss with its step smoothed over margins of ±h/√d. Each pass turns w by an angle
+proportional to h along Σ y·x·K(√d·w·x/h), with K(u) = (1 − u²)⁺, and h falls geometrically to a
+multiple of the angle that the labels resolve: d/(μ²n) under bounded noise.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from algorithms import sphere, vectors
+from algorithms.errors import number
+from algorithms.margin import angular_mu, passive_resolution
+from algorithms.problem import Problem
+from algorithms.steps import ERASED, Table, routine, step
+from algorithms.stream import Key
+
+
+class Search(NamedTuple):
+    kappa: float
+    mu: float
+    smoothing: float
+    turn: float
+    passes: int
+
+
+class Sample(NamedTuple):
+    """The vectors y·x, with y = ±1. Margins are quickest from columns, and sums from rows."""
+
+    rows: Table
+    columns: Table
+    margins: Table
+    direction: Table
+    guess: Table
+    """The answer while there is no label."""
+
+
+def allocate(
+    problem: Problem, smoothing: float, turn: float, passes: float, **threshold: object
+) -> tuple[Search, Sample]:
+    n, d = problem.n, problem.d
+    search = Search(
+        float(problem.level.kappa),
+        angular_mu(problem.level, d),
+        number("smoothing", smoothing, "above 0", lambda smoothing: smoothing > 0),
+        number("turn", turn, "above 0", lambda turn: turn > 0),
+        round(number("passes", passes, "from 0 to 100,000", lambda passes: 0 <= passes <= 1e5)),
+    )
+    return search, Sample(np.empty((n, d)), np.empty((d, n)), np.empty(n), np.empty(d), np.empty(d))
+
+
+@step
+def start(tuning: Search, sample: Sample, axes: Table) -> int:
+    vectors.assign(sample.guess, axes[0], 1.0)
+    return 0
+
+
+@step
+def ask(labels: int, tuning: Search, sample: Sample, key: Key, x: Table) -> None:
+    sphere.gaussian(key, x)
+    vectors.normalise(x)
+
+
+@step
+def tell(labels: int, tuning: Search, sample: Sample, x: Table, label: int) -> int:
+    if label == ERASED:
+        return labels
+    for i in range(len(x)):
+        sample.rows[labels, i] = sample.columns[i, labels] = x[i] if label else -x[i]
+    return labels + 1
+
+
+@routine
+def estimate(labels: int, tuning: Search, sample: Sample, w: Table) -> None:
+    w[:] = 0.0
+    for row in range(labels):
+        vectors.add(w, sample.rows[row], 1.0)
+    if vectors.dot(w, w) == 0.0:
+        vectors.assign(w, sample.guess, 1.0)
+        return
+    vectors.normalise(w)
+    first = tuning.smoothing
+    last = tuning.smoothing * passive_resolution(tuning.kappa, tuning.mu, labels / len(w))
+    for done in range(1, tuning.passes + 1):
+        bandwidth = first * (last / first) ** (done / tuning.passes)
+        _descend(labels, sample, w, bandwidth, tuning.turn * bandwidth)
+
+
+@step
+def _descend(labels: int, sample: Sample, w: Table, bandwidth: float, turn: float) -> None:
+    margins, direction = sample.margins[:labels], sample.direction
+    margins[:] = 0.0
+    for i in range(len(w)):
+        vectors.add(margins, sample.columns[i], w[i] * math.sqrt(len(w)) / bandwidth)
+    direction[:] = 0.0
+    for row in range(labels):
+        if abs(margins[row]) < 1.0:
+            vectors.add(direction, sample.rows[row], 1.0 - margins[row] * margins[row])
+    vectors.add(direction, w, -vectors.dot(direction, w))
+    length = math.sqrt(vectors.dot(direction, direction))
+    if length > 0.0:
+        vectors.add(w, direction, turn / length)
+        vectors.normalise(w)
