@@ -1,0 +1,94 @@
+"""The active perceptron (after Yan and Zhang 2017): reflections on points of a shrinking band.
+
+Keep a unit vector w and a bound θ on its angle to the truth. Query a point with
+b/2 ≤ w·x ≤ b, where b = band·γ·θ/√d and γ = 1 − 2p is the labels' contrast. If the label is 0,
+reflect: w ← w − 2(w·x)x. Halve θ in every `patience`·(d + 5)/γ² labels.
+
+Ours starts at any vector with θ = π, draws the margin uniformly within the band, and shrinks θ a
+little at each label, so that its curves have no stairs. At κ > 1, γ is the contrast at angle θ.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from algorithms import sphere, stream, vectors
+from algorithms.errors import number
+from algorithms.margin import angular_mu
+from algorithms.problem import Problem
+from algorithms.steps import ERASED, Table, step
+from algorithms.stream import Key
+
+# A w that falls far behind θ never catches up. The chance of that is exponentially small in the
+# labels of a halving, so a small d needs more of them than its share.
+_SPARE_DIMENSIONS = 5
+_WIDEST_BAND = math.sqrt(0.5)  # its reflection is a quarter turn
+_SMALLEST_BOUND = 1e-303
+
+
+class Schedule(NamedTuple):
+    kappa: float
+    mu: float
+    band: float
+    """b/(γθ)."""
+    rate: float
+    """A label divides θ by 1 + rate·γ²."""
+
+
+class Bound(NamedTuple):
+    angle: float
+    contrast: float
+
+
+def allocate(problem: Problem, band: float, patience: float) -> tuple[Schedule, Table]:
+    band = number("band", band, "above 0", lambda band: band > 0)
+    patience = number("patience", patience, "above 0", lambda patience: patience > 0)
+    level, d = problem.level, problem.d
+    rate = math.log(2) / (patience * (d + _SPARE_DIMENSIONS))
+    return Schedule(float(level.kappa), angular_mu(level, d), band / math.sqrt(d), rate), np.empty(
+        d
+    )
+
+
+@step
+def _bound(tuning: Schedule, angle: float) -> Bound:
+    growth = 1.0 if tuning.kappa == 1.0 else math.pow(min(angle, 1.0), tuning.kappa - 1.0)
+    return Bound(angle, min(2.0 * tuning.mu * growth, 1.0))
+
+
+@step
+def start(tuning: Schedule, w: Table, axes: Table) -> Bound:
+    vectors.assign(w, axes[0], 1.0)
+    return _bound(tuning, math.pi)
+
+
+@step
+def ask(state: Bound, tuning: Schedule, w: Table, key: Key, x: Table) -> None:
+    band = min(tuning.band * state.contrast * state.angle, _WIDEST_BAND)
+    margin = band * (0.5 + 0.5 * stream.uniform(key, 0))
+    sphere.gaussian(stream.split(key, 1), x)
+    # One projection leaves 1e-16 of what it removes, and the band may be far thinner than that.
+    along, before = vectors.dot(x, w), math.inf
+    while 1e-12 * margin < abs(along) < 0.5 * before:
+        vectors.add(x, w, -along)
+        along, before = vectors.dot(x, w), abs(along)
+    vectors.assign(x, x, math.sqrt((1.0 - margin * margin) / vectors.dot(x, x)))
+    vectors.add(x, w, margin)
+
+
+@step
+def tell(state: Bound, tuning: Schedule, w: Table, x: Table, label: int) -> Bound:
+    if label == ERASED:
+        return state
+    margin = vectors.dot(w, x)
+    if (margin > 0.0) != (label == 1):
+        vectors.add(w, x, -2.0 * margin)
+        vectors.normalise(w)
+    angle = state.angle / (1.0 + tuning.rate * state.contrast * state.contrast)
+    return _bound(tuning, max(angle, _SMALLEST_BOUND))
+
+
+@step
+def estimate(state: Bound, tuning: Schedule, w: Table, answer: Table) -> None:
+    vectors.assign(answer, w, 1.0)
