@@ -36,7 +36,7 @@ class Line(NamedTuple):
 
 def allocate(splits: int) -> Table:
     """A table with room for `splits` calls of `balance` or `seek`."""
-    return np.empty((splits + 6, 4))
+    return np.empty((splits + 8, 4))
 
 
 @step
@@ -154,33 +154,47 @@ def seek(line: Line, table: Table, x: float) -> Line:
         below, above = _pass_to(table, cut, below, above, 1, ratio, x)
     else:
         above, below = _pass_to(table, cut, above, below, -1, 1.0 / ratio, x)
-    return _in_range(Line(x, below, above, ratio), table)
+    line = Line(x, below, above, ratio)
+    return _in_range(line, table) if 1.0 / _LARGEST < ratio < _LARGEST else _rescaled(line, table)
 
 
 @step
 def observe(line: Line, table: Table, x: float, odds: float) -> Line:
     """Bayes' rule for a label at any point `x`; the cut ends there."""
+    return weigh(seek(line, table, x), table, odds)
+
+
+@step
+def bisect(line: Line, table: Table, x: float, odds: float, level: float) -> Line:
+    """Bayes' rule for a label at `x`, usually the cut; then move the cut to a quantile."""
     if x != line.cut:
-        line = seek(line, table, x)
-    return weigh(line, table, odds)
+        line = _seek_rarely(line, table, x)
+    return balance(weigh(line, table, odds), table, level)
+
+
+@routine
+def _seek_rarely(line: Line, table: Table, x: float) -> Line:
+    return seek(line, table, x)
 
 
 @step
 def _in_range(line: Line, table: Table) -> Line:
+    if line.above - line.below < 2:
+        raise IndexError("the posterior's table is full: give line.allocate more splits")
     lower, upper = _get(table, line.below, TOTAL), _get(table, line.above, TOTAL)
     if min(lower, upper) >= _SMALLEST and max(lower, upper) <= _LARGEST:
         return line
-    return Line(line.cut, line.below, line.above, _rescale(line, table))
+    return _rescaled(line, table)
 
 
 @routine
-def _rescale(line: Line, table: Table) -> float:
-    """Give both stacks the unit in which the whole mass is about `_USUAL`; return their ratio."""
+def _rescaled(line: Line, table: Table) -> Line:
+    """Give both stacks the unit in which the whole mass is about `_USUAL`."""
     lower, upper = table[line.below, TOTAL], table[line.above, TOTAL]
-    if max(lower, upper) <= _LARGEST and 2.0**-400 < line.ratio < 2.0**400:
+    if max(lower, upper) <= _LARGEST and 1.0 / _LARGEST < line.ratio < _LARGEST:
         whole = lower * line.ratio + upper
         if min(whole, whole / line.ratio) >= 16 * _SMALLEST:  # one side is merely light
-            return line.ratio
+            return line
     # A power of two, so that the stack above is rescaled without rounding.
     factor = math.ldexp(_USUAL, -math.frexp(lower * line.ratio + upper)[1])
     for row, inward, rate in ((line.below, 1, factor * line.ratio), (line.above, -1, factor)):
@@ -188,7 +202,7 @@ def _rescale(line: Line, table: Table) -> float:
             table[row, MASS] *= rate
             table[row, TOTAL] *= rate
             row -= inward
-    return 1.0
+    return Line(line.cut, line.below, line.above, 1.0)
 
 
 @step

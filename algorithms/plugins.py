@@ -11,7 +11,7 @@ these steps, where `key` is a fresh random stream for each query:
 
 and, for regret and resampling, optionally
 
-    posterior(state, tuning, memory, out) -> k   sample(state, tuning, memory, uniforms, w)
+    posterior(state, tuning, memory, out) -> k   sample(state, tuning, memory, draws)
     forecast(state, tuning, memory, scratch) -> (P(θ < next query), E(θ̂ − θ)⁺, E(θ − θ̂)⁺)
 
 A channel's module has `build(n, **parameters) -> Channel`. docs/extending.md has the details.

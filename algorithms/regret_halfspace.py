@@ -39,9 +39,7 @@ def halfspace_regret(sample: Callable[..., None]) -> Callable[..., float]:
         d = scratch.shape[1] - 2
         normals, spare = scratch[:NORMALS], scratch[NORMALS][:d]
         _latin_hypercube(stream.split(key, 0), normals[1:], d)
-        for row in range(1, NORMALS):
-            vectors.assign(spare, normals[row][:d], 1.0)
-            sample(state, tuning, memory, spare, normals[row][:d])
+        sample(state, tuning, memory, normals[1:, :d])
         normals[0, :] = 0.0
         normals[0, 0] = 1.0
         meridians = 1 if d == 2 else MERIDIANS

@@ -19,11 +19,16 @@ OPTIONS = {"error_model": "numpy", "_nrt": False}
 
 def step(function: Function) -> Function:
     """Let compiled code inline `function`. It stays an ordinary function for Python callers."""
-    register_jitable(forceinline=True, **OPTIONS)(function)
+    register_jitable(forceinline=True, **_options(function))(function)
     return function
 
 
 def routine(function: Function) -> Function:
     """Like `step`, for long or rarely run code that is better called than inlined."""
-    register_jitable(**OPTIONS)(function)
+    register_jitable(**_options(function))(function)
     return function
+
+
+def _options(function: Callable[..., Any]) -> dict[str, Any]:
+    """A new learner's stray index must be an error, not a wrong number. Ours are tested for it."""
+    return {**OPTIONS, "boundscheck": not function.__module__.startswith(f"{__package__}.")}

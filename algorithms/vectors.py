@@ -57,3 +57,19 @@ def angle(vector: Table, unit: Table) -> float:
     for i in range(len(vector)):
         across = math.hypot(across, vector[i] - along * unit[i])
     return math.atan2(across, along)
+
+
+@step
+def turn(first: Table, second: Table, angle: float) -> None:
+    """Turn two orthonormal vectors in their plane, `first` towards `second`."""
+    if abs(angle) < 1e-8:
+        cosine, sine = 1.0, angle
+    elif abs(angle) < 0.03:  # the series is exact to rounding here, and much faster
+        square = angle * angle
+        cosine = 1.0 - square * (1 / 2 - square * (1 / 24 - square * (1 / 720)))
+        sine = angle * (1.0 - square * (1 / 6 - square * (1 / 120 - square * (1 / 5040))))
+    else:
+        cosine, sine = math.cos(angle), math.sin(angle)
+    for i in range(len(first)):
+        one, other = first[i], second[i]
+        first[i], second[i] = cosine * one + sine * other, cosine * other - sine * one

@@ -6,7 +6,7 @@ from algorithms.errors import number
 from algorithms.noise import Flips
 from algorithms.problem import Level
 
-_LARGEST_DEFAULT_ALPHA = 0.4
+LARGEST_DEFAULT_ALPHA = 0.4
 
 
 def checked_alpha(alpha: object) -> float:
@@ -24,7 +24,7 @@ def bisection_flips(level: Level, labels: int, alpha: float | None) -> Flips:
     elif level.flips is not None:
         return level.flips
     else:
-        alpha = min(2 / math.sqrt(labels), _LARGEST_DEFAULT_ALPHA)
+        alpha = min(2 / math.sqrt(labels), LARGEST_DEFAULT_ALPHA)
     return Flips(0.5 - alpha, 0.5 - alpha)
 
 

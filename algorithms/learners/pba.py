@@ -40,8 +40,8 @@ def ask(state: Line, tuning: Bisection, table: Table, key: Key) -> float:
 def tell(state: Line, tuning: Bisection, table: Table, x: float, label: int) -> Line:
     if label == ERASED:
         return state
-    state = line.observe(state, table, x, tuning.odds_if_1 if label else tuning.odds_if_0)
-    return line.balance(state, table, tuning.level)
+    odds = tuning.odds_if_1 if label else tuning.odds_if_0
+    return line.bisect(state, table, x, odds, tuning.level)
 
 
 @step
