@@ -1,0 +1,71 @@
+"""Burnashev and Zigangirov's bisection on a grid (Castro and Nowak, sections IV-A and IV-B).
+
+With bin masses b, sums F and F(k−1) ≤ ½ < F(k), query kΔ with probability (½ − F(k−1))/b(k), and
+else (k−1)Δ. That is the posterior's median, randomly rounded to the grid, so no array of bins is
+needed. Update with the weights ½ ± α, and answer the median.
+"""
+
+from typing import NamedTuple
+
+from algorithms import bin_sizes, grid, line, stream
+from algorithms.grid import Grid
+from algorithms.line import Line
+from algorithms.noise import Flips
+from algorithms.problem import Level, Problem
+from algorithms.steps import ERASED, Table, step
+from algorithms.stream import Key
+from algorithms.weights import checked_alpha, label_odds
+
+LOG2_MOST_BINS = 990
+
+
+class Bins(NamedTuple):
+    bins: float
+    alpha: float
+    odds_if_0: float
+    odds_if_1: float
+
+
+class Search(NamedTuple):
+    posterior: Line
+    points: Grid
+
+
+def tune(level: Level, n: int, bins: float | None, alpha: float | None) -> Bins:
+    alpha = None if alpha is None else checked_alpha(alpha)
+    bins = bin_sizes.whole_bins(bins, bin_sizes.log2_bins(level, n), LOG2_MOST_BINS)
+    alpha = alpha or bin_sizes.bz_alpha(level, bins)
+    return Bins(bins, alpha, *label_odds(Flips(0.5 - alpha, 0.5 - alpha)))
+
+
+def allocate(problem: Problem, bins: float | None, alpha: float | None) -> tuple[Bins, Table]:
+    return tune(problem.level, problem.n, bins, alpha), line.allocate(problem.n)
+
+
+@step
+def start(tuning: Bins, table: Table, lo: float, hi: float) -> Search:
+    return Search(line.start(table, lo, hi), grid.over(lo, hi, tuning.bins, 0.0))
+
+
+@step
+def estimate(state: Search, tuning: Bins, table: Table) -> float:
+    return line.quantile(state.posterior, table, 0.5)
+
+
+@step
+def ask(state: Search, tuning: Bins, table: Table, key: Key) -> float:
+    median = estimate(state, tuning, table)
+    return grid.round_randomly(state.points, median, stream.uniform(key, 0))
+
+
+@step
+def tell(state: Search, tuning: Bins, table: Table, x: float, label: int) -> Search:
+    if label == ERASED:
+        return state
+    odds = tuning.odds_if_1 if label else tuning.odds_if_0
+    return Search(line.observe(state.posterior, table, x, odds), state.points)
+
+
+@step
+def posterior(state: Search, tuning: Bins, table: Table, out: Table) -> int:
+    return line.export(state.posterior, table, out)

@@ -1,0 +1,81 @@
+"""Bisection of the square root of the posterior: built for the mean error, not the typical one.
+
+With f the posterior, one label multiplies E(∫√f)² by at least ρ = 2^(−R₀), and by exactly ρ when
+the query halves √f. So keep √f, by updating with the square root of the likelihood, and query its
+median. Answer the median of f itself.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from algorithms import line, segments
+from algorithms.line import Line
+from algorithms.problem import Problem
+from algorithms.segments import PROBABILITY, WIDTH
+from algorithms.steps import ERASED, Table, routine, step
+from algorithms.stream import Key
+from algorithms.weights import bisection_flips, label_odds
+
+
+class RootOdds(NamedTuple):
+    if_0: float
+    if_1: float
+
+
+class Tables(NamedTuple):
+    root: Table
+    scratch: Table
+
+
+def allocate(problem: Problem, alpha: float | None) -> tuple[RootOdds, Tables]:
+    if_0, if_1 = label_odds(bisection_flips(problem.level, problem.n, alpha))
+    root = line.allocate(2 * problem.n)
+    return RootOdds(math.sqrt(if_0), math.sqrt(if_1)), Tables(root, np.empty((len(root), 3)))
+
+
+@step
+def start(tuning: RootOdds, memory: Tables, lo: float, hi: float) -> Line:
+    return line.start(memory.root, lo, hi)
+
+
+@step
+def ask(state: Line, tuning: RootOdds, memory: Tables, key: Key) -> float:
+    return state.cut
+
+
+@step
+def tell(state: Line, tuning: RootOdds, memory: Tables, x: float, label: int) -> Line:
+    if label == ERASED:
+        return state
+    return line.bisect(state, memory.root, x, tuning.if_1 if label else tuning.if_0, 0.5)
+
+
+@routine
+def posterior(state: Line, tuning: RootOdds, memory: Tables, out: Table) -> int:
+    """Squaring a density turns a segment's mass m into m²/width."""
+    rows, whole = line.export(state, memory.root, out), 0.0
+    for row in range(rows):
+        out[row, PROBABILITY] *= out[row, PROBABILITY] / max(out[row, WIDTH], 1e-305)
+        whole += out[row, PROBABILITY]
+    for row in range(rows):
+        out[row, PROBABILITY] /= whole
+    return rows
+
+
+@step
+def estimate(state: Line, tuning: RootOdds, memory: Tables) -> float:
+    rows = posterior(state, tuning, memory, memory.scratch)
+    return segments.quantile(memory.scratch[:rows], 0.5)
+
+
+@step
+def forecast(
+    state: Line, tuning: RootOdds, memory: Tables, scratch: Table
+) -> tuple[float, float, float]:
+    over, under = segments.expected_errors(scratch[: posterior(state, tuning, memory, scratch)])
+    below = 0.0
+    for row in range(state.below):
+        below += scratch[row, PROBABILITY]
+    return below, over, under
