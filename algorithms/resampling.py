@@ -1,0 +1,154 @@
+"""The mean error at large n, by resampling label histories (Feynman–Kac, or "cloning").
+
+The mean is set by runs too rare for plain trials to meet. So a population of histories draws its
+labels from the Bayes predictive, and every few labels it is resampled in proportion to the factor
+by which each history's posterior expected error has changed. The product of the mean factors is
+an unbiased estimate of the mean error, and independent populations give its interval.
+
+A history is stored as its labels and replayed, so a learner's memory is never copied.
+"""
+
+import math
+from collections.abc import Callable, Sequence
+from types import ModuleType
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from algorithms import compiler, stream
+from algorithms.errors import TrialFailed, Unsupported
+from algorithms.facts import curve_facts
+from algorithms.loop import trial_key
+from algorithms.noise import Flips
+from algorithms.setting import Setting
+from algorithms.steps import ERASED, Table, routine
+from algorithms.stream import Key
+from algorithms.trials import Outcomes, posterior_rows, runs
+
+_POPULATIONS = 4  # the purpose of these streams, after those of the trial loop
+_BLOCK = 3
+"""Labels between two resamplings."""
+
+
+class Population(NamedTuple):
+    histories: np.ndarray
+    """[two copies, used in turn; member; label]"""
+    errors: Table
+    """[each member's expected error at the last resampling, and now; member]"""
+    weights: Table
+    scratch: Table
+
+
+def check_resampling(setting: Setting, n: int) -> None:
+    """Raise `Unsupported` unless the learner's posterior is the true one, as the method needs."""
+    name, facts = setting.learner.name, curve_facts(setting, n)
+    if setting.d != 1 or not hasattr(setting.learner.steps(1), "forecast"):
+        raise Unsupported(f"resampling needs a forecast step, which {name} lacks")
+    if facts["capacity"] is None:
+        raise Unsupported("resampling needs noise that ignores the margin")
+    if setting.target is not None:
+        raise Unsupported("resampling needs a uniform target")
+    if facts["misspecified"] or "alpha" in facts["overrides"]:
+        raise Unsupported("resampling needs a learner that updates with the channel's real noise")
+
+
+def resample(setting: Setting, budgets: Sequence[int], populations: range, size: int) -> Outcomes:
+    """Estimates of the mean error and mean excess risk, one for each budget and population."""
+    check_resampling(setting, budgets[0])
+    blocks = []
+    for group, cell in runs(setting, budgets):
+        flips, erasure = cell.channel.flips, float(cell.channel.erasure)
+        assert flips is not None
+        members = Population(
+            histories=np.empty((2, size, group[-1]), dtype=np.int8),
+            errors=np.empty((2, size)),
+            weights=np.empty(size),
+            scratch=np.empty((posterior_rows(cell, group[-1]), 3)),
+        )
+        means = np.zeros((len(populations), len(group), 2))
+        for population, out in zip(populations, means):
+            with np.errstate(over="ignore"):
+                key = trial_key(np.uint64(setting.seed), _POPULATIONS, population)
+            arguments = (key, np.array(group), flips, erasure, members, out)
+            arguments += (cell.tuning, cell.memory)  # type: ignore[assignment]
+            compiler.compiled(_population_loop, setting.learner.steps(1), (), arguments)(*arguments)
+            if np.isnan(out).any():
+                raise TrialFailed(population, "forecast returned NaN")
+        over, under = means.T
+        risk = (1 - erasure) * (over * (1 - 2 * flips.p1) + under * (1 - 2 * flips.p0))
+        blocks.append((over + under, risk))
+    error, risk = np.concatenate(blocks, axis=1)
+    return Outcomes.flagged(setting.learner.floor, error, risk, None)
+
+
+def _population_loop(learner: ModuleType) -> Callable[..., int]:
+    start, ask, tell, forecast = learner.start, learner.ask, learner.tell, learner.forecast
+
+    def loop(
+        key: Key,
+        budgets: np.ndarray,
+        flips: Flips,
+        erasure: float,
+        members: Population,
+        out: Table,
+        tuning: Any,
+        memory: Any,
+    ) -> int:
+        size, n = len(members.weights), budgets[-1]
+        members.errors[0] = 1.0
+        normaliser, first_column, copy = 1.0, 0, 0
+        for begin in range(0, n, _BLOCK):
+            end, column = min(begin + _BLOCK, n), first_column
+            for member in range(size):
+                labels, column = members.histories[copy, member], first_column
+                draws = stream.split(stream.split(key, 0), member)
+                state = start(tuning, memory, 0.0, 1.0)
+                below = over = under = math.nan
+                for used in range(end + 1):
+                    if used >= begin:
+                        below, over, under = forecast(state, tuning, memory, members.scratch)
+                    if column < len(budgets) and used == budgets[column]:
+                        share = normaliser / (size * members.errors[0, member])
+                        out[column, 0] += share * over
+                        out[column, 1] += share * under
+                        column += 1
+                    if used == end:
+                        break
+                    if used >= begin:
+                        labels[used] = _predicted(
+                            flips, erasure, below, stream.uniform(draws, used)
+                        )
+                    x = ask(state, tuning, memory, stream.split(stream.split(key, 1), used))
+                    state = tell(state, tuning, memory, x, np.int64(labels[used]))
+                members.errors[1, member] = max(over + under, 1e-305)
+            normaliser *= _select(members, copy, end, stream.uniform(stream.split(key, 2), begin))
+            first_column, copy = column, 1 - copy
+        return 0
+
+    return loop
+
+
+@routine
+def _predicted(flips: Flips, erasure: float, below: float, draw: float) -> int:
+    """A label from the Bayes predictive, when θ is below the query with probability `below`."""
+    if draw < erasure:
+        return ERASED
+    one = below * (1.0 - flips.p1) + (1.0 - below) * flips.p0
+    return 1 if draw - erasure < (1.0 - erasure) * one else 0
+
+
+@routine
+def _select(members: Population, copy: int, labels: int, draw: float) -> float:
+    """Systematic resampling into the other copy of the histories. Returns the mean weight."""
+    size, total = len(members.weights), 0.0
+    for member in range(size):
+        total += members.errors[1, member] / members.errors[0, member]
+        members.weights[member] = total
+    parent = 0
+    for child in range(size):
+        while parent < size - 1 and members.weights[parent] <= (child + draw) * total / size:
+            parent += 1
+        members.errors[0, child] = members.errors[1, parent]
+        for used in range(labels):
+            members.histories[1 - copy, child, used] = members.histories[copy, parent, used]
+    return total / size
