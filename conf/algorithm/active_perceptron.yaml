@@ -6,4 +6,4 @@ anytime: true
 floor: 1.0e-300
 parameters:
   band: 0.4  # the band's width, in units of (1 - 2p) * (the bound on the angle) / sqrt(d)
-  patience: 6.0  # the bound halves every patience * (d + 5) / (1 - 2p)^2 labels
+  patience: 5.0  # the bound halves every patience * (d + 5) / (1 - 2p)^2 labels

@@ -1,0 +1,32 @@
+"""Minimal model capacity (Shayovitz and Feder, equation 9), one query at a time.
+
+The paper minimises over whole policies, against the least favourable prior. This keeps the
+uniform prior, and picks the query x that leaves the least expected I(Y′; θ | X′, data) for a
+uniform test point X′. Labels are independent given θ, so what x takes off that is
+
+    gain(x) = ∫ I(Y_x; Y_x′ | data) dx′,
+
+known elsewhere as the expected predictive information gain. `gain_flips` maximises it on flip
+channels, and `gain_mesh` under any other noise. The answer is the posterior's median.
+"""
+
+from algorithms import gain_flips, gain_mesh, mesh
+from algorithms.gain_flips import Ladder, Tables
+from algorithms.mesh import Likelihood, Mesh
+from algorithms.noise import Flips
+from algorithms.problem import Problem
+from algorithms.variants import either
+
+
+def allocate(problem: Problem, cells: float) -> tuple[Ladder, Tables] | tuple[Likelihood, Mesh]:
+    noise, cells = problem.noise, mesh.checked_cells(cells)
+    if isinstance(noise, Flips):
+        return gain_flips.allocate(noise, problem.n)
+    return Likelihood(noise, cells), mesh.allocate(problem.n, cells, gain_mesh.SCRATCH)
+
+
+start = either(Ladder, gain_flips.start, mesh.start)
+ask = either(Ladder, gain_flips.ask, gain_mesh.ask)
+tell = either(Ladder, gain_flips.tell, mesh.tell)
+estimate = either(Ladder, gain_flips.estimate, mesh.estimate)
+posterior = either(Ladder, gain_flips.posterior, mesh.posterior)
