@@ -16,6 +16,9 @@ from algorithms.steps import Table, routine, step
 
 WIDTH, AHEAD, BEHIND = 0, 1, 2
 _SMALLEST_SCALE = 1e-40
+_LARGEST_DRIFT = 1e5
+_NARROWEST = 1e-315
+"""Turns among narrower arcs round to nothing, and the ring would lose track of the pointer."""
 
 
 class Circle(NamedTuple):
@@ -24,6 +27,10 @@ class Circle(NamedTuple):
     ahead: float
     """The scale of the masses ahead of the pointer."""
     behind: float
+    drift_ahead: float
+    """The half's mass is taken to be ½. It is right to this many rounding errors, which a long run
+    of equal labels amplifies."""
+    drift_behind: float
 
 
 def rows(labels: int) -> int:
@@ -49,18 +56,28 @@ def _get(ring: Table, index: int) -> tuple[float, float, float]:
 
 
 @step
+def settled(head: int, tail: int) -> Circle:
+    """The posterior in these rows, if they hold plain probabilities."""
+    return Circle(head, tail, 1.0, 1.0, 1.0, 1.0)
+
+
+@step
 def start(ring: Table) -> Circle:
     """The uniform posterior."""
     _put(ring, 0, math.pi, 0.5, 0.5)
-    return Circle(0, 0, 1.0, 1.0)
+    return settled(0, 0)
 
 
 @step
 def observe(circle: Circle, ring: Table, ahead: float, behind: float) -> tuple[Circle, float]:
     """Bayes' rule: the halves now have these probabilities. Halve again, and return the turn."""
+    if max(_get(ring, circle.head)[0], _get(ring, circle.tail)[0]) < _NARROWEST:
+        return circle, 0.0
     forward = _pointer_is_denser(circle, ring) == (ahead > behind)
-    circle = Circle(circle.head, circle.tail, circle.ahead * 2 * ahead, circle.behind * 2 * behind)
-    if min(circle.ahead, circle.behind) < _SMALLEST_SCALE:
+    scales = (circle.ahead * 2 * ahead, circle.behind * 2 * behind)
+    drifts = (circle.drift_ahead * 2 * ahead + 1, circle.drift_behind * 2 * behind + 1)
+    circle = Circle(circle.head, circle.tail, *scales, *drifts)
+    if min(scales) < _SMALLEST_SCALE or max(drifts) > _LARGEST_DRIFT:
         circle = _rescale(circle, ring, ahead, behind)
     return _halve(circle, ring, 0.5 * (ahead - behind), forward)
 
@@ -75,7 +92,7 @@ def _pointer_is_denser(circle: Circle, ring: Table) -> bool:
 @step
 def _halve(circle: Circle, ring: Table, excess: float, forward: bool) -> tuple[Circle, float]:
     """Turn until the half ahead has lost `excess`. An arc that is crossed changes sides."""
-    head, tail, scale_ahead, scale_behind = circle
+    head, tail, scale_ahead, scale_behind, drift_ahead, drift_behind = circle
     direction = 1 if forward else -1
     source, sink = (head, tail) if forward else (tail, head)
     sign, need, turn = math.copysign(1.0, excess), abs(excess), 0.0
@@ -95,8 +112,12 @@ def _halve(circle: Circle, ring: Table, excess: float, forward: bool) -> tuple[C
         source += direction
         turn += width
         need -= gain
+        if need == 0.0:
+            break
     head, tail = (source, sink) if forward else (sink, source)
-    return Circle(head, tail, scale_ahead, scale_behind), direction * turn
+    return Circle(
+        head, tail, scale_ahead, scale_behind, drift_ahead, drift_behind
+    ), direction * turn
 
 
 @routine
@@ -116,7 +137,7 @@ def _rescale(circle: Circle, ring: Table, ahead: float, behind: float) -> Circle
             tail += 1
             _put(ring, tail, width, mass_ahead, mass_behind)
             empty = mass_ahead == mass_behind == 0.0
-    return Circle(circle.head, tail, 1.0, 1.0)
+    return settled(circle.head, tail)
 
 
 @routine
@@ -132,7 +153,7 @@ def copy(circle: Circle, ring: Table, out: Table, squared: bool) -> tuple[Circle
         _put(out, index, width, ahead, behind)
         sum_ahead, sum_behind = sum_ahead + ahead, sum_behind + behind
     if not squared:
-        return Circle(circle.head, circle.tail, 1.0, 1.0), 0.0
+        return settled(circle.head, circle.tail), 0.0
     whole = sum_ahead + sum_behind
     copied = _rescale(circle, out, sum_ahead / whole, sum_behind / whole)
     excess = 0.5 * (sum_ahead - sum_behind) / whole

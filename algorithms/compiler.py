@@ -7,6 +7,7 @@ of all the source that it can reach and of its argument types, and has that one 
 
 import hashlib
 import inspect
+import re
 import sys
 import warnings
 from collections.abc import Callable, Iterator
@@ -122,6 +123,9 @@ def _compile(loop: Callable[..., int], signature: tuple[Any, ...]) -> Callable[.
 
 def _cause(error: Exception) -> str:
     """The most specific line of numba's long report."""
+    unmarked = re.search(r"Untyped global name '(\w+)'.*<class 'function'>", str(error))
+    if unmarked:
+        return f"{unmarked[1]} is not marked @step"
     lines = [line.strip() for line in str(error).splitlines() if line.strip()]
     marks = ("Untyped global", "Unknown attribute", "Cannot", "NRT", "nsupported", "No implem")
     for mark in marks:

@@ -100,7 +100,7 @@ def _mixture(noise: Noise, segments: Table, x: float) -> float:
     for row in range(len(segments)):
         width, mass = segments[row, WIDTH], segments[row, PROBABILITY]
         margin = x - segments[row, LOWER]
-        if mass < 1e-14 or width <= 0.02 * abs(margin):
+        if mass < 1e-14 or width <= 0.005 * abs(margin):
             half = 0.5 * width / math.sqrt(3.0)  # Gauss's two-point rule
             middle = margin - 0.5 * width
             mean = 0.5 * (noise.probability(middle - half) + noise.probability(middle + half))
@@ -110,23 +110,36 @@ def _mixture(noise: Noise, segments: Table, x: float) -> float:
     return total
 
 
+@routine
+def _divergence_at(noise: Noise, segments: Table, truth: float, margin: float) -> float:
+    p = noise.probability(margin)
+    q = min(max(_mixture(noise, segments, truth + margin), 1e-300), 1.0 - 2.0**-53)
+    return divergence(p, q - p, 0.0)
+
+
 def _curve_regret(noise: Noise, segments: Table, truth: float) -> float:
-    """Gauss's rule on panels that start at the posterior's scale and grow away from the truth."""
+    """March away from the truth with Lobatto's five-point rule; Simpson's sets the stride."""
     lo = segments[0, LOWER]
     hi = segments[len(segments) - 1, LOWER] + segments[len(segments) - 1, WIDTH]
-    scale = max(abs(quantile(segments, 0.1) - truth), abs(quantile(segments, 0.9) - truth))
-    nats = 0.0
+    spread = max(abs(quantile(segments, 0.1) - truth), abs(quantile(segments, 0.9) - truth))
+    shortest, inner, nats = max(spread * 1e-4, 1e-305), 0.5 * math.sqrt(3 / 7), 0.0
     for side, length in ((-1.0, truth - lo), (1.0, hi - truth)):
-        near, width = 0.0, max(scale, 1e-300) / 64
+        near, width = 0.0, 1000 * shortest
+        first = _divergence_at(noise, segments, truth, side * 5e-324)
         while near < length:
-            width = min(width, length - near)
-            for i in range(len(NODES)):
-                margin = side * (near + width * NODES[i])
-                p = noise.probability(margin)
-                q = min(max(_mixture(noise, segments, truth + margin), 1e-300), 1.0 - 2.0**-53)
-                nats += WEIGHTS[i] * width * divergence(p, q - p, 0.0)
-            near += width
-            width = min(max(0.5 * near, width), 0.05)
+            width = min(width, length - near, 0.1)
+            middle = side * (near + 0.5 * width)
+            centre = _divergence_at(noise, segments, truth, middle)
+            last = _divergence_at(noise, segments, truth, side * (near + width))
+            flanks = _divergence_at(noise, segments, truth, middle - inner * width)
+            flanks += _divergence_at(noise, segments, truth, middle + inner * width)
+            area = width * (9 * (first + last) + 49 * flanks + 64 * centre) / 180
+            doubt = abs(area - width * (first + last + 4 * centre) / 6)
+            if doubt > 1e-4 * (nats + area) + 1e-15 * width and width > shortest + 1e-4 * near:
+                width *= 0.5
+            else:
+                nats, near, first = nats + area, near + width, last
+                width = max(2.0 * width, shortest)
     return nats / (math.log(2.0) * frames.WIDTH)
 
 

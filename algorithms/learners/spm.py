@@ -145,7 +145,7 @@ def sample(state: Stage, tuning: Stages, memory: Memory, draws: Table) -> None:
     for row in range(len(draws)):
         deviation[:] = 0.0
         for k in range(1, state.number + 1):
-            posterior = Circle(memory.ends[k, 0], memory.ends[k, 1], 1.0, 1.0)
+            posterior = circle.settled(memory.ends[k, 0], memory.ends[k, 1])
             end = float(memory.ends[k, 2])
             delta = circle.offset(posterior, memory.posteriors[k], end, draws[row, k])
             direction, boundary = memory.directions[k], memory.boundaries[k]
