@@ -1,0 +1,178 @@
+"""Every learner in conf/algorithm is found and held to one contract; broken ones are caught."""
+
+import math
+import random
+from dataclasses import replace
+from types import ModuleType
+
+import numpy as np
+import pytest
+
+from algorithms import contract
+from algorithms.channel import Channel
+from algorithms.errors import BadParameter, TrialFailed, Unsupported
+from algorithms.plugins import ChannelFamily, Learner
+from algorithms.trials import simulate
+from sweep import catalog
+from tests.algorithms.settings import setting
+
+must_compile = pytest.mark.filterwarnings("error::algorithms.compiler.InterpretedWarning")
+
+LEARNERS = [
+    (name, d)
+    for name, learner in catalog.learners().items()
+    for d, module in ((1, learner.threshold), (3, learner.halfspace))
+    if module
+]
+EDGES = [
+    ("noiseless", {}),
+    ("bsc", {"p": 0.5}),
+    ("bsc", {"p": 1e-200}),
+    ("bec", {"p": 0.5}),
+    ("bec", {"p": 1}),
+    ("bac", {"p0": 0, "p1": 0.4}),
+    ("bac", {"p0": 0.5, "p1": 0}),
+    ("tsybakov", {"kappa": 1.01, "mu": 0.5}),
+    ("tsybakov", {"kappa": 2, "mu": 1e4}),
+    ("tsybakov", {"kappa": 50, "mu": 1e-6}),
+]
+
+
+@must_compile
+@pytest.mark.parametrize(("name", "d"), LEARNERS)
+def test_every_learner_keeps_the_contract(name, d):
+    for channel, noise in (("bsc", {"p": 0.1}), ("tsybakov", {"kappa": 2, "mu": 0.5})):
+        findings = contract.check(setting(name, channel, d=d, **noise))
+        assert [finding for finding in findings if not finding.passed] == []
+        assert findings[-1].name == "frame"
+
+
+@must_compile
+@pytest.mark.parametrize(("name", "d"), LEARNERS)
+def test_every_learner_runs_at_the_edges_or_says_why_not(name, d):
+    ran = 0
+    for channel, noise in EDGES:
+        for target in (None, 0.0, 1.0) if d == 1 else (None, (0.0, -1.0, 0.0)):
+            for n in (1, 2, 150):
+                try:
+                    scores = simulate(
+                        setting(name, channel, d=d, target=target, **noise), [n], range(8)
+                    )
+                except Unsupported:
+                    continue
+                ran += 1
+                assert np.all(scores.excess_risk >= 0)
+                assert np.all(scores.excess_risk <= scores.error * (1 + 1e-6))
+                assert np.all(scores.error <= 1)
+    assert ran > 30
+
+
+@pytest.mark.parametrize("name", [name for name, d in LEARNERS if d == 1])
+@pytest.mark.parametrize("kappa", [1.5, 2, 3])
+def test_no_learner_beats_the_two_point_bound(name, kappa):
+    n, mu = 200, 0.5
+    gap = 0.5 * (mu**2 * n) ** (-1 / (2 * kappa - 2))
+    x = np.linspace(0, gap, 1001)
+    zero, one = 0.5 - mu * (gap - x) ** (kappa - 1), 0.5 + mu * x ** (kappa - 1)
+    divergence = n * np.max(one * np.log(one / zero) + (1 - one) * np.log((1 - one) / (1 - zero)))
+    confusion = max(math.exp(-divergence) / 4, (1 - math.sqrt(divergence / 2)) / 2)
+    risks = [
+        simulate(setting(name, "two_point", target=target, kappa=kappa, mu=mu), [n], range(100))
+        for target in ("0", "t")
+    ]
+    bound = confusion * 2 * mu / kappa * (gap / 2) ** kappa
+    assert max(scores.excess_risk.mean() for scores in risks) > bound
+
+
+def halving(**replaced):
+    """Plain bisection as a user might write it, in ordinary Python, with some steps replaced."""
+    module = ModuleType("halving")
+    vars(module).update(
+        allocate=lambda problem: (0, np.zeros(1)),
+        start=lambda tuning, memory, lo, hi: (lo, hi),
+        ask=lambda state, tuning, memory, key: sum(state) / 2,
+        tell=lambda state, tuning, memory, x, label: (state[0], x) if label else (x, state[1]),
+        estimate=lambda state, tuning, memory: sum(state) / 2,
+    )
+    vars(module).update(replaced)
+    learner = Learner("halving", threshold=module, anytime=True)
+    return replace(setting("pba", "noiseless"), learner=learner)
+
+
+def remembering(state, tuning, memory):
+    memory[0] = 1 - memory[0]
+    return state[int(memory[0])]
+
+
+def tuned_through_memory(problem):
+    return 0, np.array([1 / problem.n])
+
+
+@pytest.mark.filterwarnings("ignore::algorithms.compiler.InterpretedWarning")
+class TestALearnerInOrdinaryPython:
+    def test_runs_with_a_warning_and_gives_the_compiled_result(self):
+        with pytest.warns(UserWarning, match="start is not marked @step.*ordinary Python"):
+            ours = simulate(halving(), [5, 80], range(20)).error
+        compiled = simulate(setting("pba", "noiseless"), [5, 80], range(20)).error
+        np.testing.assert_allclose(ours, compiled, rtol=1e-12)
+        assert all(finding.passed for finding in contract.check(halving()))
+
+    def test_is_asked_and_told_exactly_n_times(self):
+        calls = []
+
+        def ask(state, tuning, memory, key):
+            calls.append(int(key))
+            return state[0]
+
+        simulate(
+            halving(ask=ask, tell=lambda state, *_: calls.append("tell") or state), [3, 7], range(2)
+        )
+        assert calls[1::2] == ["tell"] * 14
+        assert len(set(calls[::2])) == 14
+
+    @pytest.mark.parametrize(
+        ("steps", "finding"),
+        [
+            ({"tell": None}, "interface"),
+            ({"ask": lambda *_: 2.0}, "budget"),
+            ({"ask": lambda state, *_: random.uniform(*state)}, "determinism"),
+            ({"estimate": remembering}, "determinism"),
+            (
+                {
+                    "allocate": tuned_through_memory,
+                    "estimate": lambda state, _, memory: (
+                        state[0] + memory[0] * (state[1] - state[0]) / 2
+                    ),
+                },
+                "reading",
+            ),
+            ({"estimate": lambda state, *_: min(max(0.0, state[0]), state[1])}, "frame"),
+        ],
+    )
+    def test_is_caught_breaking_the_contract(self, steps, finding):
+        last = contract.check(halving(**steps))[-1]
+        assert (last.name, last.passed) == (finding, False)
+
+    @pytest.mark.parametrize(
+        ("steps", "cause"),
+        [
+            ({"ask": lambda *_: math.nan}, "ask returned a point outside the interval .at nan"),
+            ({"estimate": lambda state, *_: state[1] + 1}, "estimate returned a point outside"),
+            ({"tell": lambda *_: {}["gone"]}, "KeyError: 'gone'"),
+        ],
+    )
+    def test_a_fault_names_the_trial(self, steps, cause):
+        with pytest.raises(TrialFailed, match=f"trial 17: {cause}"):
+            simulate(halving(**steps), [4], range(17, 30))
+
+    def test_sees_no_more_of_the_channel_than_it_declares(self):
+        with pytest.raises(BadParameter, match="knows"):
+            halving(allocate=lambda problem: (problem.level.mu, 0)).cell(1)
+
+
+@pytest.mark.parametrize("kappa", [1.5, 3])
+def test_a_channel_that_misstates_kappa_is_caught(kappa):
+    module = ModuleType("misstated")
+    module.build = lambda n: replace(Channel.power_law(2, 0.5), kappa=kappa)
+    chosen = replace(setting("pba", "noiseless"), channel=ChannelFamily("misstated", module))
+    assert [(found.name, found.passed) for found in contract.check(chosen)] == [("channel", False)]
