@@ -1,0 +1,3 @@
+# An embedded Ray on this machine's loopback interface.
+kind: local
+workers: null  # at most this many; null: one for each CPU

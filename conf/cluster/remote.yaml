@@ -1,0 +1,5 @@
+# A Ray cluster that is already running.
+kind: remote
+workers: null  # at most this many; null: one for each CPU
+address: null  # HOST:PORT of the head node; null: $RAY_ADDRESS, which `ray job submit` sets
+timeout: 60  # seconds to wait for the cluster to answer, and for a free CPU

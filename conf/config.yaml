@@ -1,0 +1,37 @@
+# Every key of a sweep, with its default. docs/experiments.md explains them.
+defaults:
+  - cluster: local
+  - _self_
+
+grid:
+  algorithm: pba
+  channel: bsc
+  p: 0.1
+  kappa: 2
+  mu: 0.5
+  d: 1
+  n: {from: 10, to: 200, step: 10}
+
+algorithm: {}  # algorithm.<name>.<parameter>; the defaults are in algorithm/<name>.yaml
+channel: {}  # channel.<name>.<parameter>
+
+trials: 1000
+precision: null
+seed: 0
+target: uniform
+metrics: [error, excess_risk]
+
+estimator: plain
+resampling:
+  populations: 16
+  size: 2000
+
+analysis:
+  quantiles: []
+  tails: []
+  worst: false
+  n_min: null
+  n_max: null
+
+out: null  # results/<experiment>
+dry_run: false

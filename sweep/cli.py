@@ -1,0 +1,131 @@
+"""The command line."""
+
+import argparse
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+from pathlib import Path
+from typing import NoReturn
+
+from sweep import console
+from sweep.errors import SweepError, shown
+from sweep.interrupts import Interrupted, Interrupts
+
+_COMMANDS = {"check": "check_command", "replay": "replay", "capacity": "capacity_command"}
+_HELP = """\
+usage: python -m sweep [--config-dir DIR] [-m] [+experiment=NAME] [KEY=VALUE ...]
+       python -m sweep check NAME [--config-dir DIR] [KEY=VALUE ...]
+       python -m sweep replay OUT --curve ID --n N --trial T
+       python -m sweep capacity --help
+
+Run a grid of active-learning trials, store them and fit their rates. Running again continues.
+
+  python -m sweep +experiment=spm_d3
+  python -m sweep 'grid.algorithm=[pba,bz]' 'grid.p=[0.1,0.2]' 'grid.n=[10,20,40]' trials=1e4
+
+options:
+  --config-dir DIR  a folder of your own experiments, learners and channels
+  -m, --multirun    one job for each value in KEY=A,B
+
+keys (docs/experiments.md has them all):
+  grid.algorithm, grid.channel, grid.p, grid.kappa, grid.mu, grid.d, grid.n
+                    the axes: one value or a [list]
+  algorithm.NAME.PARAMETER, channel.NAME.PARAMETER
+                    further parameters; a list is a further axis
+  trials, precision, seed, target, metrics, estimator
+  out               a folder or URI; results/<experiment> by default
+  cluster           local, inline or remote; cluster.workers, cluster.address
+  dry_run=true      show the plan, and store nothing"""
+
+
+class Parser(argparse.ArgumentParser):
+    def __init__(self) -> None:
+        super().__init__(add_help=False, allow_abbrev=False)
+        self.add_argument("overrides", nargs="*")
+        self.add_argument("-h", "--help", action="store_true")
+        self.add_argument("-cd", "--config-dir", type=Path, action="append", default=[])
+
+    def error(self, message: str) -> NoReturn:
+        raise SweepError(f"{message} (see --help)")
+
+    def read(self, arguments: Sequence[str]) -> argparse.Namespace:
+        options = self.parse_intermixed_args(arguments)
+        if len(options.config_dir) > 1:
+            self.error("--config-dir can be given once")
+        options.config_dir = next(iter(options.config_dir), None)
+        return options
+
+
+def main(arguments: Sequence[str]) -> int:
+    """Run a command, and return its exit status."""
+    try:
+        if arguments and arguments[0] in _COMMANDS:
+            return _command(arguments[0], arguments[1:])
+        sweep(arguments)
+    except SweepError as error:
+        print(f"error: {error}", file=sys.stderr)
+        return error.status
+    except KeyboardInterrupt as interruption:
+        return interruption.status if isinstance(interruption, Interrupted) else 130
+    return 0
+
+
+def _command(name: str, arguments: Sequence[str]) -> int:
+    from analysis.errors import AnalysisError
+
+    try:
+        return import_module(f"sweep.{_COMMANDS[name]}").main(list(arguments))
+    except AnalysisError as error:
+        raise SweepError(str(error)) from None
+
+
+def sweep(arguments: Sequence[str]) -> Path | str:
+    """Run the sweep of these arguments, and return its `out`."""
+    console.forget_notes()
+    try:
+        with Interrupts() as interrupts:
+            return _sweep(arguments, interrupts)
+    except Interrupted as interruption:
+        print(f"Sweep {interruption}. {console.CONTINUE}", file=sys.stderr)
+        raise
+
+
+def _sweep(arguments: Sequence[str], interrupts: Interrupts) -> Path | str:
+    # These take a second to load, during which a signal should already be handled.
+    from analysis.errors import AnalysisError
+    from sweep import compose, overrides, session
+    from sweep.catalog import Catalog
+    from sweep.config import Config
+
+    parser = Parser()
+    parser.add_argument("-m", "--multirun", action="store_true")
+    options = parser.read(arguments)
+    if options.help:
+        _show_help(options.config_dir)
+        return ""
+    catalog = Catalog(options.config_dir)
+    try:
+        configs = [
+            (
+                Config.parse(compose.compose(catalog, job), catalog),
+                [f"{key}={shown(value)}" for key, value in job],
+            )
+            for job in overrides.jobs(options.overrides, options.multirun)
+        ]
+        session.run(configs, interrupts)
+    except AnalysisError as error:
+        raise SweepError(str(error)) from None
+    out = configs[-1][0].out
+    return out if "://" in out else Path(out).expanduser().absolute()
+
+
+def _show_help(folder: Path | None) -> None:
+    from sweep.catalog import GROUPS, Catalog
+
+    catalog = Catalog(folder)
+    console.say(_HELP)
+    for group in ("experiment", "algorithm", "channel"):
+        console.say(f"\n{GROUPS[group]}s:")
+        for name in sorted(catalog.files[group]):
+            mark = "(yours) " if catalog.is_own(group, name) else ""
+            console.say(f"  {name:<17} {mark}{catalog.about(group, name)}")

@@ -1,0 +1,176 @@
+"""Start or join a Ray cluster. Ray is imported only here, once the config says how."""
+
+import atexit
+import logging
+import os
+import shutil
+import site
+import socket
+import sys
+import tempfile
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
+from functools import cache
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+from analysis.files import Files
+from sweep import console
+from sweep.config import Cluster
+from sweep.errors import SweepError, refusal
+from sweep.interrupts import Interrupts
+from sweep.pool import InlinePool, Pool
+
+QUIET = {
+    "RAY_USAGE_STATS_ENABLED": "0",
+    "RAY_USAGE_STATS_REPORT_URL": "disabled",
+    # Under `uv run`, Ray would upload the working folder and build an environment for it.
+    "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",
+}
+LOOPBACK = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
+"""On any system, this gives a node the loopback address, in place of probing for a public one."""
+
+_STORE_BYTES_PER_CPU = 64 * 2**20
+_HTTP2_GREETING = b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n\0\0\0\4\0\0\0\0\0"
+
+
+def in_job() -> bool:
+    """Whether `ray job submit` started this process."""
+    return "RAY_JOB_CONFIG_JSON_ENV_VAR" in os.environ
+
+
+def check_out(out: str, files: Files) -> None:
+    """Refuse a folder that a job would lose."""
+    if not (in_job() and files.local):
+        return
+    relative = "://" not in out and not Path(out).expanduser().is_absolute()
+    if relative or "runtime_resources" in Path(files.root).parts:
+        raise refusal(
+            "out",
+            out,
+            "a URI such as s3://bucket/run, or an absolute path that outlives the job."
+            " Ray deletes a job's working folder",
+        )
+    console.note(f"{files.shown} is a path on the node {socket.gethostname()}.")
+
+
+@contextmanager
+def open_pool(cluster: Cluster, interrupts: Interrupts) -> Iterator[Pool]:
+    if cluster.kind == "inline":
+        yield InlinePool()
+        return
+    cleanup, home = ExitStack(), None
+    try:
+        if "ray" in sys.modules and sys.modules["ray"].is_initialized():
+            console.note("using the Ray cluster that this process is already connected to.")
+        elif cluster.kind == "remote" or in_job():
+            address = _address(cluster)
+            with _environment(QUIET), interrupts.deferred():
+                _init(cleanup, f"cannot join the Ray cluster at {address}", address=address)
+        else:
+            home = str(Path.home())
+            with _environment(_embedded_environment()), interrupts.deferred():
+                _init(cleanup, "cannot start Ray (cluster=inline needs none)", **_embedded(cluster))
+        from sweep.actors import ActorPool
+
+        pool = ActorPool(cluster, home)
+        cleanup.callback(pool.close)
+        yield pool
+    finally:
+        with interrupts.deferred():
+            cleanup.close()
+
+
+def _embedded(cluster: Cluster) -> dict[str, Any]:
+    cpus = os.cpu_count() or 1
+    workers = min(cluster.workers or cpus, cpus)
+    return {
+        "address": "local",
+        "include_dashboard": False,
+        "num_cpus": workers if workers < cpus else None,  # Ray's own count heeds container limits
+        "num_gpus": 0,
+        "object_store_memory": _STORE_BYTES_PER_CPU * max(workers, 4),
+    }
+
+
+def _embedded_environment() -> dict[str, str]:
+    return {**QUIET, **LOOPBACK, "PYTHONUSERBASE": site.getuserbase(), "HOME": _private_home()}
+
+
+@cache
+def _private_home() -> str:
+    """Ray asks the clouds' metadata addresses where it runs, unless its HOME has this file."""
+    home = tempfile.mkdtemp(prefix="minimax-sweep-")
+    atexit.register(shutil.rmtree, home, ignore_errors=True)
+    Path(home, "ray_bootstrap_config.yaml").write_text("{}\n")
+    # Ray reads a token once in a process, so this cluster shares the user's, if there is one.
+    Path(home, ".ray").mkdir()
+    with suppress(OSError):
+        shutil.copy(Path.home() / ".ray" / "auth_token", Path(home, ".ray"))
+    return home
+
+
+@contextmanager
+def _environment(settings: Mapping[str, str]) -> Iterator[None]:
+    """Settings for the processes that Ray starts, and for Ray in this one; undone afterwards."""
+    before = {name: os.environ.get(name) for name in settings}
+    os.environ.update(settings)
+    constants: Any = None
+    try:
+        from ray._private import ray_constants as constants
+
+        _read_flags_again(constants)
+        yield
+    finally:
+        for name, value in before.items():
+            if value is None:
+                del os.environ[name]
+            else:
+                os.environ[name] = value
+        if constants is not None:
+            _read_flags_again(constants)
+
+
+def _read_flags_again(constants: Any) -> None:
+    """Ray reads these two when it is imported, which a notebook may have done long before."""
+    constants.ENABLE_RAY_CLUSTER = constants.env_bool(
+        constants.ENABLE_RAY_CLUSTERS_ENV_VAR, not constants.IS_WINDOWS_OR_OSX
+    )
+    uv_flag = "RAY_ENABLE_UV_RUN_RUNTIME_ENV"
+    setattr(constants, uv_flag, constants.env_bool(uv_flag, True))
+
+
+def _init(cleanup: ExitStack, failure: str, **options: Any) -> None:
+    import ray
+
+    cleanup.callback(ray.shutdown)
+    try:
+        ray.init(logging_level=logging.ERROR, log_to_driver=False, **options)
+    except Exception as error:
+        raise SweepError(f"{failure}: {error}") from None
+
+
+def _address(cluster: Cluster) -> str:
+    """The cluster's address, once something answers there. Ray itself retries for many minutes."""
+    address = cluster.address or os.environ.get("RAY_ADDRESS")
+    if address == "auto":
+        return address
+    allowed = "HOST:PORT of the cluster's head node, such as head:6379"
+    try:
+        parts = urlsplit(f"{address}" if "://" in f"{address}" else f"ray://{address}")
+        host, port = parts.hostname, parts.port
+    except ValueError:
+        raise refusal("cluster.address", address, allowed) from None
+    if not (address and host and port and parts.scheme == "ray"):
+        raise refusal("cluster.address", address, allowed)
+    try:
+        with socket.create_connection((host, port), cluster.timeout) as connection:
+            connection.sendall(_HTTP2_GREETING)
+            with suppress(ConnectionResetError):  # a server that wants TLS
+                answer = connection.recv(9)
+                if answer[:1].isalpha() or answer[:1] == b"<":
+                    raise refusal("cluster.address", address, f"{allowed}; this is another server")
+    except OSError as error:
+        raise SweepError(f"cluster.address={address}: no Ray cluster answers ({error})") from None
+    return address

@@ -1,0 +1,215 @@
+"""A composed config with every value checked and typed."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import asdict, dataclass
+from typing import Any, NamedTuple, Self, TypeVar
+
+from algorithms.law import Law
+from algorithms.setting import Target
+from analysis.options import Options
+from analysis.parts import METRICS
+from sweep import console, limits, values
+from sweep.catalog import GROUPS, Catalog
+from sweep.errors import SweepError, refusal, shown, unknown
+from sweep.plugin import Plugin
+
+Value = TypeVar("Value")
+
+_AXES: dict[str, tuple[str, Callable[[float], bool]]] = {
+    "p": ("from 0 to 1", lambda p: 0 <= p <= 1),
+    "kappa": ("at least 1", lambda kappa: kappa >= 1),
+    "mu": ("above 0", lambda mu: mu > 0),
+}
+_CLUSTERS = ("local", "inline", "remote")
+_ESTIMATORS = ("plain", "resampling")
+
+
+class Choice(NamedTuple):
+    """A learner or a channel of the grid, with the values of each parameter that the user set."""
+
+    plugin: Plugin
+    parameters: Mapping[str, list[Any]]
+
+
+@dataclass(frozen=True)
+class Cluster:
+    kind: str
+    workers: int | None = None
+    address: str | None = None
+    timeout: float = 60.0
+
+    @classmethod
+    def parse(cls, given: Mapping[str, Any]) -> Self:
+        kind, workers, address = (given.get(key) for key in ("kind", "workers", "address"))
+        if kind not in _CLUSTERS:
+            raise refusal("cluster.kind", kind, f"one of {', '.join(_CLUSTERS)}")
+        if address is not None and kind != "remote":
+            raise SweepError(f"cluster.address={shown(address)}: needs cluster=remote")
+        timeout = given.get("timeout", cls.timeout)
+        return cls(
+            kind,
+            None if workers is None else values.count("cluster.workers", workers, 1, 100_000),
+            None if address is None else str(address),
+            values.real("cluster.timeout", timeout, "above 0", lambda seconds: seconds > 0),
+        )
+
+
+@dataclass(frozen=True)
+class Config:
+    learners: Sequence[Choice]
+    channels: Sequence[Choice]
+    axes: Mapping[str, list[float]]
+    """The values of p, kappa and mu."""
+    dimensions: Sequence[int]
+    budgets: tuple[int, ...]
+    targets: Sequence[Target]
+    trials: int
+    precision: float | None
+    seed: int
+    metrics: Sequence[str]
+    estimators: Sequence[str]
+    populations: int
+    population_size: int
+    analysis: Options
+    out: str
+    cluster: Cluster
+    dry_run: bool
+
+    @classmethod
+    def parse(cls, given: Mapping[str, Any], catalog: Catalog) -> Self:
+        grid, resampling, precision = given["grid"], given["resampling"], given["precision"]
+        if precision is not None:
+            allowed = "between 0 and 1, or null"
+            precision = values.real("precision", precision, allowed, lambda share: 0 < share < 1)
+        if isinstance(given["out"], list | dict) or not str(given["out"]).strip():
+            raise refusal("out", given["out"], "a folder or a URI")
+        dimensions = _distinct(
+            values.count("grid.d", d, 1, limits.DIMENSION)
+            for d in values.listed("grid.d", grid["d"])
+        )
+        return cls(
+            learners=_choices("algorithm", given, catalog),
+            channels=_choices("channel", given, catalog),
+            axes={name: _axis(name, grid[name]) for name in _AXES},
+            dimensions=dimensions,
+            budgets=tuple(values.budgets("grid.n", grid["n"], limits.BUDGET, limits.CELLS)),
+            targets=_targets(given["target"], dimensions),
+            trials=values.count("trials", given["trials"], 1, limits.TRIALS),
+            precision=precision,
+            seed=values.count("seed", given["seed"], 0, 2**64 - 1),
+            metrics=_words("metrics", "metric", given["metrics"], METRICS),
+            estimators=_words("estimator", "estimator", given["estimator"], _ESTIMATORS),
+            populations=values.count(
+                "resampling.populations", resampling["populations"], 1, limits.TRIALS
+            ),
+            population_size=values.count(
+                "resampling.size", resampling["size"], 2, limits.POPULATION
+            ),
+            analysis=_analysis(given["analysis"]),
+            out=str(given["out"]),
+            cluster=Cluster.parse(given["cluster"]),
+            dry_run=values.flag("dry_run", given["dry_run"]),
+        )
+
+    def record(self, shown_out: str) -> dict[str, Any]:
+        """In the form of an experiment file, for the results folder."""
+        groups = {"algorithm": self.learners, "channel": self.channels}
+        names = {group: [choice.plugin.name for choice in groups[group]] for group in groups}
+        return {
+            "grid": {**names, **self.axes, "d": self.dimensions, "n": list(self.budgets)},
+            **{
+                group: {plugin.name: given for plugin, given in choices if given}
+                for group, choices in groups.items()
+            },
+            "trials": self.trials,
+            "precision": self.precision,
+            "seed": self.seed,
+            "target": ["uniform" if target is None else target for target in self.targets],
+            "metrics": self.metrics,
+            "estimator": self.estimators,
+            "resampling": {"populations": self.populations, "size": self.population_size},
+            "analysis": asdict(self.analysis),
+            "out": shown_out,
+            "cluster": asdict(self.cluster),
+        }
+
+
+def _distinct(items: Iterable[Value]) -> list[Value]:
+    return list(dict.fromkeys(items))
+
+
+def _axis(name: str, given: Any) -> list[float]:
+    key = f"grid.{name}"
+    return _distinct(values.real(key, value, *_AXES[name]) for value in values.listed(key, given))
+
+
+def _words(key: str, kind: str, given: Any, known: Sequence[str]) -> list[str]:
+    for word in values.listed(key, given):
+        if word not in known:
+            raise unknown(f"{key}={shown(word)}", kind, word, known)
+    return _distinct(values.listed(key, given))
+
+
+def _choices(group: str, given: Mapping[str, Any], catalog: Catalog) -> list[Choice]:
+    key = f"grid.{group}"
+    names = _words(key, GROUPS[group], given["grid"][group], sorted(catalog.files[group]))
+    parameters = {
+        name: _parameters(group, name, section, catalog) for name, section in given[group].items()
+    }
+    for name in parameters.keys() - set(names):
+        console.note(f"{group}.{name} has no effect: {name} is not in {key}.")
+    for name in names:
+        if catalog.replaces(group, name):
+            path = catalog.files[group][name]
+            console.note(f"{path} takes the place of the built-in {GROUPS[group]} {name}.")
+    return [Choice(catalog.plugin(group, name), parameters.get(name, {})) for name in names]
+
+
+def _parameters(group: str, name: str, given: Any, catalog: Catalog) -> dict[str, list[Any]]:
+    catalog.find(group, name, f"{group}.{name}")
+    if not isinstance(given, dict | None):
+        raise refusal(f"{group}.{name}", given, f"set by parameter: {group}.{name}.<parameter>=…")
+    plugin = catalog.plugin(group, name)
+    defaults = plugin.learner().defaults if group == "algorithm" else plugin.channel().parameters
+    parameters = {}
+    for parameter, value in (given or {}).items():
+        key = f"{group}.{name}.{parameter}"
+        if parameter not in defaults:
+            if parameter in _AXES:
+                raise SweepError(f"{key}={shown(value)}: unknown key; use grid.{parameter}")
+            raise unknown(f"{key}={shown(value)}", "parameter", parameter, defaults)
+        parameters[parameter] = _distinct(
+            values.parameter(key, item, defaults[parameter]) for item in values.listed(key, value)
+        )
+    return parameters
+
+
+def _targets(given: Any, dimensions: Sequence[int]) -> list[Target]:
+    items = values.listed("target", given)
+    numbers = all(isinstance(values.scalar(item), int | float) for item in items)
+    if numbers and 1 not in dimensions and len(items) > 1:  # thresholds could not run
+        items = [items]
+    return _distinct(map(parse_target, items))
+
+
+def parse_target(given: Any) -> Target:
+    if isinstance(given, list):
+        vector = tuple(values.real("target", x, "in each place", lambda _: True) for x in given)
+        if len(vector) < 2 or not any(vector):
+            raise refusal("target", given, "a nonzero vector of at least 2 numbers")
+        return vector
+    target = values.scalar(given)
+    if target in (None, "uniform"):
+        return None
+    if isinstance(target, Law):
+        return values.parameter("target", given, None)
+    allowed = "from 0 to 1, a law such as 0.5*n^-0.5, a vector, or uniform"
+    return values.real("target", given, allowed, lambda threshold: 0 <= threshold <= 1)
+
+
+def _analysis(given: Mapping[str, Any]) -> Options:
+    options = {
+        key: list(map(values.scalar, value)) if isinstance(value, list) else values.scalar(value)
+        for key, value in given.items()
+    }
+    return Options.parse(options | {"worst": values.flag("analysis.worst", given["worst"])})

@@ -1,0 +1,99 @@
+"""Compute the rows that a folder lacks, and store them."""
+
+from collections.abc import Callable, Iterable, Sequence
+
+from analysis.folder import Folder
+from analysis.overlap import Coverage
+from sweep import console
+from sweep.grid import Planned
+from sweep.interrupts import Interrupts
+from sweep.pool import Pool
+from sweep.progress import Progress
+from sweep.schedule import Costs, Schedule, Work
+from sweep.worker import Fault
+
+FIRST_ROUND = {"trial": 256, "population": 8}
+"""With `precision`, a curve is judged at this count and at each doubling of it."""
+
+
+def missing(curves: Iterable[Planned], coverage: Coverage) -> list[Work]:
+    """The plan: what is wanted, less what is stored."""
+    return [
+        Work(planned, *block)
+        for planned in curves
+        for block in coverage.missing(
+            planned.curve.id, planned.budgets, range(planned.trials), planned.regret
+        )
+    ]
+
+
+class Executor:
+    def __init__(
+        self, folder: Folder, coverage: Coverage, pool: Callable[[], Pool], interrupts: Interrupts
+    ) -> None:
+        """`pool` is called only when there is work, since starting Ray takes seconds."""
+        self.faults: list[tuple[Planned, Fault]] = []
+        self._folder, self._coverage, self._pool = folder, coverage, pool
+        self._interrupts = interrupts
+        self._costs: Costs = {}
+
+    def fill(self, curves: Sequence[Planned]) -> None:
+        works = missing(curves, self._coverage)
+        if not works:
+            return
+        schedule, pool = Schedule(works, self._costs), self._pool()
+        with Progress(sum(work.rows for work in works)) as progress:
+            while not schedule.finished:
+                self._interrupts.check()
+                ended = pool.collect(schedule.width)
+                for lease, report in ended:
+                    schedule.settle(lease, report)
+                # Workers get their next batches first, and run them while the parts are written.
+                while pool.has_room and (following := schedule.take(pool.size)):
+                    pool.submit(following)
+                rows = 0
+                for _, report in ended:
+                    for note in report.notes:
+                        console.note(note)
+                    if report.part is not None:
+                        self._coverage.add(self._folder.publish(report.part))
+                        rows += report.part.footer.rows
+                progress.update(rows, pool.size, schedule.seconds_left)
+        self.faults += schedule.faults
+
+    def fill_to_precision(self, curves: Sequence[Planned], precision: float) -> list[Planned]:
+        """Returns the curves with the counts at which they stopped.
+
+        A curve is judged at fixed counts and on exactly those trials, so the outcome depends
+        neither on the workers nor on what was stored before.
+        """
+        from analysis.precision import is_tight
+
+        most = {planned.curve.id: planned.trials for planned in curves}
+        growing = [first_round(planned) for planned in curves]
+        stopped, loose = [], 0
+        while growing:
+            self.fill(growing)
+            failed = {planned.curve.id for planned, _ in self.faults}
+            judged, growing = growing, []
+            for planned in judged:
+                curve, count = planned.curve, planned.trials
+                if curve.id in failed or is_tight(
+                    self._folder, curve, planned.budgets, count, precision
+                ):
+                    stopped.append(planned)
+                elif count < most[curve.id]:
+                    growing.append(planned._replace(trials=min(2 * count, most[curve.id])))
+                else:
+                    stopped.append(planned)
+                    loose += 1
+        if loose:
+            console.note(
+                f"{console.counted(loose, 'curve')} stopped short of precision={precision:g}:"
+                " raise `trials` (or resampling.populations) to go on."
+            )
+        return stopped
+
+
+def first_round(planned: Planned) -> Planned:
+    return planned._replace(trials=min(FIRST_ROUND[planned.recipe.unit], planned.trials))

@@ -1,0 +1,176 @@
+"""Expand a config into the curves that can run and the cells that cannot."""
+
+import itertools
+import math
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+from algorithms.errors import BadParameter, Unsupported
+from algorithms.resampling import check_resampling
+from algorithms.setting import Setting
+from algorithms.trials import has_regret
+from analysis.curve import Curve
+from sweep import console, limits
+from sweep.config import Choice, Config
+from sweep.errors import SweepError, refusal
+from sweep.plugin import users_traceback
+from sweep.recipe import Recipe
+
+
+class Planned(NamedTuple):
+    """The wanted rows of one curve: trials, or populations, 0 to `trials` − 1 at each budget."""
+
+    curve: Curve
+    recipe: Recipe
+    budgets: tuple[int, ...]
+    trials: int
+    regret: bool
+
+
+class Skip(NamedTuple):
+    learner: str
+    channel: str
+    d: int
+    reason: str
+
+    def __str__(self) -> str:
+        return f"{self.learner} on {self.channel}, d={self.d}: {self.reason}"
+
+
+class Grid(NamedTuple):
+    curves: list[Planned]
+    skipped: Counter[Skip]
+    """How many cells each reason accounts for."""
+
+    @property
+    def cells(self) -> int:
+        return sum(len(planned.budgets) for planned in self.curves)
+
+
+def expand(config: Config) -> Grid:
+    if (size := _size(config)) > limits.CELLS:
+        raise SweepError(f"the grid has {size:,} cells: the limit is {limits.CELLS:,}")
+    grid = Grid([], Counter())
+    for recipe in _recipes(config):
+        setting = recipe.setting
+        budgets = []
+        for n in reversed(config.budgets):  # the largest meets the memory limit first
+            try:
+                _check(recipe, setting, n)
+            except Unsupported as reason:
+                skip = Skip(recipe.learner.name, recipe.channel.name, recipe.d, str(reason))
+                grid.skipped[skip] += 1
+            else:
+                budgets.append(n)
+        if not budgets:
+            _check_parameters(recipe, config.budgets[-1])
+            continue
+        plain = recipe.population is None
+        grid.curves.append(
+            Planned(
+                Curve.of(setting, recipe.population),
+                recipe,
+                tuple(reversed(budgets)),
+                config.trials if plain else config.populations,
+                plain and "regret" in config.metrics and has_regret(setting),
+            )
+        )
+    if not grid.curves:
+        reasons = list(dict.fromkeys(skip.reason for skip in grid.skipped))
+        dimensions = ",".join(map(str, config.dimensions))
+        raise SweepError(f"no cell can run at grid.d={dimensions}: {'; '.join(reasons[:3])}")
+    if "regret" in config.metrics:
+        lacking = {p.recipe.learner.name for p in grid.curves if p.recipe.population is None}
+        lacking -= {planned.recipe.learner.name for planned in grid.curves if planned.regret}
+        if lacking:
+            console.note(
+                f"regret is not defined here for {', '.join(sorted(lacking))}: it is null."
+            )
+    return grid
+
+
+def _channel_axes(config: Config, channel: Choice) -> dict[str, list[Any]]:
+    """An axis that the channel does not use collapses."""
+    used = {name: config.axes[name] for name in channel.plugin.channel().axes}
+    return {**used, **channel.parameters}
+
+
+def _size(config: Config) -> int:
+    def size(axes: Mapping[str, list[Any]]) -> int:
+        return math.prod(map(len, axes.values()))
+
+    learners = sum(size(learner.parameters) for learner in config.learners)
+    problems = sum(
+        size(_channel_axes(config, channel))
+        * len(channel.plugin.channel().targets or config.targets)
+        for channel in config.channels
+    )
+    others = (config.dimensions, config.estimators, config.budgets)
+    return learners * problems * math.prod(map(len, others))
+
+
+def _combinations(axes: Mapping[str, list[Any]]) -> list[dict[str, Any]]:
+    return [dict(zip(axes, chosen)) for chosen in itertools.product(*axes.values())]
+
+
+def _recipes(config: Config) -> Iterator[Recipe]:
+    sizes = [None if name == "plain" else config.population_size for name in config.estimators]
+    for learner, channel in itertools.product(config.learners, config.channels):
+        for tuning, noise, d, target, size in itertools.product(
+            _combinations(learner.parameters),
+            _combinations(_channel_axes(config, channel)),
+            config.dimensions,
+            channel.plugin.channel().targets or config.targets,
+            sizes,
+        ):
+            yield Recipe(
+                learner.plugin, channel.plugin, tuning, noise, d, target, config.seed, size
+            )
+
+
+def _check(recipe: Recipe, setting: Setting, n: int) -> None:
+    """Raise `Unsupported` to skip this cell, or `SweepError` to refuse the sweep."""
+    try:
+        memory: float = setting.cell(n).memory_bytes
+        if recipe.population is not None:
+            check_resampling(setting, n)
+            memory += 2 * recipe.population * n
+    except Unsupported:
+        raise
+    except BadParameter as error:
+        raise refusal(_key(setting, n, error.name), error.value, error.allowed) from None
+    except MemoryError:
+        memory = math.inf
+    except Exception as error:
+        raise SweepError(f"cannot set up {recipe}, n={n}:\n{users_traceback(error)}") from None
+    if memory > limits.MEMORY_BYTES:
+        needs = f"{memory / 2**30:,.1f} GiB" if memory < math.inf else "more memory than there is"
+        raise SweepError(
+            f"{recipe} needs {needs} at grid.n={n}:"
+            f" the limit is {limits.MEMORY_BYTES // 2**30} GiB for each worker"
+        )
+
+
+def _check_parameters(recipe: Recipe, n: int) -> None:
+    """A wrong value is refused even in a curve that is skipped: try it where it can run."""
+    setting = recipe.setting
+    target = recipe.target if setting.channel.targets else None
+    for d in (1, 2):
+        with suppress(Unsupported):
+            plain = replace(recipe, d=d, target=target, population=None)
+            _check(plain, plain.setting, n)
+
+
+def _key(setting: Setting, n: int, name: str) -> str:
+    """The config key of the parameter `name`, which was refused."""
+    try:
+        setting.build_channel(n)
+    except BadParameter:
+        axis = name in setting.channel.axes
+        return f"grid.{name}" if axis else f"channel.{setting.channel.name}.{name}"
+    if name in setting.learner.defaults:
+        return f"algorithm.{setting.learner.name}.{name}"
+    return name if name == "target" else f"{setting.learner.name}: {name}"

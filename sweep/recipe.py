@@ -1,0 +1,79 @@
+"""A curve as plain data from which any process can make its rows."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from algorithms import resampling, trials
+from algorithms.compiler import source_digest
+from algorithms.setting import Setting, Target
+from algorithms.trials import Outcomes
+from sweep.errors import shown
+from sweep.plugin import Plugin
+
+
+@dataclass(frozen=True)
+class Recipe:
+    learner: Plugin
+    channel: Plugin
+    learner_parameters: Mapping[str, Any]
+    channel_parameters: Mapping[str, Any]
+    d: int
+    target: Target
+    seed: int
+    population: int | None = None
+    """The size of a population, for the resampling estimator."""
+
+    @property
+    def setting(self) -> Setting:
+        return Setting(
+            self.learner.learner(),
+            self.channel.channel(),
+            self.learner_parameters,
+            self.channel_parameters,
+            self.d,
+            self.target,
+            self.seed,
+        )
+
+    @property
+    def code(self) -> str:
+        """A digest of all the code that makes its rows, the trial loop included."""
+        setting = self.setting
+        estimator = trials if self.population is None else resampling
+        return source_digest(setting.learner.steps(self.d), setting.channel.module, estimator)
+
+    @property
+    def unit(self) -> str:
+        return "trial" if self.population is None else "population"
+
+    @property
+    def author(self) -> str:
+        """Whose code a warning is about."""
+        return self.learner.name + (f" on {self.channel.name}" if self.channel.own else "")
+
+    def outcomes(self, budgets: Sequence[int], indices: range, regret: bool) -> Outcomes:
+        if self.population is None:
+            return trials.simulate(self.setting, budgets, indices, regret)
+        return resampling.resample(self.setting, budgets, indices, self.population)
+
+    def __str__(self) -> str:
+        words = [
+            _with_parameters(self.learner.name, self.learner_parameters),
+            f"on {_with_parameters(self.channel.name, self.channel_parameters)}, d={self.d},",
+            *([] if self.target is None else [f"target={shown(self.target)},"]),
+            *([] if self.population is None else ["resampling,"]),
+            f"seed={self.seed}",
+        ]
+        return " ".join(words)
+
+
+def _with_parameters(name: str, parameters: Mapping[str, Any]) -> str:
+    settings = ", ".join(f"{key}={shown(value)}" for key, value in parameters.items())
+    return f"{name}({settings})" if settings else name
+
+
+def show_budgets(budgets: Sequence[int]) -> str:
+    if len(budgets) <= 3:
+        return f"n={','.join(map(str, budgets))}"
+    return f"{len(budgets):,} n from {budgets[0]} to {budgets[-1]}"

@@ -1,0 +1,173 @@
+"""One command from start to end: plan every job, run them in turn, analyse what they stored."""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+from dataclasses import replace
+from functools import cache
+from itertools import groupby
+from typing import NamedTuple
+
+import analysis
+from analysis.folder import Folder
+from analysis.overlap import Coverage
+from analysis.runs import Run, Wanted
+from sweep import checks, cluster, console, stored
+from sweep.config import Cluster, Config
+from sweep.console import CONTINUE, counted
+from sweep.errors import Incomplete
+from sweep.execute import Executor, first_round, missing
+from sweep.forecast import forecast
+from sweep.grid import Grid, Planned, expand
+from sweep.interrupts import Interrupts
+from sweep.pool import Pool
+from sweep.recipe import show_budgets
+from sweep.worker import Fault
+
+_LISTED = 40
+
+
+class Job(NamedTuple):
+    config: Config
+    grid: Grid
+    arguments: Sequence[str]
+
+
+def run(configs: Sequence[tuple[Config, Sequence[str]]], interrupts: Interrupts) -> None:
+    """Run configs, each with the overrides that gave it. None runs unless all are valid."""
+    jobs = [Job(config, expand(config), arguments) for config, arguments in configs]
+    folders = {job.config.out: Folder.peek(job.config.out) for job in jobs}
+    for out, folder in folders.items():
+        cluster.check_out(out, folder.files)
+    failures, filled = [], {}
+    for place, group in groupby(jobs, lambda job: job.config.cluster):
+        with ExitStack() as stack:
+            pool = _lazy_pool(stack, place, interrupts)
+            for job in group:
+                folder = folders[job.config.out]
+                if len(jobs) > 1:
+                    console.say(f"Job: {' '.join(job.arguments)}")
+                try:
+                    if job.config.dry_run:
+                        _show_plan(job, folder)
+                    else:
+                        failures += _fill(job, folder, pool, interrupts)
+                        filled[job.config.out] = folder
+                except OSError as error:
+                    raise _storage_failure(folder, error) from None
+    for out, folder in filled.items():
+        try:
+            if folder.listing().parts:
+                analysis.analyze(out)
+        except OSError as error:
+            raise _storage_failure(folder, error) from None
+    if failures:
+        raise Incomplete("\n".join(failures))
+
+
+def _lazy_pool(stack: ExitStack, place: Cluster, interrupts: Interrupts) -> Callable[[], Pool]:
+    return cache(lambda: stack.enter_context(cluster.open_pool(place, interrupts)))
+
+
+def _storage_failure(folder: Folder, error: OSError) -> Incomplete:
+    return Incomplete(f"cannot store results in {folder.files.shown}: {error}\n{CONTINUE}")
+
+
+def _fill(job: Job, folder: Folder, pool: Callable[[], Pool], interrupts: Interrupts) -> list[str]:
+    """Store the job's rows. Returns what went wrong, if some are still missing."""
+    config, curves = job.config, job.grid.curves
+    parts = stored.sound_parts(folder, curves)
+    coverage = Coverage(parts)
+    stored.check_code(folder, curves, parts)
+    checks.require_contract(work.planned for work in missing(curves, coverage))
+    stored.note_neighbours(curves, parts)
+    _show_size(job, folder, coverage)
+    if missing(map(first_round, curves) if config.precision else curves, coverage):
+        pool()  # a cluster that cannot be reached leaves nothing written
+
+    Folder.create(config.out)
+    stored.keep_sources(folder, curves)
+    shown_out = folder.files.shown
+    arguments = [
+        f"out={shown_out}" if a.lstrip("+").startswith("out=") else a for a in job.arguments
+    ]
+    record = Run(config.record(shown_out), _wanted(curves), arguments)
+    folder.record(record)
+    executor = Executor(folder, coverage, pool, interrupts)
+    if config.precision is None:
+        executor.fill(curves)
+    else:
+        curves = executor.fill_to_precision(curves, config.precision)
+        folder.record(replace(record, plan=_wanted(curves)))
+
+    parts, damaged = folder.tidy()
+    lacking = sum(work.rows for work in missing(curves, Coverage(parts)))
+    if not lacking:
+        return []
+    causes = _describe(executor.faults) + list(map(str, damaged))
+    ending = "The other cells are complete." if executor.faults else CONTINUE
+    return [f"{counted(lacking, 'planned trial')} could not be stored. {ending}", *causes]
+
+
+def _wanted(curves: Sequence[Planned]) -> dict[str, Wanted]:
+    return {p.curve.id: Wanted(p.budgets, p.trials, p.regret) for p in curves}
+
+
+def _describe(faults: Sequence[tuple[Planned, Fault]]) -> list[str]:
+    """The failed cells, with each traceback once."""
+    by_traceback = defaultdict(list)
+    for planned, fault in faults:
+        recipe = planned.recipe
+        by_traceback[fault.traceback].append(
+            f"{recipe}, {show_budgets(fault.budgets)}, {recipe.unit} {fault.trials.start}:"
+            f" {fault.cause}"
+        )
+    return [
+        line
+        for traceback, cells in by_traceback.items()
+        for line in (*_abridged(cells), traceback)
+        if line
+    ]
+
+
+def _abridged(lines: list[str]) -> list[str]:
+    more = len(lines) - _LISTED
+    return lines if more <= 1 else [*lines[:_LISTED], f"  … and {more:,} more"]
+
+
+def _show_size(job: Job, folder: Folder, coverage: Coverage) -> None:
+    grid = job.grid
+    skips = [f"Skipped {skip} ({counted(cells, 'cell')})" for skip, cells in grid.skipped.items()]
+    for line in skips if job.config.dry_run else _abridged(skips):
+        console.say(line)
+    total = sum(len(planned.budgets) * planned.trials for planned in grid.curves)
+    left = sum(work.rows for work in missing(grid.curves, coverage))
+    bound = "" if job.config.precision is None else "up to "
+    console.say(
+        f"{counted(len(grid.curves), 'curve')}, {counted(grid.cells, 'cell')},"
+        f" {bound}{counted(total, 'trial')}: {total - left:,} stored in {folder.files.shown},"
+        f" {bound}{left:,} to run."
+    )
+
+
+def _show_plan(job: Job, folder: Folder) -> None:
+    curves = job.grid.curves
+    parts, damaged = folder.listing()
+    coverage = Coverage(parts)
+    works = missing(curves, coverage)
+    left: dict[str, int] = defaultdict(int)
+    for work in works:
+        left[work.planned.curve.id] += work.rows
+    lines = [
+        f"{p.curve.id}  {p.recipe}, {show_budgets(p.budgets)}, {counted(p.trials, p.recipe.unit)}"
+        f" each: {len(p.budgets) * p.trials - left[p.curve.id]:,} stored"
+        for p in curves
+    ]
+    for line in _abridged(lines):
+        console.say(line)
+    for damage in damaged:
+        console.note(f"{damage}: its trials count as missing.")
+    stored.note_neighbours(curves, parts)
+    _show_size(job, folder, coverage)
+    if works:
+        console.say(forecast(works).describe(job.config.cluster))

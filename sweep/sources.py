@@ -1,0 +1,117 @@
+"""A user's Python files: collected as text, and imported from that text in any process.
+
+They become the submodules of a package that is named by a digest. So an edited file is a new
+module with new compiled code, and a worker needs no copy of the user's folder.
+"""
+
+import ast
+import builtins
+import linecache
+import sys
+from collections.abc import Iterator, Mapping, Sequence
+from importlib import import_module
+from importlib.abc import Loader, MetaPathFinder
+from importlib.machinery import ModuleSpec
+from importlib.util import decode_source, resolve_name
+from pathlib import Path
+from types import ModuleType
+from typing import Any, NamedTuple
+
+from sweep.errors import SweepError
+
+_NEVER_LOCAL = {"algorithms", "analysis", "sweep", "numba", "numpy", *sys.stdlib_module_names}
+
+
+class Source(NamedTuple):
+    path: str
+    """Where the user keeps it, for tracebacks."""
+    text: str
+    is_package: bool = False
+
+
+def locate(name: str, folders: Sequence[Path]) -> Path | None:
+    """The file or package of a dotted module, if it lies in one of the user's folders."""
+    if name.partition(".")[0] in _NEVER_LOCAL:
+        return None
+    for folder in folders:
+        stem = folder.joinpath(*name.split("."))
+        for path in (stem / "__init__.py", stem.with_name(f"{stem.name}.py")):
+            if path.is_file():
+                return path
+    return None
+
+
+def collect(name: str, path: Path, folders: Sequence[Path], found: dict[str, Source]) -> None:
+    """Add to `found` the module `name` at `path`, and every local module that it can import."""
+    try:
+        text = decode_source(path.read_bytes())
+        tree = ast.parse(text, path)
+    except OSError as error:
+        raise SweepError(f"cannot read {path}: {error.strerror}") from None
+    except (SyntaxError, ValueError) as error:
+        raise SweepError(f"{path} is not valid Python: {error}") from None
+    is_package = path.name == "__init__.py"
+    found[name] = Source(str(path), text, is_package)
+    package = name if is_package else name.rpartition(".")[0]
+    for imported in (name, *_imports(tree, package)):
+        for module in _lineage(imported):
+            if module not in found and (local := locate(module, folders)):
+                collect(module, local, folders, found)
+
+
+def _imports(tree: ast.AST, package: str) -> Iterator[str]:
+    """Every dotted name that an import statement may mean."""
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            home = f"_.{package}".rstrip(".")
+            if node.level <= home.count(".") + 1:
+                relative = "." * (node.level or home.count(".") + 1) + (node.module or "")
+                base = resolve_name(relative, home)
+                yield from (f"{base}.{alias.name}".removeprefix("_.") for alias in node.names)
+
+
+def _lineage(name: str) -> list[str]:
+    """a, a.b and a.b.c for a.b.c"""
+    words = name.split(".")
+    return [".".join(words[: index + 1]) for index in range(len(words))]
+
+
+class _Importer(MetaPathFinder, Loader):
+    def __init__(self, package: str, sources: Mapping[str, Source]) -> None:
+        self.package = package
+        self.sources = {f"{package}.{name}": source for name, source in sources.items()}
+        self.names = {module for name in self.sources for module in _lineage(name)}
+
+    def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
+        if name not in self.names:
+            return None
+        source = self.sources.get(name)
+        return ModuleSpec(name, self, is_package=source is None or source.is_package)
+
+    def exec_module(self, module: ModuleType) -> None:
+        if source := self.sources.get(module.__name__):
+            path, text, _ = source
+            # With no time stamp, tracebacks and `inspect` keep to this text whatever is on disk.
+            linecache.cache[path] = (len(text), None, text.splitlines(keepends=True), path)
+            module.__file__ = path
+            vars(module)["__builtins__"] = {**vars(builtins), "__import__": self._import}
+            exec(compile(text, path, "exec"), vars(module))
+
+    def _import(
+        self, name: str, scope: Any = None, local: Any = None, names: Any = (), level: int = 0
+    ) -> ModuleType:
+        """Let a plain `import helper` find the collected helper."""
+        first = f"{self.package}.{name.partition('.')[0]}"
+        if level or first not in self.names or name.partition(".")[0] in _NEVER_LOCAL:
+            return __import__(name, scope, local, names, level)
+        module = __import__(f"{self.package}.{name}", scope, local, names)
+        return module if names else sys.modules[first]
+
+
+def load(package: str, sources: Mapping[str, Source], name: str) -> ModuleType:
+    """Import the module `name` of `sources`, inside a `package` that only they use."""
+    if package not in sys.modules:
+        sys.meta_path.insert(0, _Importer(package, sources))
+    return import_module(f"{package}.{name}")

@@ -1,0 +1,119 @@
+"""Values as people write them: 1e6 for a count, 2^100, a law, one value for a list, a range."""
+
+import math
+import re
+from collections.abc import Callable
+from typing import Any
+
+from algorithms.law import Law
+from sweep.errors import SweepError, refusal
+
+_POWER = re.compile(r"(\d{1,6}) ?(?:\^|\*\*) ?([-+]?\d{1,4})")
+_WORDS = {"true": True, "false": False, "null": None}
+_RANGE = "{from, to, step}, {from, to, points} or {from, to, points, spacing: log}"
+
+
+def scalar(value: Any) -> Any:
+    """The number, law, truth value or null that a text spells; otherwise `value` itself."""
+    if not isinstance(value, str):
+        return value
+    text = value.strip().replace("−", "-")
+    if text.lower() in _WORDS:
+        return _WORDS[text.lower()]
+    for read in (int, float):
+        try:
+            return read(text)
+        except ValueError:
+            continue
+    if (power := _POWER.fullmatch(text)) and int(power[1]) > 0:
+        return int(power[1]) ** int(power[2])
+    if text.lower().lstrip("+-") in (".nan", ".inf"):
+        return float(text.replace(".", ""))
+    return Law.parse(text) or text
+
+
+def listed(key: str, value: Any) -> list[Any]:
+    """One value or a list, as a list."""
+    if value == []:
+        raise refusal(key, value, "one value, or a list that is not empty")
+    return value if isinstance(value, list) else [value]
+
+
+def real(key: str, value: Any, allowed: str, valid: Callable[[float], bool]) -> float:
+    number = scalar(value)
+    if not _is_number(number):
+        raise refusal(key, value, f"a number {allowed}{_comma_hint(value)}")
+    if not valid(number):
+        raise refusal(key, value, allowed)
+    return float(number) + 0.0
+
+
+def count(key: str, value: Any, least: int, most: int) -> int:
+    number = scalar(value)
+    if not (_is_number(number) and number == int(number) and least <= number <= most):
+        raise refusal(key, value, f"a whole number from {least} to {most:,}{_comma_hint(value)}")
+    return int(number)
+
+
+def flag(key: str, value: Any) -> bool:
+    words = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
+    if str(value).lower() not in words:
+        raise refusal(key, value, "true or false")
+    return words[str(value).lower()]
+
+
+def parameter(key: str, value: Any, default: Any) -> Any:
+    """A plug-in's parameter. Equal numbers share a curve, so they must arrive as one type."""
+    parsed = scalar(value)
+    if parsed is None or isinstance(parsed, bool | str):
+        return parsed
+    if isinstance(parsed, Law) and _is_number(parsed.constant) and _is_number(parsed.power):
+        return parsed
+    if not _is_number(parsed):
+        raise refusal(key, value, "a finite number, a law such as 2*n^-0.5, a word or null")
+    if abs(parsed) < 2**53 and parsed == int(parsed) and not isinstance(default, float):
+        return int(parsed)
+    return float(parsed) + 0.0 if float(parsed) == parsed else parsed
+
+
+def budgets(key: str, value: Any, most: int, most_values: int) -> list[int]:
+    """The increasing n that values and ranges give."""
+    found: set[int] = set()
+    for item in listed(key, value):
+        if isinstance(item, dict):
+            found.update(_range(key, item, most, most_values - len(found)))
+        else:
+            found.add(count(key, item, 1, most))
+    return sorted(found)
+
+
+def _range(key: str, given: dict[str, Any], most: int, most_values: int) -> range | list[int]:
+    if given.keys() - {"spacing"} not in ({"from", "to", "step"}, {"from", "to", "points"}):
+        raise refusal(key, given, _RANGE)
+    spacing = given.get("spacing", "linear")
+    if spacing != "linear" and (spacing != "log" or "step" in given):
+        raise refusal(key, given, _RANGE)
+    first = count(f"{key}.from", given["from"], 1, most)
+    last = count(f"{key}.to", given["to"], first, most)
+    if "step" in given:
+        steps = range(first, last + 1, count(f"{key}.step", given["step"], 1, most))
+        if len(steps) > most_values:
+            raise SweepError(f"{key} has {len(steps):,} values: the limit is {most_values:,} cells")
+        return steps
+    points = count(f"{key}.points", given["points"], 2, most_values)
+    shares = (index / (points - 1) for index in range(points))
+    if spacing == "log":
+        return [round(first * (last / first) ** share) for share in shares]
+    return [round(first + (last - first) * share) for share in shares]
+
+
+def _is_number(value: Any) -> bool:
+    """Whether `value` is a number that a float can hold."""
+    if isinstance(value, float):
+        return math.isfinite(value)
+    return isinstance(value, int) and not isinstance(value, bool) and abs(value) < 2**1023
+
+
+def _comma_hint(value: Any) -> str:
+    comma = isinstance(value, str) and "," in value
+    return " (a number has no commas, and a list needs [brackets])" if comma else ""

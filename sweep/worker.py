@@ -1,0 +1,112 @@
+"""Run one batch of trials and encode it as a part: the same code inline and in an actor."""
+
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import NamedTuple
+
+import numpy as np
+
+from algorithms.errors import TrialFailed
+from algorithms.trials import Outcomes, simulate
+from analysis.parts import Encoded, encode
+from sweep import console
+from sweep.plugin import users_traceback
+from sweep.recipe import Recipe
+
+_CHUNK_SECONDS = 0.25
+"""Compiled code does not see signals, so it returns this often."""
+_CHUNK_GROWTH = 32
+_LONGEST_INTERPRETED = 100_000
+
+
+class Batch(NamedTuple):
+    recipe: Recipe
+    budgets: tuple[int, ...]
+    trials: range
+    regret: bool
+    seconds: float
+    """After this long, the worker hands back the trials that it has not begun."""
+
+
+class Fault(NamedTuple):
+    """Why some cells of a curve cannot be finished."""
+
+    budgets: tuple[int, ...]
+    trials: range
+    cause: str
+    traceback: str = ""
+
+
+class Report(NamedTuple):
+    done: int = 0
+    """How many of the batch's first trials the part holds."""
+    cost: float = 0.0
+    """Seconds for each trial."""
+    part: Encoded | None = None
+    fault: Fault | None = None
+    lost: str | None = None
+    """Why the batch came to nothing, if trying again may help."""
+    notes: Sequence[str] = ()
+
+
+def work(batch: Batch) -> Report:
+    with console.caught_warnings(batch.recipe.author) as notes:
+        try:
+            report = _run(batch)
+        except TrialFailed as failure:
+            fault = _diagnose(batch, failure.trial)
+            report = Report(fault=fault, lost=None if fault else users_traceback(failure))
+        except Exception as error:
+            report = Report(lost=users_traceback(error))
+    return report._replace(notes=notes)
+
+
+def _run(batch: Batch) -> Report:
+    recipe, trials = batch.recipe, batch.trials
+    began = time.perf_counter()
+    chunks = [recipe.outcomes(batch.budgets, trials[:1], batch.regret)]
+    done = size = 1
+    warm = time.perf_counter()  # the first trial may have had to compile
+    last = warm - began
+    while done < len(trials) and (left := warm + batch.seconds - time.perf_counter()) > 0:
+        affordable = min(left, _CHUNK_SECONDS) * size / max(last, 1e-6)
+        size = int(max(1, min(affordable, _CHUNK_GROWTH * size, len(trials) - done)))
+        start = time.perf_counter()
+        chunks.append(recipe.outcomes(batch.budgets, trials[done : done + size], batch.regret))
+        done, last = done + size, time.perf_counter() - start
+    joined = Outcomes._make(
+        None if pieces[0] is None else np.concatenate(pieces, axis=1) for pieces in zip(*chunks)
+    )
+    part = encode(
+        recipe.setting,
+        batch.budgets,
+        trials[:done],
+        joined,
+        code=recipe.code,
+        population=recipe.population,
+    )
+    cost = (time.perf_counter() - warm) / (done - 1) if done > 1 else last
+    return Report(done, cost, part)
+
+
+def _diagnose(batch: Batch, trial: int) -> Fault | None:
+    """Run the trial again at each n. None if it now succeeds."""
+    recipe, trials = batch.recipe, range(trial, trial + 1)
+    failures = {}
+    for n in batch.budgets:
+        try:
+            recipe.outcomes([n], trials, batch.regret)
+        except TrialFailed as failure:
+            failures[n] = failure
+    if not failures:
+        return None
+    n, first = next(iter(failures.items()))
+    error = first.__cause__
+    if error and recipe.population is None and n <= _LONGEST_INTERPRETED:
+        with suppress(Exception):  # compiled code leaves no frames, and Python does
+            try:
+                simulate(recipe.setting, [n], trials, batch.regret, interpreted=True)
+            except TrialFailed as failure:
+                error = failure.__cause__ if failure.cause == first.cause else error
+    return Fault(tuple(failures), trials, first.cause, users_traceback(error) if error else "")

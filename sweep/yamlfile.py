@@ -1,0 +1,58 @@
+"""Read a YAML file with every scalar but null left as text.
+
+YAML's own guesses lose what the user wrote (010 is eight, 1e6 is text, version 1.10 is 1.1), so
+`sweep.values` reads each scalar by what its key expects.
+"""
+
+import re
+from pathlib import Path
+from typing import Any, ClassVar
+
+import yaml
+
+from sweep.errors import SweepError
+
+
+class _Loader(yaml.SafeLoader):
+    yaml_implicit_resolvers: ClassVar[dict[Any, Any]] = {}  # type: ignore[misc]
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
+        seen = set()
+        for key, _ in node.value:
+            if str(key.value) in seen:
+                problem = f"the key {key.value} appears twice"
+                raise yaml.MarkedYAMLError(problem=problem, problem_mark=key.start_mark)
+            seen.add(str(key.value))
+        return super().construct_mapping(node, deep)
+
+
+_Loader.add_implicit_resolver("tag:yaml.org,2002:null", re.compile("^(~|null|Null|NULL|)$"), None)
+_Loader.add_implicit_resolver("tag:yaml.org,2002:merge", re.compile("^<<$"), ["<"])
+
+
+def read(path: Path) -> dict[str, Any]:
+    try:
+        content = yaml.load(path.read_bytes(), _Loader)
+    except OSError as error:
+        raise SweepError(f"cannot read {path}: {error.strerror}") from None
+    except yaml.MarkedYAMLError as error:
+        line = error.problem_mark.line + 1 if error.problem_mark else 1
+        hint = " (indent with spaces, not tabs)" if "'\\t'" in str(error.problem) else ""
+        raise SweepError(f"{path}, line {line}: {error.problem}{hint}") from None
+    except yaml.reader.ReaderError as error:
+        raise SweepError(
+            f"{path}, byte {error.position}: {error.reason}; save it as UTF-8"
+        ) from None
+    if not isinstance(content, dict):
+        raise SweepError(f"{path} must hold `key: value` lines")
+    return content
+
+
+def first_comment(path: Path) -> str:
+    """The opening comment's first line of prose."""
+    for line in path.read_text("utf-8-sig", errors="replace").splitlines():
+        if line.strip() and not line.startswith("#"):
+            break
+        if (text := line.strip("# ")) and not text.startswith("@package"):
+            return text
+    return ""
