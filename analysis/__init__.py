@@ -1,0 +1,46 @@
+"""From a results folder to summaries, exponents, verdicts and a report. See docs/results.md."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from analysis.comparison import compare
+    from analysis.errors import AnalysisError
+    from analysis.inverse import labels_needed
+    from analysis.outputs import analyze
+    from analysis.results import load
+    from analysis.scaling import fit_scaling
+    from analysis.tables import fit_rates, summarize
+
+__all__ = [
+    "AnalysisError",
+    "analyze",
+    "compare",
+    "fit_rates",
+    "fit_scaling",
+    "labels_needed",
+    "load",
+    "summarize",
+]
+
+# Actors import this package to encode parts, and should not pay for polars, scipy or matplotlib.
+_MODULES = {
+    "AnalysisError": "errors",
+    "analyze": "outputs",
+    "compare": "comparison",
+    "fit_rates": "tables",
+    "fit_scaling": "scaling",
+    "labels_needed": "inverse",
+    "load": "results",
+    "summarize": "tables",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

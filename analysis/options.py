@@ -8,6 +8,7 @@ from typing import Any, Self
 from analysis.errors import AnalysisError
 
 BIN_WIDTH = "bin_width"
+EXPONENTIAL, POWER = LAWS = ("exponential", "power")
 
 
 @dataclass(frozen=True)
@@ -21,6 +22,10 @@ class Options:
     n_min: int | None = None
     """The start of the fit window, in place of the rule's."""
     n_max: int | None = None
+    law: str | None = None
+    """The law to fit, in place of the one that the theory has for each curve."""
+    figures: int = 16
+    """The most figures to draw."""
 
     @classmethod
     def parse(cls, given: Mapping[str, Any]) -> Self:
@@ -42,11 +47,21 @@ class Options:
         worst = given.get("worst")
         if not isinstance(worst, bool | None):
             raise AnalysisError(f"analysis.worst={worst!r}: must be true or false")
-        n_min, n_max = (_budget(key, given.get(key)) for key in ("n_min", "n_max"))
+        n_min, n_max = (_whole(key, given.get(key), least=1) for key in ("n_min", "n_max"))
         if n_min is not None and n_max is not None and n_min >= n_max:
             raise AnalysisError(f"analysis.n_min={n_min}: must be below n_max={n_max}")
+        law = given.get("law")
+        if law is not None and law not in LAWS:
+            raise AnalysisError(f"analysis.law={law!r}: must be {' or '.join(LAWS)}")
+        figures = _whole("figures", given.get("figures"), least=0)
         return cls(
-            tuple(sorted(set(quantiles))), tuple(dict.fromkeys(tails)), bool(worst), n_min, n_max
+            quantiles=tuple(sorted(set(quantiles))),
+            tails=tuple(dict.fromkeys(tails)),
+            worst=bool(worst),
+            n_min=n_min,
+            n_max=n_max,
+            law=law,
+            figures=cls.figures if figures is None else figures,
         )
 
 
@@ -66,7 +81,8 @@ def _number(key: str, value: Any, allowed: str, valid: Callable[[float], bool]) 
     return number
 
 
-def _budget(key: str, value: Any) -> int | None:
+def _whole(key: str, value: Any, least: int) -> int | None:
     if value is None:
         return None
-    return int(_number(key, value, "a whole number of at least 1", lambda n: 1 <= n == int(n)))
+    allowed = f"a whole number of at least {least}"
+    return int(_number(key, value, allowed, lambda number: least <= number == int(number)))

@@ -1,0 +1,71 @@
+"""python -m analysis FOLDER"""
+
+import argparse
+import sys
+import warnings
+from collections.abc import Sequence
+from dataclasses import fields
+
+import analysis
+from analysis.errors import AnalysisError
+from analysis.options import LAWS, Options
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="python -m analysis",
+        usage="%(prog)s FOLDER [options]",
+        description="Analyse a sweep's results, finished or not: write summary.csv, rates.csv,"
+        " figures/ and report.html, and print the verdicts. An option that is not given is the"
+        " one in the last run's config.",
+        argument_default=argparse.SUPPRESS,
+        allow_abbrev=False,
+    )
+    parser.add_argument("out", metavar="FOLDER", help="a results folder, or its URI")
+    add = parser.add_argument_group("statistics").add_argument
+    add("--quantiles", nargs="*", metavar="LEVEL", help="further quantiles, such as 0.9 0.99")
+    add("--tails", nargs="*", metavar="EPS", help="P(error > EPS); bin_width is a learner's own")
+    add("--worst", action=argparse.BooleanOptionalAction, help="the worst over the fixed targets")
+    add("--n-min", metavar="N", help="fit from this n, not over the upper half of the range")
+    add("--n-max", metavar="N", help="fit up to this n")
+    add("--law", choices=LAWS, help="fit this law, not the theory's")
+    add("--figures", metavar="COUNT", help=f"the most figures to draw (default {Options.figures})")
+    group = parser.add_argument_group("questions, which print their answer and write nothing")
+    question = group.add_mutually_exclusive_group().add_argument
+    question("--compare", nargs=2, metavar=("FIRST", "SECOND"), help="two learners, paired")
+    question("--labels-for", type=float, metavar="ERROR", help="the labels that this error needs")
+    group.add_argument("--probability", type=float, help="for --labels-for (default 0.95)")
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    parser = _parser()
+    given = vars(parser.parse_args(argv))
+    if "probability" in given and "labels_for" not in given:
+        parser.error("--probability needs --labels-for")
+    options = {field.name: given[field.name] for field in fields(Options) if field.name in given}
+    from analysis import terminal  # after --help, which need not wait for polars
+
+    try:
+        with warnings.catch_warnings(record=True) as notes:
+            warnings.simplefilter("always", UserWarning)
+            if "compare" in given:
+                table = analysis.compare(given["out"], *given["compare"], **options)
+                terminal.print_comparison(table)
+            elif "labels_for" in given:
+                goal = given["labels_for"], given.get("probability", 0.95)
+                terminal.print_labels(analysis.labels_needed(given["out"], *goal, **options))
+            else:
+                analysis.analyze(given["out"], **options)
+    except (AnalysisError, OSError) as error:
+        print(f"error: {error}", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        return 130
+    for note in notes:
+        print(note.message)
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,121 @@
+"""The bounds that have constants, and so hold at each n. Every function returns log₂ values.
+
+CN is Castro and Nowak, "Upper and lower error bounds for active learning".
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import rel_entr
+
+from analysis import information
+from analysis.options import BIN_WIDTH
+from analysis.series import BEYOND_BIN, MEAN, Series, log2
+from analysis.subject import WORST, Subject
+
+
+class Bound(NamedTuple):
+    name: str
+    logs: np.ndarray
+    """At each n of the series; NaN where the bound says nothing."""
+
+
+def lower_bound(series: Series) -> Bound | None:
+    """What no learner can get below."""
+    subject, metric = series.subject, series.metric
+    curve, facts = subject.curve, subject.facts
+    if series.statistic != MEAN or metric == "regret" or curve.d != 1:
+        return None
+    if curve.channel == "two_point" and curve.target == WORST:
+        gap = subject.cell_fact("gap", series.n)
+        logs = two_point(series.n, gap, facts.kappa, facts.mu, metric)
+        return Bound("two-point bound", np.where(np.isfinite(logs), logs, np.nan))
+    if facts.capacity and curve.target is None:
+        risk = 1.0 if metric == "error" else 2 * facts.mu * (1 - facts.erasure)
+        if risk > 0:
+            logs = cutoff(series.n, information.cutoff_rate(facts)) + np.log2(risk)
+            return Bound("cutoff-rate bound", logs)
+    return None
+
+
+def cutoff(n: np.ndarray, rate: float) -> np.ndarray:
+    """The least mean error D with 4·D·ln(1 + 1/(2D)) ≥ 2^(−n·rate), for a uniform threshold."""
+    logs = -n * rate - 2.0
+    for _ in range(48):  # a contraction by 0.6 or better, since D ≤ 1/4
+        logs = -n * rate - 2.0 - np.log2(np.logaddexp(0.0, -(logs + 1) * np.log(2)))
+    return logs
+
+
+def two_point(n: np.ndarray, gap: np.ndarray, kappa: float, mu: float, metric: str) -> np.ndarray:
+    """CN Appendix A: the loss of mistaking one target for the other, times its least chance."""
+    x = gap[:, None] * np.linspace(0, 1, 1025)
+    one, zero = 0.5 + mu * x ** (kappa - 1), 0.5 - mu * x[:, ::-1] ** (kappa - 1)
+    divergence = n * (rel_entr(one, zero) + rel_entr(1 - one, 1 - zero)).max(axis=1)
+    chance = np.maximum(np.exp(-divergence) / 4, (1 - np.sqrt(divergence / 2)) / 2)
+    loss = gap / 2 if metric == "error" else 2 * mu / kappa * (gap / 2) ** kappa
+    return log2(loss * chance)
+
+
+def least_typical_error(subject: Subject, n: np.ndarray) -> np.ndarray:
+    """A converse for any learner and a uniform target, from the information in n labels.
+
+    Let V be the share of targets that lie nearer to the answer than the truth does, and X the mean
+    of −log₂V. Then X ≤ nC + log₂(e·X·ln 2), and V ≤ (π·error)^k in k dimensions.
+    """
+    bits = n * (1.0 if subject.facts.capacity is None else subject.facts.capacity)
+    return -np.log2(np.pi) - (bits + 2 + np.log2(bits + 4)) / max(subject.curve.d - 1, 1)
+
+
+def upper_bound(series: Series) -> Bound | None:
+    """What this learner is proved to stay below."""
+    subject, n = series.subject, series.n
+    facts = subject.facts
+    if facts.misspecified or facts.guarantee not in ("bz", "castro_nowak"):
+        return None
+    width, alpha = subject.cell_fact(BIN_WIDTH, n), subject.cell_fact("alpha", n)
+    if not set(facts.overrides) <= {"bins", "alpha", "tuning"}:
+        return None
+    if facts.guarantee == "castro_nowak":
+        if series.statistic != BEYOND_BIN:
+            return None
+        bound = Bound("Lemma 1", _lemma_1(subject, n, width, alpha))
+    elif series.statistic == BEYOND_BIN:
+        bound = Bound("inequality (5)", _inequality_5(subject, n, width, alpha))
+    elif series.statistic == MEAN and series.metric != "regret" and facts.kappa == 1:
+        beyond = log2(1 - width) + _inequality_5(subject, n, width, alpha)
+        bound = Bound("BZ's risk bound", np.logaddexp2(log2(width), beyond))
+    else:
+        return None
+    useful = bound.logs < 0
+    return bound._replace(logs=np.where(useful, bound.logs, np.nan)) if useful.any() else None
+
+
+def _margin(subject: Subject, distance: np.ndarray) -> np.ndarray:
+    """|η − ½| at this distance from the target."""
+    reach = subject.curve.channel_parameters.get("epsilon0", np.inf)
+    reach = reach if isinstance(reach, int | float) else np.nan  # a law: not known here
+    facts = subject.facts
+    return np.minimum(facts.mu * np.minimum(distance, reach) ** (facts.kappa - 1), 0.5)
+
+
+def _inequality_5(
+    subject: Subject, n: np.ndarray, width: np.ndarray, alpha: np.ndarray
+) -> np.ndarray:
+    """CN (5). At κ > 1 its μ is the margin at the grid point nearest to a fixed target."""
+    facts = subject.facts
+    offset = subject.cell_fact("threshold", n) % width
+    mu = facts.mu if facts.kappa == 1 else _margin(subject, np.minimum(offset, width - offset))
+    with np.errstate(divide="ignore", invalid="ignore"):
+        wrong = np.where(mu == 0.5, 0.0, (1 - 2 * mu) / (2 - 4 * alpha))
+    factor = (1 + 2 * mu) / (2 + 4 * alpha) + wrong
+    return log2(1 - width) - log2(width) + n * log2(facts.erasure + (1 - facts.erasure) * factor)
+
+
+def _lemma_1(subject: Subject, n: np.ndarray, width: np.ndarray, alpha: np.ndarray) -> np.ndarray:
+    """CN (8), with the square that its derivation has: (3Δ/4)^(2κ−2)."""
+    facts = subject.facts
+    margin = facts.mu * (3 * width / 4) ** (facts.kappa - 1)
+    holds = np.isclose(alpha, 0.09 * margin, rtol=1e-6, atol=0) & (facts.kappa >= 2) & (width < 0.5)
+    holds &= np.isclose(_margin(subject, 3 * width / 4), margin, atol=0) & (facts.erasure == 0)
+    width, margin = np.where(holds, width, np.nan), np.where(holds, margin, np.nan)
+    return np.log2((1 - 2 * width) / (2 * width)) + n * np.log1p(-(margin**2) / 50) / np.log(2)

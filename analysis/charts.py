@@ -1,0 +1,245 @@
+"""What each figure shows: curves grouped into panels, with their bounds. `drawing` draws them."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+
+from analysis import theory
+from analysis.fitting import abscissa, local_slopes
+from analysis.options import EXPONENTIAL, POWER
+from analysis.scaling import families, position
+from analysis.series import MEAN, TYPICAL, Statistic, log2
+from analysis.subject import Name, joined
+from analysis.verdicts import Finding
+
+T = TypeVar("T")
+
+MOST_CURVES, _MOST_PANELS = 8, 6
+_AXES = {"kappa": "κ", "p": "p", "d": "d"}
+FILE_NAME = re.compile(r"((mean|typical|median|quantile|tail)-|exponent-against-).*\.(png|pdf)")
+"""Every name that a figure can get."""
+
+
+class Points(NamedTuple):
+    label: str
+    x: np.ndarray
+    y: np.ndarray
+    low: np.ndarray
+    high: np.ndarray
+    reliable: np.ndarray
+
+
+class Reference(NamedTuple):
+    label: str
+    style: str
+    """slope, passive, lower, upper or asymptote."""
+    x: np.ndarray
+    y: np.ndarray
+    owner: int | None
+    """The index of the curve whose colour it takes; None if it is for several."""
+
+
+@dataclass
+class Panel:
+    title: str
+    x_label: str
+    y_label: str
+    log_x: bool
+    log_y: bool
+    """Whether each y is the log₂ of what the axis shows."""
+    curves: list[Points] = field(default_factory=list)
+    references: list[Reference] = field(default_factory=list)
+
+
+class Chart(NamedTuple):
+    name: str
+    caption: str
+    panels: Sequence[Callable[[], Panel]]
+    """Each is built only if the chart is drawn."""
+
+
+def charts(headlines: Sequence[Finding]) -> list[Chart]:
+    """The most telling first, since only so many are drawn."""
+    views = _grouped(headlines, lambda f: (f.series.metric, f.series.statistic))
+    views.sort(key=lambda view: _importance(view[0].series.metric, view[0].series.statistic))
+    values, slopes, exponents = [], [], []
+    for view in views:
+        series = view[0].series
+        stem = f"{series.statistic.name}-{series.metric}".replace("_", "-")
+        panels = list(_panels(view))
+        values.append(_paged(stem, series.title, [partial(_values, some) for some in panels]))
+        sloped = [partial(_slopes, some) for some in panels if any(f.fit for f in some)]
+        slopes += _paged(f"{stem}-local-slope", f"local exponent of the {series.title}", sloped)
+    for axis, symbol in _AXES.items():
+        panels_ = [
+            partial(_exponents, axis, alike[start : start + MOST_CURVES])
+            for view in views
+            for alike in _grouped(families(view, axis), partial(_exponent_panel, axis))
+            for start in range(0, len(alike), MOST_CURVES)
+        ]
+        exponents += _paged(f"exponent-against-{axis}", f"exponent against {symbol}", panels_)
+    first, later = [pages[0] for pages in values], [c for pages in values for c in pages[1:]]
+    return [*first, *exponents[:3], *later, *exponents[3:], *slopes]
+
+
+def _importance(metric: str, statistic: Statistic) -> tuple[int, bool]:
+    ranks = {("error", TYPICAL): 0, ("excess_risk", MEAN): 1}
+    return ranks.get((metric, statistic), 2), statistic != TYPICAL
+
+
+def _grouped(items: Sequence[T], key: Callable[[T], Hashable]) -> list[list[T]]:
+    groups = defaultdict(list)
+    for item in items:
+        groups[key(item)].append(item)
+    return list(groups.values())
+
+
+def _paged(stem: str, caption: str, panels: Sequence[Callable[[], Panel]]) -> list[Chart]:
+    pages = [panels[start : start + _MOST_PANELS] for start in range(0, len(panels), _MOST_PANELS)]
+    return [
+        Chart(f"{stem}-{number}" if number > 1 else stem, caption, page)
+        for number, page in enumerate(pages, 1)
+    ]
+
+
+def _name(finding: Finding) -> Name:
+    return finding.series.subject.name
+
+
+def _panels(view: Sequence[Finding]) -> Iterator[list[Finding]]:
+    """A panel has one channel, κ and d. Within that, rivals get a panel for each setting."""
+    for family in _grouped(view, lambda f: (_name(f).channel, _name(f).kappa, _name(f).d)):
+        rivals = len({_name(finding).learner for finding in family}) > 1
+        for setting in _grouped(family, lambda f: _name(f).setting) if rivals else [family]:
+            pages = -(-len(setting) // MOST_CURVES)
+            size = -(-len(setting) // pages)
+            yield from (setting[start : start + size] for start in range(0, len(setting), size))
+
+
+def _titled(names: Sequence[Name]) -> tuple[str, list[str]]:
+    """What the names share, and what tells each apart. A lone curve goes by its learner."""
+    shared = [len(set(pieces)) == 1 for pieces in zip(*names)]
+    shared[0] &= not all(shared)
+    labels = [joined(piece for piece, same in zip(name, shared) if not same) for name in names]
+    title = joined(piece for piece, same in zip(names[0], shared) if same)
+    return title, [label or "uniform target" for label in labels]
+
+
+def _references(lines: Sequence[Reference], curves: int) -> list[Reference]:
+    """A line that several curves share is drawn once."""
+    kept = []
+    for same in _grouped(lines, lambda line: (line.label, line.x.tobytes(), line.y.tobytes())):
+        kept.append(same[0]._replace(owner=None) if len(same) > 1 or curves == 1 else same[0])
+    return kept
+
+
+def _values(findings: Sequence[Finding]) -> Panel:
+    title, labels = _titled([_name(finding) for finding in findings])
+    log_x = all(finding.law == POWER for finding in findings)
+    panel = Panel(title, "labels n", findings[0].series.title, log_x, log_y=True)
+    lines = []
+    for owner, (finding, label) in enumerate(zip(findings, labels)):
+        series = finding.series
+        logs = (log2(values) for values in (series.value, series.low, series.high))
+        panel.curves.append(Points(label, series.n, *logs, series.reliable))  # type: ignore[call-arg]
+        for style, bound, kind in [
+            ("lower", finding.lower, "lower bound"),
+            ("upper", finding.upper, "upper bound"),
+            ("asymptote", theory.cramer_rao(series), "asymptote only"),
+        ]:
+            if bound:
+                lines.append(
+                    Reference(f"{bound.name} ({kind})", style, series.n, bound.logs, owner)
+                )
+    panel.references = _references([*_slope_lines(findings, log_x), *lines], len(findings))
+    return panel
+
+
+def _slope_lines(findings: Sequence[Finding], log_x: bool) -> Iterator[Reference]:
+    """The best rate starts just under the best curve, and the passive rate just over the worst."""
+    drawn = [f for f in findings if f.series.reliable.any()]
+    if not drawn:
+        return
+    ends = min(f.series.n[0] for f in drawn), max(f.series.n[-1] for f in drawn)
+    n = np.geomspace(*ends, 64) if log_x else np.linspace(*ends, 64)
+
+    def heights(finding: Finding, law: str, exponent: float) -> np.ndarray:
+        series = finding.series
+        return (log2(series.value) + exponent * abscissa(law, series.n))[series.reliable]
+
+    bounded = [f for f in drawn if f.rate and f.rate.name != "passive rate" and not f.lower]
+    for alike in _grouped(bounded, lambda f: f.rate and (f.rate.name, f.rate.exponent)):
+        rate, law = alike[0].rate, alike[0].law
+        assert rate is not None
+        height = min(heights(finding, law, rate.exponent).min() for finding in alike) - 1
+        y = height - rate.exponent * abscissa(law, n)
+        for finding in alike:
+            yield Reference(f"{rate.name} (slope only)", "slope", n, y, findings.index(finding))
+
+    series = drawn[0].series
+    passive = theory.margin_exponent(series, active=False)
+    if passive is not None and series.subject.curve.channel != "two_point":
+        samplers = [heights(f, POWER, passive) for f in drawn if not f.series.subject.facts.active]
+        tops = [some.max() for some in samplers] or [heights(f, POWER, passive)[0] for f in drawn]
+        label = "passive 1/n" if passive == 1 else f"passive rate, exponent {passive:.2g}"
+        y = max(tops) + 0.5 - passive * np.log2(n)
+        yield Reference(f"{label} (slope only)", "passive", n, y, None)
+
+
+def _slopes(findings: Sequence[Finding]) -> Panel:
+    title, labels = _titled([_name(finding) for finding in findings])
+    law = EXPONENTIAL if any(finding.law == EXPONENTIAL for finding in findings) else POWER
+    panel = Panel(title, "labels n", _exponent_label("local ", law), law == POWER, log_y=False)
+    ends = np.array([min(f.series.n[0] for f in findings), max(f.series.n[-1] for f in findings)])
+    lines = []
+    for owner, (finding, label) in enumerate(zip(findings, labels)):
+        starts, stops, exponent, half = local_slopes(finding.series, law, most=10)
+        first, last = finding.series.n[starts].astype(float), finding.series.n[stops]
+        middle = np.sqrt(first * last) if law == POWER else (first + last) / 2
+        known = np.ones(len(middle), dtype=bool)
+        panel.curves.append(
+            Points(label, middle, exponent, exponent - half, exponent + half, known)
+        )
+        if finding.rate and finding.law == law:
+            level = np.full(2, finding.rate.exponent)
+            lines.append(Reference(f"{finding.rate.name} (asymptote)", "slope", ends, level, owner))
+    panel.references = _references(lines, len(findings))
+    return panel
+
+
+def _exponent_label(adjective: str, law: str) -> str:
+    return f"{adjective}exponent" + (", bits a label" if law == EXPONENTIAL else " of 1/n")
+
+
+def _exponent_panel(axis: str, family: Sequence[Finding]) -> Hashable:
+    name = _name(family[0]).without(axis)
+    return family[0].law, name.channel, name.kappa, name.d
+
+
+def _exponents(axis: str, groups: Sequence[Sequence[Finding]]) -> Panel:
+    first = groups[0][0]
+    title, labels = _titled([_name(family[0]).without(axis) for family in groups])
+    y_label = _exponent_label("", first.law)
+    # The exponent falls as 1/(d − 1), which only logarithmic axes show.
+    logs = axis == "d" and first.law == EXPONENTIAL
+    scale = (lambda y: log2(np.maximum(y, 0.0))) if logs else np.asarray
+    panel = Panel(f"{first.series.title}: {title}", _AXES[axis], y_label, axis == "d", logs)
+    lines = []
+    for owner, (family, label) in enumerate(zip(groups, labels)):
+        x = np.array([position(finding.series.subject, axis) for finding in family], dtype=float)
+        fitted = [(f.fit.exponent.value, *f.fit.exponent.interval) for f in family if f.fit]
+        y, low, high = scale(np.array(fitted).T)
+        panel.curves.append(Points(label, x, y, low, high, np.ones(len(x), dtype=bool)))
+        rates = [finding.rate for finding in family if finding.rate]
+        if len(rates) == len(family):
+            name = "capacity C/(d − 1)" if logs else rates[0].name
+            style = "passive" if name == "passive rate" else "slope"
+            predicted = scale(np.array([rate.exponent for rate in rates]))
+            lines.append(Reference(f"{name} (asymptote)", style, x, predicted, owner))
+    panel.references = _references(lines, len(groups))
+    return panel

@@ -1,0 +1,126 @@
+"""Two learners side by side, on the trials that both have run."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+from itertools import product
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from analysis.errors import AnalysisError
+from analysis.estimators import estimate
+from analysis.files import Out
+from analysis.fitting import Fit, fit
+from analysis.options import Options
+from analysis.overlap import Block
+from analysis.results import Results
+from analysis.series import Estimate, Series, exp2, half_width, log2
+from analysis.subject import Subject
+from analysis.tables import CURVE, frame, with_interval
+
+_COMPARISON = {
+    **dict.fromkeys(("first", "second", "first_curve", "second_curve", "setting"), pl.String),
+    **{name: CURVE[name] for name in ("channel", "p", "kappa", "mu", "d", "target", "estimator")},
+    **dict.fromkeys(("metric", "statistic", "quantity"), pl.String),
+    "n": pl.Int64,
+    **dict.fromkeys(("value", "ci_low", "ci_high"), pl.Float64),
+    "trials": pl.Int64,
+    "reliable": pl.Boolean,
+    "better": pl.String,
+}
+RATIO, EXPONENT_DIFFERENCE = "ratio", "exponent difference"
+
+
+def compare(out: Out, first: str, second: str, **options: Any) -> pl.DataFrame:
+    """Compare two learners, each an algorithm's name or a curve's id, wherever both ran.
+
+    For each metric and statistic there is a row for the ratio first/second at each n, and one for
+    the difference of the exponents. `better` names a learner only where the 95% interval decides.
+    """
+    results = Results(out)
+    chosen = results.options(options)
+    pairs = [
+        (one, other)
+        for one, other in product(_named(results, first), _named(results, second))
+        if _setting(one) == _setting(other)
+        and one is not other
+        and (first != second or results.subjects.index(one) < results.subjects.index(other))
+    ]
+    rows = [row for pair in pairs for row in _rows(results, chosen, *pair)]
+    if not rows:
+        raise AnalysisError(f"{first} and {second} have no setting, seed and n in common")
+    results.warn()
+    return frame(rows, _COMPARISON)
+
+
+def _named(results: Results, name: str) -> list[Subject]:
+    found = [one for one in results.subjects if name in (one.curve.algorithm, one.curve.id)]
+    if not found:
+        known = ", ".join(sorted({one.curve.algorithm for one in results.subjects}))
+        shown = results.folder.files.shown
+        raise AnalysisError(f"{shown} has no algorithm or curve {name!r}: it has {known}")
+    return found
+
+
+def _setting(subject: Subject) -> tuple[Any, ...]:
+    curve = subject.curve
+    channel = curve.channel, curve.channel_version, curve.channel_parameters
+    return *channel, curve.d, curve.target, curve.seed, curve.estimator
+
+
+def _rows(results: Results, options: Options, *pair: Subject) -> Iterator[dict[str, Any]]:
+    stops = [
+        max((share.part.footer.trials.stop for share in results.shares(one)), default=0)
+        for one in pair
+    ]
+    shared = Block(tuple(n for n in pair[0].cells if n in pair[1].cells), range(min(stops)))
+    ours, theirs = (
+        results.read(one, partial(estimate, results.folder, one, options=options, within=shared))
+        for one in pair
+    )
+    for one, other in product(ours, theirs):
+        if (one.metric, one.statistic) == (other.metric, other.statistic):
+            n = np.intersect1d(one.n, other.n)
+            yield from _contrast(one.at(n), other.at(n), options)
+
+
+def _contrast(one: Series, other: Series, options: Options) -> Iterator[dict[str, Any]]:
+    first, second = one.subject.name.learner, other.subject.name.learner
+    common = {
+        **one.subject.columns,
+        **{"first": first, "first_curve": one.subject.curve.id},
+        **{"second": second, "second_curve": other.subject.curve.id},
+        "setting": one.subject.name.setting,
+        "metric": one.metric,
+        "statistic": one.statistic.name,
+    }
+    reliable, trials = one.reliable & other.reliable, np.minimum(one.trials, other.trials)
+    # Leaving the same trials out of both cancels whatever luck they share.
+    half = half_width(one.shifts - other.shifts, np.minimum(one.groups, other.groups))
+    with np.errstate(invalid="ignore"):
+        ratio = log2(one.value) - log2(other.value)
+    for cell, n in enumerate(one.n.tolist()):
+        value, low, high = exp2(ratio[cell] + half[cell] * np.array([0, -1, 1])).tolist()
+        better = first if high < 1 else second if low > 1 else None
+        yield {
+            **common,
+            **{"quantity": RATIO, "n": n, "trials": int(trials[cell])},
+            **{"value": value, "ci_low": low, "ci_high": high},
+            **{"reliable": bool(reliable[cell]), "better": better if reliable[cell] else None},
+        }
+
+    same_law = options.law is not None or one.law == other.law
+    ours = fit(replace(one, flaws={"either": ~reliable}), options) if same_law else None
+    if ours:
+        mine, theirs = ours.exponent, Fit(other, ours.law, ours.cells).exponent
+        groups = min(mine.groups, theirs.groups)
+        difference = Estimate(mine.value - theirs.value, mine.shifts - theirs.shifts, groups)
+        low, high = difference.interval
+        yield {
+            **common,
+            **{"quantity": EXPONENT_DIFFERENCE, "trials": int(trials[ours.cells].min())},
+            **with_interval("value", difference),
+            **{"reliable": True, "better": first if low > 0 else second if high < 0 else None},
+        }

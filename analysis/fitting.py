@@ -1,0 +1,115 @@
+"""Exponents: straight lines through log₂ values, against n or log₂ n."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from analysis.options import EXPONENTIAL, POWER, Options
+from analysis.series import Estimate, Series, half_width, log2
+
+LEAST_CELLS = 3
+
+
+def abscissa(law: str, n: np.ndarray) -> np.ndarray:
+    """What log₂ value is linear in, under `law`."""
+    return np.asarray(n, dtype=float) if law == EXPONENTIAL else np.log2(n)
+
+
+def slope_weights(x: np.ndarray) -> np.ndarray:
+    """The least-squares slope of any y against x is the sum of these times y."""
+    centred = x - x.mean()
+    return centred / np.square(centred).sum()
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    series: Series
+    law: str
+    cells: np.ndarray
+    """The window, as indices into the series."""
+
+    @cached_property
+    def n(self) -> np.ndarray:
+        return self.series.n[self.cells]
+
+    @cached_property
+    def x(self) -> np.ndarray:
+        return abscissa(self.law, self.n)
+
+    @cached_property
+    def _weights(self) -> np.ndarray:
+        return -slope_weights(self.x)
+
+    @cached_property
+    def exponent(self) -> Estimate:
+        return self.series.combined(self.cells, self._weights)
+
+    def exponent_of(self, logs: np.ndarray) -> float:
+        """What this same regression makes of other log₂ values at the window's n."""
+        return float((self._weights * logs).sum())
+
+    def log_constant(self, exponent: float) -> Estimate:
+        """log₂ of the prefactor that fits best when the exponent is given."""
+        level = self.series.combined(self.cells, np.full(len(self.cells), 1 / len(self.cells)))
+        return level._replace(value=level.value + exponent * float(self.x.mean()))
+
+    @property
+    def other(self) -> "Fit":
+        """The same window under the other law."""
+        return Fit(self.series, POWER if self.law == EXPONENTIAL else EXPONENTIAL, self.cells)
+
+    @property
+    def wrong_law(self) -> bool:
+        """Whether the other law fits far better, and by more than the noise could explain."""
+        noise = np.square(self.series.shifts[self.cells]).sum()
+        return self._misfit > 4 * self.other._misfit + noise
+
+    @property
+    def _misfit(self) -> float:
+        line = log2(self.series.value[self.cells]) + self.exponent.value * self.x
+        return float(np.square(line - line.mean()).sum())
+
+
+def fit(series: Series, options: Options) -> Fit | None:
+    """Over the upper half of the reliable range, and at least its last three cells.
+
+    The half is taken in n for an exponential law and in log n for a power law. `n_max` ends the
+    range early, and `n_min` replaces the rule.
+    """
+    law = options.law or series.law
+    allowed = (series.n >= (options.n_min or 0)) & (series.n <= (options.n_max or np.inf))
+    cells = np.flatnonzero(series.reliable & allowed)
+    if len(cells) < LEAST_CELLS or not series.subject.informative:
+        return None
+    if options.n_min is None:
+        x = abscissa(law, series.n[cells])
+        # Budgets are rounded to integers, so the middle of a logarithmic grid is a shade off.
+        upper = int((x >= x[0] + 0.499 * (x[-1] - x[0])).sum())
+        cells = cells[-max(upper, LEAST_CELLS) :]
+    return Fit(series, law, cells)
+
+
+class LocalSlopes(NamedTuple):
+    """The exponent from each cell in `starts` to the one in `ends`."""
+
+    starts: np.ndarray
+    ends: np.ndarray
+    exponent: np.ndarray
+    half_width: np.ndarray
+
+
+def local_slopes(series: Series, law: str, most: int | None = None) -> LocalSlopes:
+    """Between neighbouring reliable cells, or over `most` longer and so less noisy steps."""
+    cells = np.flatnonzero(series.reliable)
+    if most is not None and len(cells) > most + 1:
+        cells = cells[np.linspace(0, len(cells) - 1, most + 1).round().astype(int)]
+    step = np.diff(abscissa(law, series.n[cells]))
+    groups = np.minimum(series.groups[cells[:-1]], series.groups[cells[1:]])
+    return LocalSlopes(
+        cells[:-1],
+        cells[1:],
+        -np.diff(log2(series.value[cells])) / step,
+        half_width(np.diff(series.shifts[cells], axis=0), groups) / step,
+    )

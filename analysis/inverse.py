@@ -1,0 +1,100 @@
+"""The inverse question: how many labels reach a given error with a given probability?"""
+
+import math
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from analysis.errors import AnalysisError
+from analysis.files import Out
+from analysis.fitting import abscissa, fit
+from analysis.options import EXPONENTIAL, Options
+from analysis.results import Results
+from analysis.series import FEW_TRIALS, FLOORED, Series, Statistic, log2
+from analysis.study import measure
+from analysis.tables import CURVE, frame
+
+_LABELS = {
+    **CURVE,
+    **dict.fromkeys(("learner", "setting"), pl.String),
+    **dict.fromkeys(("error", "probability"), pl.Float64),
+    **dict.fromkeys(("labels", "ci_low", "ci_high"), pl.Int64),
+    "extrapolated": pl.Boolean,
+    "basis": pl.String,
+}
+_MOST_LABELS = 10**18
+
+
+def labels_needed(
+    out: Out, error: float, probability: float = 0.95, **options: Any
+) -> pl.DataFrame:
+    """For each curve, the n from which a trial's error is at most `error` with this probability.
+
+    `basis` says how it was found, and `extrapolated` is true past the n that were measured.
+    """
+    for name, value in {"error": error, "probability": probability}.items():
+        if not (isinstance(value, int | float) and 0 < value < 1):
+            raise AnalysisError(f"{name}={value!r}: must be between 0 and 1")
+    results = Results(out)
+    chosen = replace(results.options(options), quantiles=(probability,), tails=())
+    rows = [
+        {
+            **series.subject.columns,
+            **{"learner": series.subject.name.learner, "setting": series.subject.name.setting},
+            **{"error": error, "probability": probability},
+            **_labels(series, error, chosen),
+        }
+        for series in measure(results, chosen, metrics=["error"])
+        if series.statistic == Statistic("quantile", probability)
+    ]
+    if not rows:
+        raise AnalysisError(f"{results.folder.files.shown} has no plain trials, only resampling")
+    results.warn()
+    return frame(rows, _LABELS)
+
+
+def _labels(series: Series, error: float, options: Options) -> dict[str, Any]:
+    # A floored value is still known to lie below any error that is above the floor.
+    floor = series.subject.floor
+    usable = ~series.flaws[FEW_TRIALS] & (~series.flaws[FLOORED] | (error > floor))
+    if not usable.any():
+        few = series.flaws[FEW_TRIALS].all()
+        return {"basis": "too few trials for this probability" if few else "below the floor"}
+    known = series.at(series.n[usable])
+    fitted = fit(series, options)
+    if fitted and fitted.wrong_law and options.law is None:
+        fitted = fitted.other
+    law = fitted.law if fitted else series.law
+    x, goal = abscissa(law, known.n), math.log2(error)
+
+    def crossing(values: np.ndarray, exponent: float) -> int | None:
+        """Where the line through the cells, continued at `exponent`, last falls to the goal."""
+        logs = log2(np.maximum(values, floor))
+        above = np.flatnonzero(logs > goal)
+        if len(above) == 0:
+            return int(known.n[0])
+        i = above[-1]
+        if i + 1 < len(x):
+            exponent = (logs[i] - logs[i + 1]) / (x[i + 1] - x[i])
+        if not exponent > 0:
+            return None
+        place = x[i] + (logs[i] - goal) / exponent
+        labels = place if law == EXPONENTIAL else 2 ** min(place, 64)
+        return math.ceil(labels - 1e-9) if labels < _MOST_LABELS else None
+
+    slow, fast = fitted.exponent.interval if fitted else (math.nan, math.nan)
+    falling = fitted.exponent.value if fitted and slow > 0 else math.nan
+    labels = crossing(known.value, falling)
+    low = None if (known.low <= error).all() else crossing(known.low, fast)
+    row = {"labels": labels, "ci_low": low, "ci_high": crossing(known.high, slow)}
+    if labels is None:
+        why = "it does not fall fast enough" if fitted else "too few reliable n to extrapolate"
+        return {"basis": f"not reached by n = {known.n[-1]:,}, and {why}"}
+    if known.value[-1] > error:
+        basis = f"extrapolated from n = {known.n[-1]:,} by the {law} law"
+        return {**row, "extrapolated": True, "basis": basis}
+    first = (known.value <= error).all()
+    basis = "at most: reached by the smallest n" if first else "interpolated"
+    return {**row, "extrapolated": False, "basis": basis}

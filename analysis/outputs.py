@@ -1,0 +1,71 @@
+"""Analyse a folder: write its tables, figures and report, and tell the user what was found."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+from analysis import latex, report, terminal
+from analysis.charts import FILE_NAME, Chart, charts
+from analysis.errors import AnalysisError
+from analysis.files import Files, Out
+from analysis.results import Results
+from analysis.scaling import scaling_table
+from analysis.study import headlines, study
+from analysis.tables import rates_table, summary_table, to_csv
+
+if TYPE_CHECKING:
+    from analysis.drawing import Drawn
+
+
+def analyze(out: Out, **options: Any) -> None:
+    """Write the CSV files, rates.tex, figures/ and report.html into `out`, and print the verdicts.
+
+    The options are those of `summarize`, and `figures`: the most figures to draw.
+    """
+    results = Results(out)
+    found = study(results, results.options(options))
+    main, notes, files = headlines(found.findings), results.notes(), results.folder.files
+    terminal.print_rates(main)
+    for note in notes:
+        print(note)
+
+    wanted = charts(main)
+    figures = _draw(wanted[: found.options.figures])
+    undrawn = []
+    if len(figures) < len(wanted) and found.options.figures:
+        undrawn.append(
+            f"{len(figures)} of {len(wanted)} figures are drawn. For all of them, run"
+            f" python -m analysis with --figures {len(wanted)}."
+        )
+    page = report.page(found, main, scaling_table(main), figures, [*notes, *undrawn])
+    contents = {
+        "summary.csv": to_csv(summary_table(found.findings)).encode(),
+        "rates.csv": to_csv(rates_table(found.findings)).encode(),
+        "scaling.csv": to_csv(scaling_table(found.findings)).encode(),
+        "rates.tex": latex.rates(main, notes).encode(),
+        **{f"figures/{figure.name}.png": figure.png for figure in figures},
+        **{f"figures/{figure.name}.pdf": figure.pdf for figure in figures},
+        "report.html": page.encode(),
+    }
+    _replace_outputs(files, contents)
+    if figures:
+        print(f"figure: {files.show(f'figures/{figures[0].name}.png')}", *undrawn, sep="\n")
+    print(f"report: {files.show('report.html')}")
+
+
+def _draw(wanted: Sequence[Chart]) -> list["Drawn"]:
+    if not wanted:
+        return []
+    from analysis.drawing import draw  # matplotlib takes half a second to import
+
+    return [draw(chart) for chart in wanted]
+
+
+def _replace_outputs(files: Files, contents: dict[str, bytes]) -> None:
+    try:
+        for name, data in contents.items():
+            files.write(name, data)
+        for name, info in files.entries("figures").items():
+            if name not in contents and FILE_NAME.fullmatch(info.base_name):
+                files.delete(name)  # it shows an earlier state of the folder
+    except OSError as error:
+        raise AnalysisError(f"cannot write the analysis to {files.shown}: {error}") from None

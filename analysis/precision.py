@@ -1,0 +1,66 @@
+"""When a curve has enough trials for a sweep's `precision`."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+
+import numpy as np
+
+from analysis.curve import Curve
+from analysis.estimators import estimate
+from analysis.fitting import fit
+from analysis.folder import Folder
+from analysis.options import EXPONENTIAL, Options
+from analysis.overlap import Block, shares
+from analysis.series import DOMINATED, MEAN, TYPICAL, Series, log2
+from analysis.subject import subjects
+from analysis.tally import GROUPS
+
+
+def is_tight(
+    folder: Folder, curve: Curve, budgets: Sequence[int], trials: int, precision: float
+) -> bool:
+    """Whether the 95% intervals over exactly trials 0 to `trials` − 1 are within ±`precision`.
+
+    Under a power law, and for resampling, that is asked of the mean error and the mean excess
+    risk at each n. Under an exponential law no number of trials makes a mean reliable at large n,
+    so it is asked of the logarithm of each typical error, and of their exponent.
+    """
+    if curve.estimator == "plain" and trials < GROUPS:  # so few can look tight by luck
+        return False
+    within = Block(tuple(budgets), range(trials))
+    while True:
+        with suppress(FileNotFoundError):  # another sweep tidied: list again
+            parts = folder.listing(f"{curve.table}/{curve.id}").parts
+            if not parts:
+                return False
+            (subject,) = subjects(part.footer for part in parts)
+            exponential = subject.law == EXPONENTIAL and curve.estimator == "plain"
+            metrics = ["error"] if exponential else ["error", "excess_risk"]
+            found = estimate(
+                folder, subject, shares(parts), Options(), metrics=metrics, within=within
+            )
+            break
+    statistic, check = (TYPICAL, _tight_logs) if exponential else (MEAN, _tight_values)
+    return bool(found) and all(
+        len(one.n) == len(budgets) and (one.trials == trials).all() and check(one, precision)
+        for one in found
+        if one.statistic == statistic
+    )
+
+
+def _tight_values(mean: Series, precision: float) -> bool:
+    near = (mean.high - mean.low) / 2 <= precision * mean.value
+    return bool((near & ~mean.flaws[DOMINATED]).all())
+
+
+def _tight_logs(typical: Series, precision: float) -> bool:
+    half = (log2(typical.high) - log2(typical.low)) / 2
+    if not (half <= precision * np.maximum(-log2(typical.value), 1.0))[typical.reliable].all():
+        return False
+    fitted = fit(typical, Options())
+    if fitted is None:
+        return True
+    # A curve that hardly falls is measured against the best rate, or it would never be done.
+    best = (typical.subject.facts.capacity or 0.0) / max(typical.subject.curve.d - 1, 1)
+    low, high = fitted.exponent.interval
+    return (high - low) / 2 <= precision * max(fitted.exponent.value, best)

@@ -1,0 +1,121 @@
+"""What a results folder holds at one moment, with each row counted once."""
+
+import warnings
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
+
+import polars as pl
+
+from analysis.errors import AnalysisError
+from analysis.files import Out
+from analysis.folder import DamagedPart, Folder
+from analysis.options import Options
+from analysis.overlap import Coverage, Share, shares
+from analysis.parts import INDEX, SCHEMAS, Part
+from analysis.subject import Subject, subjects
+
+T = TypeVar("T")
+
+
+class Results:
+    def __init__(self, out: Out) -> None:
+        self.folder = Folder.open(out)
+        self.runs = self.folder.runs()
+        listing = self.folder.listing()
+        self.damaged = {damage.name: damage for damage in listing.damaged}
+        self.subjects = subjects(part.footer for part in listing.parts)
+        self._parts: dict[str, list[Part]] = defaultdict(list)
+        for part in listing.parts:
+            self._parts[part.footer.curve.id].append(part)
+        self.require_rows()
+
+    def require_rows(self) -> None:
+        if not any(self._parts.values()):
+            lines = [f"{self.folder.files.shown} holds no trials yet", *self.notes()]
+            raise AnalysisError("\n".join(lines))
+
+    def options(self, given: dict[str, Any]) -> Options:
+        """The last run's options, except where the caller gives others."""
+        stored = self.runs[-1].config.get("analysis") if self.runs else None
+        return Options.parse({**(stored or {}), **given})
+
+    def shares(self, subject: Subject) -> list[Share]:
+        return [share for share in shares(self._parts[subject.curve.id]) if share.blocks]
+
+    def read(self, subject: Subject, reader: Callable[[Sequence[Share]], T]) -> T:
+        """Apply `reader` to a curve's shares, and again if one proves damaged or is tidied away."""
+        curve = subject.curve
+        while True:
+            try:
+                return reader(self.shares(subject))
+            except DamagedPart as damage:
+                self.damaged[damage.name] = damage
+                parts = self._parts[curve.id]
+            except FileNotFoundError:
+                parts = self.folder.listing(f"{curve.table}/{curve.id}").parts
+            self._parts[curve.id] = [part for part in parts if part.name not in self.damaged]
+
+    def notes(self) -> list[str]:
+        """What a reader must know before trusting any figure."""
+        notes = [f"{damage}, and is left out." for damage in self.damaged.values()]
+        if notes:
+            notes[-1] += " Delete what is damaged, and run the sweep again to replace it."
+        coverage = Coverage(part for parts in self._parts.values() for part in parts)
+        plan = {curve: wanted for run in self.runs for curve, wanted in run.plan.items()}
+        planned = sum(len(wanted.budgets) * wanted.trials for wanted in plan.values())
+        missing = sum(
+            len(block.budgets) * len(block.trials)
+            for curve, wanted in plan.items()
+            for block in coverage.missing(
+                curve, wanted.budgets, range(wanted.trials), wanted.regret
+            )
+        )
+        if missing:
+            notes.append(
+                f"These results are partial: {planned - missing:,} of {planned:,} planned rows are"
+                " stored. A sweep is running, or stopped early; its command continues it."
+            )
+        return notes
+
+    def warn(self) -> None:
+        """Give the notes to the caller of a public function."""
+        for note in self.notes():
+            warnings.warn(note, stacklevel=3)
+
+
+def load(out: Out, table: str = "trials") -> pl.LazyFrame:
+    """The stored trials, each row once; or with `table="populations"`, those of resampling."""
+    if table not in SCHEMAS:
+        raise AnalysisError(f"table={table!r}: must be {' or '.join(SCHEMAS)}")
+    results = Results(out)
+    results.warn()
+    files = results.folder.files
+
+    def scan(group: Sequence[Share]) -> pl.LazyFrame:
+        paths = [files.path(share.part.name) for share in group]
+        if files.local:
+            return pl.scan_parquet(paths, glob=False, hive_partitioning=False)
+        from pyarrow import dataset  # slow to import
+
+        return pl.scan_pyarrow_dataset(
+            dataset.dataset(paths, SCHEMAS[table], "parquet", files.filesystem)
+        )
+
+    def kept(share: Share) -> pl.Expr:
+        return pl.any_horizontal(
+            pl.col("n").is_in(budgets)
+            & pl.col(INDEX[table]).is_between(trials.start, trials.stop, closed="left")
+            for budgets, trials in share.blocks
+        )
+
+    stored = [
+        share
+        for subject in results.subjects
+        if subject.curve.table == table
+        for share in results.shares(subject)
+    ]
+    whole = [share for share in stored if share.whole]
+    frames = [scan(whole)] if whole else []
+    frames += [scan([share]).filter(kept(share)) for share in stored if not share.whole]
+    return pl.concat(frames) if frames else pl.DataFrame(SCHEMAS[table].empty_table()).lazy()

@@ -1,0 +1,130 @@
+"""How an exponent, or the constant of a power law, scales with μ, p or d."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from analysis.files import Out
+from analysis.fitting import slope_weights
+from analysis.options import EXPONENTIAL
+from analysis.results import Results
+from analysis.series import MEAN, Estimate
+from analysis.study import study
+from analysis.subject import Subject, joined
+from analysis.tables import SERIES, frame, series_columns, with_interval
+from analysis.verdicts import Finding
+
+_SCALING = {
+    **{name: kind for name, kind in SERIES.items() if name != "curve"},
+    **dict.fromkeys(("family", "quantity", "axis", "against"), pl.String),
+    **dict.fromkeys(("power", "ci_low", "ci_high", "theory"), pl.Float64),
+    "curves": pl.Int64,
+}
+
+
+def fit_scaling(out: Out, **options: Any) -> pl.DataFrame:
+    """Fit quantity ∝ against^power over curves that differ only in μ, p or d, as in scaling.csv.
+
+    The quantity is the exponent of an exponential law, or the constant of a power law. Options as
+    for `summarize`.
+    """
+    results = Results(out)
+    table = scaling_table(study(results, results.options(options)).findings)
+    results.warn()
+    return table
+
+
+def position(subject: Subject, axis: str) -> float | None:
+    return subject.curve.d if axis == "d" else subject.curve.axis(axis)
+
+
+def families(findings: Iterable[Finding], axis: str) -> list[list[Finding]]:
+    """Groups of two or more fitted findings that differ only along `axis`, in its order."""
+    groups = defaultdict(list)
+    for finding in findings:
+        series = finding.series
+        curve = series.subject.curve
+        if finding.fit and position(series.subject, axis) is not None:
+            rest = {name: value for name, value in curve.channel_parameters.items() if name != axis}
+            # A threshold is not the first of the halfspaces: it has no sign to learn.
+            d = min(curve.d, 2) if axis == "d" else curve.d
+            key = replace(curve, channel_parameters=rest, d=d).id
+            groups[key, series.metric, series.statistic, finding.law].append(finding)
+    return [
+        sorted(group, key=lambda finding: position(finding.series.subject, axis) or 0)
+        for group in groups.values()
+        if len(group) > 1
+    ]
+
+
+def scaling_table(findings: Sequence[Finding]) -> pl.DataFrame:
+    rows = [_row(group, axis) for axis in ("mu", "p", "d") for group in families(findings, axis)]
+    return frame(filter(None, rows), _SCALING)
+
+
+def _row(family: Sequence[Finding], axis: str) -> dict[str, Any] | None:
+    exponential = family[0].law == EXPONENTIAL
+    usable = [(finding, log) for finding in family if (log := _log_quantity(finding))]
+    if len(usable) < 2:
+        return None
+    family, logs = zip(*usable)
+    subjects = [finding.series.subject for finding in family]
+    # Each is measured against the variable in which the theory has a plain power.
+    if axis == "p":
+        against, x = "capacity", [subject.facts.capacity for subject in subjects]
+    elif axis == "d" and exponential:
+        against, x = "d - 1", [subject.curve.d - 1 for subject in subjects]
+    else:
+        against, x = axis, [position(subject, axis) for subject in subjects]
+    if not all(x) or len(set(x)) < 2:
+        return None
+    weights = slope_weights(np.log2(np.array(x, dtype=float)))
+    power = Estimate(
+        float(sum(weight * log.value for weight, log in zip(weights, logs))),
+        # Curves meet the same targets, so their groups are left out together.
+        np.sum([weight * log.shifts for weight, log in zip(weights, logs)], axis=0),
+        min(log.groups for log in logs),
+    )
+    rates = [finding.rate.exponent for finding in family if finding.rate]
+    if exponential:
+        predicted = float((weights * np.log2(rates)).sum()) if len(rates) == len(family) else None
+    else:
+        predicted = _constant_power(family[0], axis)
+    return {
+        **series_columns(family[0].series),
+        axis: None,
+        "family": joined(subjects[0].name.without(axis)),
+        "quantity": "exponent" if exponential else "constant",
+        "axis": axis,
+        "against": against,
+        **with_interval("power", power),
+        "theory": predicted,
+        "curves": len(family),
+    }
+
+
+def _log_quantity(finding: Finding) -> Estimate | None:
+    fit = finding.fit
+    assert fit is not None
+    if finding.law != EXPONENTIAL:
+        return fit.log_constant(finding.rate.exponent) if finding.rate else None
+    value, shifts, groups = fit.exponent
+    if not fit.exponent.interval[0] > 0:
+        return None
+    return Estimate(float(np.log2(value)), shifts / value / np.log(2), groups)
+
+
+def _constant_power(finding: Finding, axis: str) -> float | None:
+    """The error is a function of μ²n, and the excess risk is μ·error^κ."""
+    series, rate = finding.series, finding.rate
+    assert rate is not None
+    kappa = series.subject.facts.kappa
+    if axis == "mu" and kappa > 1:
+        return (series.metric == "excess_risk") - 2 * rate.exponent
+    # Margins shrink as 1/√d, and the labels are shared among d directions.
+    known = (axis, kappa, series.metric, series.statistic) == ("d", 2, "excess_risk", MEAN)
+    return 1.5 if known and series.subject.facts.active else None

@@ -1,0 +1,132 @@
+"""One statistic of one metric along a curve, with what is needed to put an interval on any fit."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple, Self
+
+import numpy as np
+from scipy.special import stdtrit
+
+from analysis.options import BIN_WIDTH, EXPONENTIAL, POWER
+from analysis.subject import Subject
+
+FEW_TRIALS = "too few trials"
+FLOORED = "floored"
+INFINITE = "infinite"
+DOMINATED = "a few trials dominate"
+FEW_EVENTS = "too few events"
+
+
+class Statistic(NamedTuple):
+    kind: str
+    """mean, typical, quantile or tail."""
+    level: float | str = 0.0
+    """A quantile's level, or a tail's ε."""
+
+    @property
+    def name(self) -> str:
+        if self.kind in ("mean", "typical"):
+            return self.kind
+        return "median" if self == MEDIAN else f"{self.kind}_{self.level}"
+
+    def of(self, metric: str) -> str:
+        """In words: "typical error", "P(error > 0.01)"."""
+        metric = metric.replace("_", " ")
+        if self.kind == "tail":
+            return f"P({metric} > {str(self.level).replace('_', ' ')})"
+        if self.kind == "quantile" and self != MEDIAN:
+            return f"{self.level} quantile of {metric}"
+        return f"{self.name} {metric}"
+
+
+MEAN, TYPICAL, MEDIAN = Statistic("mean"), Statistic("typical"), Statistic("quantile", 0.5)
+BEYOND_BIN = Statistic("tail", BIN_WIDTH)
+
+
+def half_width(shifts: np.ndarray, groups: np.ndarray | int, outside: float = 0.05) -> np.ndarray:
+    """Half of a jackknife interval with Student's t; NaN with one group.
+
+    The last axis of `shifts` says how far the estimate moves when each group is left out.
+    """
+    freedom = np.where(np.asarray(groups) > 1, np.asarray(groups) - 1.0, np.nan)
+    variance = freedom / (freedom + 1) * np.square(shifts).sum(axis=-1)
+    return stdtrit(freedom, 1 - outside / 2) * np.sqrt(variance)
+
+
+def log2(values: np.ndarray) -> np.ndarray:
+    with np.errstate(divide="ignore"):
+        return np.log2(values)
+
+
+def exp2(logs: np.ndarray | float) -> np.ndarray:
+    with np.errstate(over="ignore"):
+        return np.exp2(logs)
+
+
+class Estimate(NamedTuple):
+    """A number that is linear in the logarithms of some cells, with its jackknife."""
+
+    value: float
+    shifts: np.ndarray
+    groups: int
+
+    @property
+    def interval(self) -> tuple[float, float]:
+        half = float(half_width(self.shifts, self.groups))
+        return self.value - half, self.value + half
+
+
+@dataclass(frozen=True, eq=False)
+class Series:
+    """Every array runs over the cells, in the order of `n`."""
+
+    subject: Subject
+    metric: str
+    statistic: Statistic
+    n: np.ndarray
+    trials: np.ndarray
+    groups: np.ndarray
+    """How many of the groups of trials are not empty."""
+    value: np.ndarray
+    low: np.ndarray
+    high: np.ndarray
+    shifts: np.ndarray
+    """The change in log₂ value when each group is left out: (cells, groups)."""
+    flaws: dict[str, np.ndarray]
+    """Where each reason to distrust a cell applies, the gravest first."""
+
+    @property
+    def title(self) -> str:
+        return self.statistic.of(self.metric)
+
+    @property
+    def law(self) -> str:
+        if self.statistic.kind != "tail":
+            return self.subject.law
+        shrinking = self.statistic == BEYOND_BIN and self.subject.facts.kappa > 1
+        return POWER if shrinking else EXPONENTIAL
+
+    @cached_property
+    def reliable(self) -> np.ndarray:
+        return ~np.any(list(self.flaws.values()), axis=0)
+
+    @cached_property
+    def flaw(self) -> list[str | None]:
+        """Each cell's gravest flaw."""
+        cells = zip(*(where.tolist() for where in self.flaws.values()))
+        return [next((name for name, hit in zip(self.flaws, cell) if hit), None) for cell in cells]
+
+    def at(self, n: np.ndarray) -> Self:
+        """Only the cells with these budgets, all of which it must have."""
+        cells = np.searchsorted(self.n, n)
+        names = "n", "trials", "groups", "value", "low", "high", "shifts"
+        flaws = {flaw: where[cells] for flaw, where in self.flaws.items()}
+        return replace(self, **{name: getattr(self, name)[cells] for name in names}, flaws=flaws)
+
+    def combined(self, cells: np.ndarray, weights: np.ndarray) -> Estimate:
+        """The sum of `weights` times the log₂ values of these cells."""
+        return Estimate(
+            float((weights * log2(self.value[cells])).sum()),
+            (weights[:, None] * self.shifts[cells]).sum(axis=0),
+            int(self.groups[cells].min()),
+        )

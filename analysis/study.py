@@ -1,0 +1,76 @@
+"""One reading of a results folder: every statistic of every curve, judged."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from functools import partial
+from typing import NamedTuple
+
+from analysis.estimators import estimate
+from analysis.options import EXPONENTIAL, Options
+from analysis.results import Results
+from analysis.series import MEAN, MEDIAN, TYPICAL, Series
+from analysis.subject import WORST, Subject, reading_order
+from analysis.verdicts import FASTER, Finding, findings
+from analysis.worst import worst_of_targets
+
+
+class Study(NamedTuple):
+    results: Results
+    options: Options
+    findings: list[Finding]
+
+
+def measure(results: Results, options: Options, **choices: object) -> list[Series]:
+    """The series of every curve, and of the worst targets; `choices` go to `estimate`."""
+    series: list[Series] = []
+    for subject in results.subjects:
+        reader = partial(estimate, results.folder, subject, options=options, **choices)  # type: ignore[arg-type]
+        series += results.read(subject, reader)
+    results.require_rows()
+    series += worst_of_targets(series, options.worst)
+    return sorted(series, key=lambda one: reading_order(one.subject.curve))
+
+
+def study(results: Results, options: Options) -> Study:
+    curves: dict[Subject, list[Series]] = defaultdict(list)
+    for series in measure(results, options):
+        curves[series.subject].append(series)
+    return Study(results, options, [f for c in curves.values() for f in findings(c, options)])
+
+
+def headlines(everything: Iterable[Finding]) -> list[Finding]:
+    """The findings that answer the user's question; the CSV files have all of them.
+
+    A suspect finding is never hidden: a curve that has one shows at least one.
+    """
+    everything = list(everything)
+    paired = {f.series.subject.curve for f in everything if f.series.subject.curve.target == WORST}
+
+    def speaks(finding: Finding) -> bool:
+        subject = finding.series.subject
+        curve = subject.curve
+        if subject.facts.own_targets and curve.target != WORST:
+            return curve.with_target(WORST) not in paired and _is_headline(finding)
+        return _is_headline(finding)
+
+    chosen = {finding for finding in everything if speaks(finding)}
+    flagged = {f.series.subject for f in chosen if f.verdict.words == FASTER}
+    for finding in everything:
+        if finding.series.subject not in flagged and finding.verdict.words == FASTER:
+            chosen.add(finding)
+            flagged.add(finding.series.subject)
+    return [finding for finding in everything if finding in chosen]
+
+
+def _is_headline(finding: Finding) -> bool:
+    series = finding.series
+    subject, statistic = series.subject, series.statistic
+    if statistic not in (MEAN, TYPICAL, MEDIAN):  # it was asked for
+        return series.metric == "error"
+    if subject.facts.kappa > 1:
+        return statistic == MEAN and series.metric != "error"
+    if series.metric == "excess_risk":
+        return finding.upper is not None
+    if statistic == MEAN and subject.curve.estimator == "plain":
+        return subject.curve.d == 1 and (finding.fit is not None or subject.law == EXPONENTIAL)
+    return statistic != MEDIAN

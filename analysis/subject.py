@@ -1,0 +1,173 @@
+"""A curve as the analysis sees it: the facts in its footers, and a name that tells it apart."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, fields
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from analysis.curve import Curve
+from analysis.options import EXPONENTIAL, POWER
+from analysis.parts import Footer
+
+WORST = "worst"
+"""The target of a curve that is the worst of several fixed targets."""
+
+_SYMBOLS = {"kappa": "κ", "mu": "μ"}
+
+
+class Name(NamedTuple):
+    """The pieces of a curve's name. A piece with nothing to say is empty."""
+
+    learner: str
+    channel: str
+    kappa: str
+    noise: str
+    d: str
+    target: str
+
+    @property
+    def setting(self) -> str:
+        return joined(self[1:])
+
+    def without(self, axis: str) -> "Name":
+        """The name of a family of curves that differ along p, kappa, mu or d."""
+        if axis in self._fields:
+            return self._replace(**{axis: ""})
+        start = _pair(axis, "")
+        pairs = self.noise.split(", ")
+        return self._replace(noise=joined(pair for pair in pairs if not pair.startswith(start)))
+
+
+def joined(pieces: Iterable[str]) -> str:
+    return ", ".join(piece for piece in pieces if piece)
+
+
+@dataclass(frozen=True)
+class Facts:
+    """`algorithms.facts.curve_facts`. A fact that a later release adds needs a default here."""
+
+    active: bool
+    knows: str
+    floor: float
+    guarantee: str | None
+    overrides: Sequence[str]
+    misspecified: bool
+    kappa: float
+    mu: float
+    erasure: float
+    p0: float | None
+    p1: float | None
+    capacity: float | None
+    own_targets: bool
+
+
+@dataclass(frozen=True, eq=False)
+class Subject:
+    curve: Curve
+    facts: Facts
+    cells: Mapping[int, Mapping[str, float]]
+    name: Name
+
+    @property
+    def informative(self) -> bool:
+        return self.facts.capacity is None or self.facts.capacity > 1e-12
+
+    @property
+    def law(self) -> str:
+        """How the theory has the error fall."""
+        bounded_noise = self.facts.kappa == 1 and self.informative
+        return EXPONENTIAL if bounded_noise and self.facts.active else POWER
+
+    @property
+    def floor(self) -> float:
+        return max(self.facts.floor, 1e-300)
+
+    def cell_fact(self, key: str, budgets: Iterable[int]) -> np.ndarray:
+        """NaN at a budget that lacks the fact."""
+        return np.array([self.cells[n].get(key, np.nan) for n in budgets], dtype=float)
+
+    @property
+    def columns(self) -> dict[str, Any]:
+        curve = self.curve
+        return {
+            **curve.columns,
+            "version": curve.algorithm_version,
+            "estimator": curve.estimator,
+            "population_size": curve.population,
+        }
+
+
+def subjects(footers: Iterable[Footer]) -> list[Subject]:
+    """One for each curve, in reading order: by setting, then by learner."""
+    cells: dict[Curve, dict[int, Mapping[str, float]]] = defaultdict(dict)
+    facts = {}
+    for footer in footers:
+        cells[footer.curve].update(zip(footer.budgets, footer.cells))
+        facts[footer.curve] = footer.facts
+    varying = _varying(cells)
+    known = {field.name for field in fields(Facts)}
+    return [
+        Subject(
+            curve,
+            Facts(**{key: value for key, value in facts[curve].items() if key in known}),
+            dict(sorted(cells[curve].items())),
+            _name(curve, facts[curve]["overrides"], varying),
+        )
+        for curve in sorted(cells, key=reading_order)
+    ]
+
+
+def reading_order(curve: Curve) -> tuple[Any, ...]:
+    def natural(parameters: Mapping[str, Any]) -> list[tuple[str, bool, Any]]:
+        return [(name, isinstance(value, str), value) for name, value in parameters.items()]
+
+    setting = curve.channel, curve.d, natural(curve.channel_parameters)
+    learner = curve.algorithm, natural(curve.algorithm_parameters), curve.population or 0
+    return *setting, curve.target == WORST, curve.target or "", *learner, curve.seed, curve.id
+
+
+def _details(curve: Curve) -> dict[tuple[str, ...], Any]:
+    """What a name gives only where it varies, keyed by the curves among which it may vary."""
+    learner = ("algorithm", curve.algorithm)
+    return {
+        **{(*learner, "parameter", k): value for k, value in curve.algorithm_parameters.items()},
+        (*learner, "version"): curve.algorithm_version,
+        ("channel", curve.channel, "version"): curve.channel_version,
+        ("estimator", curve.estimator, "size"): curve.population,
+        ("seed",): curve.seed,
+    }
+
+
+def _varying(curves: Iterable[Curve]) -> set[tuple[str, ...]]:
+    seen = defaultdict(set)
+    for curve in curves:
+        for key, value in _details(curve).items():
+            seen[key].add(value)
+    return {key for key, values in seen.items() if len(values) > 1}
+
+
+def _name(curve: Curve, overrides: Sequence[str], varying: set[tuple[str, ...]]) -> Name:
+    def worth_naming(key: tuple[str, ...]) -> bool:
+        chosen = key[-1] in overrides or key[-1].startswith("assumed_")
+        return key in varying or (key[2:3] == ("parameter",) and chosen)
+
+    details = [(key, value) for key, value in _details(curve).items() if worth_naming(key)]
+    learner = [curve.algorithm, *(_pair(key[-1], v) for key, v in details if key[0] != "channel")]
+    if curve.estimator != "plain":
+        learner.insert(1, f"({curve.estimator})")
+    channel = [curve.channel, *(_pair(key[-1], v) for key, v in details if key[0] == "channel")]
+    noise = {name: _pair(name, value) for name, value in curve.channel_parameters.items()}
+    return Name(
+        learner=" ".join(learner),
+        channel=" ".join(channel),
+        kappa=noise.pop("kappa", ""),
+        noise=joined(noise.values()),
+        d="" if curve.d == 1 else _pair("d", curve.d),
+        target="" if curve.target is None else _pair("target", curve.target),
+    )
+
+
+def _pair(name: str, value: Any) -> str:
+    return f"{_SYMBOLS.get(name, name)}={value}"

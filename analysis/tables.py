@@ -1,0 +1,155 @@
+"""The summary and the rates, as polars DataFrames and as CSV."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from analysis import theory
+from analysis.bounds import Bound
+from analysis.files import Out
+from analysis.fitting import local_slopes
+from analysis.options import POWER
+from analysis.results import Results
+from analysis.series import Estimate, Series, exp2
+from analysis.study import study
+from analysis.verdicts import Finding
+
+Schema = Mapping[str, Any]
+
+CURVE: Schema = {
+    **dict.fromkeys(("curve", "algorithm", "channel"), pl.String),
+    **dict.fromkeys(("p", "kappa", "mu"), pl.Float64),
+    "d": pl.Int64,
+    **dict.fromkeys(("target", "params"), pl.String),
+    "seed": pl.UInt64,
+    **dict.fromkeys(("version", "estimator"), pl.String),
+    "population_size": pl.Int64,
+}
+SERIES: Schema = {**CURVE, "metric": pl.String, "statistic": pl.String}
+_CELL: Schema = {
+    "n": pl.Int64,
+    **dict.fromkeys(("value", "ci_low", "ci_high"), pl.Float64),
+    "trials": pl.Int64,
+    "reliable": pl.Boolean,
+    "flaw": pl.String,
+    **dict.fromkeys(("local_exponent", "local_ci_low", "local_ci_high"), pl.Float64),
+    **dict.fromkeys(("lower_bound", "upper_bound"), pl.Float64),
+}
+_RATES: Schema = {
+    **SERIES,
+    "law": pl.String,
+    **dict.fromkeys(("exponent", "ci_low", "ci_high"), pl.Float64),
+    **dict.fromkeys(("n_min", "n_max"), pl.Int64),
+    **dict.fromkeys(("theory", "constant", "constant_ci_low", "constant_ci_high"), pl.Float64),
+    **dict.fromkeys(("verdict", "reason", "bound", "guarantee"), pl.String),
+    "guarantee_exponent": pl.Float64,
+    "guarantee_holds": pl.Boolean,
+    "passive_exponent": pl.Float64,
+}
+
+
+def summarize(out: Out, **options: Any) -> pl.DataFrame:
+    """One row for each cell, metric and statistic, as in summary.csv.
+
+    The options are quantiles, tails, worst, n_min, n_max and law. Those that are not given are
+    the last run's.
+    """
+    results = Results(out)
+    table = summary_table(study(results, results.options(options)).findings)
+    results.warn()
+    return table
+
+
+def fit_rates(out: Out, **options: Any) -> pl.DataFrame:
+    """One row for each curve, metric and statistic, as in rates.csv. Options as for `summarize`."""
+    results = Results(out)
+    table = rates_table(study(results, results.options(options)).findings)
+    results.warn()
+    return table
+
+
+def frame(rows: Iterable[Mapping[str, Any]], schema: Schema) -> pl.DataFrame:
+    """A key that a row lacks is null, and so is NaN."""
+    rows = list(rows)
+    columns = {name: [row.get(name) for row in rows] for name in schema}
+    return pl.DataFrame(columns, schema=schema).fill_nan(None)
+
+
+def series_columns(series: Series) -> dict[str, Any]:
+    return {**series.subject.columns, "metric": series.metric, "statistic": series.statistic.name}
+
+
+def with_interval(name: str, estimate: Estimate) -> dict[str, float]:
+    low, high = estimate.interval
+    return {name: estimate.value, "ci_low": low, "ci_high": high}
+
+
+def summary_table(findings: Sequence[Finding]) -> pl.DataFrame:
+    cells = [_cells(finding) for finding in findings]
+    columns = {
+        name: [value for some in cells for value in np.asarray(some[name]).tolist()]
+        for name in _CELL
+    }
+    owners = np.repeat(np.arange(len(cells)), [len(some["n"]) for some in cells])
+    names = frame((series_columns(finding.series) for finding in findings), SERIES)[owners]
+    table = names.hstack(pl.DataFrame(columns, schema=_CELL).fill_nan(None))
+    return table.select(*CURVE, "n", pl.exclude(*CURVE, "n"))
+
+
+def _cells(finding: Finding) -> dict[str, Any]:
+    series = finding.series
+    nothing = np.full(len(series.n), np.nan)
+    slopes, slope, half = local_slopes(series, finding.law), nothing.copy(), nothing.copy()
+    slope[slopes.ends], half[slopes.ends] = slopes.exponent, slopes.half_width
+
+    def values(bound: Bound | None) -> np.ndarray:
+        return nothing if bound is None else exp2(bound.logs)
+
+    return {
+        "n": series.n,
+        "value": series.value,
+        "ci_low": series.low,
+        "ci_high": series.high,
+        "trials": series.trials,
+        "reliable": series.reliable,
+        "flaw": series.flaw,
+        "local_exponent": slope,
+        "local_ci_low": slope - half,
+        "local_ci_high": slope + half,
+        "lower_bound": values(finding.lower),
+        "upper_bound": values(finding.upper),
+    }
+
+
+def rates_table(findings: Sequence[Finding]) -> pl.DataFrame:
+    return frame(map(_rate, findings), _RATES)
+
+
+def _rate(finding: Finding) -> dict[str, Any]:
+    series, fit, rate = finding.series, finding.fit, finding.rate
+    row = {**series_columns(series), "law": finding.law}
+    row["verdict"], row["reason"] = finding.verdict
+    if fit:
+        row |= with_interval("exponent", fit.exponent)
+        row |= {"n_min": int(fit.n[0]), "n_max": int(fit.n[-1])}
+    if rate:
+        row |= {"theory": rate.exponent, "bound": rate.name}
+    if fit and rate:
+        constant = fit.log_constant(rate.exponent)
+        values = exp2(np.array([constant.value, *constant.interval]))
+        if 0 < values[0] < np.inf:  # far from the theory's exponent, it can pass a float's range
+            row |= dict(zip(("constant", "constant_ci_low", "constant_ci_high"), values.tolist()))
+    if finding.guarantee:
+        row["guarantee"], row["guarantee_exponent"] = finding.guarantee
+    if finding.upper:
+        row |= {"guarantee": finding.upper.name, "guarantee_holds": len(finding.above_upper) == 0}
+    if series.subject.informative and (finding.law == POWER or series.subject.facts.kappa == 1):
+        row["passive_exponent"] = theory.margin_exponent(series, active=False)
+    return row
+
+
+def to_csv(table: pl.DataFrame) -> str:
+    """A spreadsheet would run a name that starts like a formula; an apostrophe keeps it text."""
+    return table.with_columns(pl.col(pl.String).str.replace(r"^([=+\-@\t\r])", "'$1")).write_csv()

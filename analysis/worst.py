@@ -1,0 +1,70 @@
+"""The worst over the fixed targets of curves that are otherwise alike."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from analysis.curve import Curve
+from analysis.series import FLOORED, MEAN, Series, Statistic, exp2, half_width, log2
+from analysis.subject import WORST, Subject
+
+
+def worst_of_targets(series: Iterable[Series], requested: bool) -> list[Series]:
+    """Only a channel's own targets are combined unless it is `requested`."""
+    families: dict[tuple[Curve, str, Statistic], list[Series]] = defaultdict(list)
+    for one in series:
+        curve = one.subject.curve
+        if curve.target is not None and (requested or one.subject.facts.own_targets):
+            families[curve.with_target(WORST), one.metric, one.statistic].append(one)
+    subjects: dict[Curve, Subject] = {}
+    found = []
+    for (curve, _, _), members in families.items():
+        n = np.array(sorted(set.intersection(*(set(one.n) for one in members))), dtype=np.int64)
+        if len(members) > 1 and len(n) > 0:
+            if curve not in subjects:
+                subjects[curve] = _subject(curve, [one.subject for one in members])
+            found.append(_worst(subjects[curve], [one.at(n) for one in members]))
+    return found
+
+
+def _subject(curve: Curve, members: Sequence[Subject]) -> Subject:
+    """Its `gap` is the distance between the outermost targets."""
+    first, cells = members[0], {}
+    for n, facts in first.cells.items():
+        thresholds = [one.cells.get(n, {}).get("threshold", np.nan) for one in members]
+        cells[n] = {**facts, "threshold": np.nan, "gap": float(np.ptp(thresholds))}
+    return replace(first, curve=curve, cells=cells, name=first.name._replace(target="worst target"))
+
+
+def _worst(subject: Subject, members: Sequence[Series]) -> Series:
+    def field(name: str) -> np.ndarray:
+        return np.array([getattr(one, name) for one in members])
+
+    first, values, groups = members[0], field("value"), field("groups")
+    value = values.max(axis=0)
+    # The largest of several estimates is too large by luck, so each lower end is widened as
+    # Bonferroni has it. The upper end errs only if the truly worst target's own does.
+    unit = np.ones(1)
+    widening = half_width(unit, groups, 0.05 / len(members)) / half_width(unit, groups)
+    with np.errstate(invalid="ignore"):
+        lows = np.where(values > 0, values * (field("low") / values) ** widening, 0.0)
+        behind = np.where(values == value, 0.0, log2(values) - log2(value))
+    flaws = {name: np.any([one.flaws[name] for one in members], axis=0) for name in first.flaws}
+    if first.statistic == MEAN:
+        # A learner can answer a target at 0 exactly. That moves a mean by less than the floor.
+        flaws[FLOORED] &= value < subject.floor * exp2(20)
+    return Series(
+        subject,
+        first.metric,
+        first.statistic,
+        first.n,
+        field("trials").min(axis=0),
+        groups.min(axis=0),
+        value,
+        lows.max(axis=0),
+        field("high").max(axis=0),
+        (behind[..., None] + field("shifts")).max(axis=0),
+        flaws,
+    )
