@@ -2,7 +2,7 @@
 
 The posterior is reduced to a few atoms. A few dozen points, some across the interval and some
 across the posterior, serve both as test points and as first candidates. A golden-section search
-then refines the best one, since the optimum can be as narrow as the posterior and far from it.
+then climbs each of their peaks, since the optimum can be as narrow as the posterior and far away.
 """
 
 import math
@@ -15,13 +15,13 @@ from algorithms.noise import Noise
 from algorithms.steps import Table, routine, step
 from algorithms.stream import Key
 
-_ATOMS, _ACROSS = 12, 9
+_ATOMS, _ACROSS, _SECTIONS = 12, 9, 24
 _NEAR = np.sinh(np.linspace(-3.6, 3.6, 13))  # in spreads from the median
-_NEGLIGIBLE = 1e-3  # lighter tails join the outer atoms
+_NEGLIGIBLE = 1e-3  # lighter tails join the outer atoms, and lower peaks are not climbed
 _GOLDEN = (3 - math.sqrt(5)) / 2
 
 # Rows of the scratch table. From _ETA on, an atom's row has its weight times its η less the mean.
-_PLACE, _WEIGHT, _OWN, _POINT, _LENGTH, _MEAN, _COVARIANCE, _ETA = range(8)
+_PLACE, _WEIGHT, _OWN, _POINT, _LENGTH, _MEAN, _COVARIANCE, _GAIN, _ETA = range(9)
 SCRATCH = (_ETA + _ATOMS, _ACROSS + len(_NEAR))
 
 
@@ -68,7 +68,7 @@ def _place_points(focus: Focus, scratch: Table) -> int:
 
 @step
 def _apart(left: float, x: float, right: float, spread: float) -> bool:
-    """Twins would hide one side of the optimum from the search between the best's neighbours."""
+    """Twins would hide one side of the optimum from the search between a peak's neighbours."""
     return min(x - left, right - x) > 0.1 * spread
 
 
@@ -99,32 +99,46 @@ def _gain(noise: Noise, scratch: Table, count: int, x: float) -> float:
     return total
 
 
-@routine
-def ask(state: Focus, tuning: Likelihood, mesh: Mesh, key: Key) -> float:
-    noise, scratch = tuning.noise, mesh.scratch
-    _place_atoms(mesh, scratch)
-    points, count = scratch[_POINT], _place_points(state, scratch)
-    for i in range(count):
-        scratch[_MEAN, i] = _centre(noise, scratch, points[i])
-        for atom in range(_ATOMS):
-            scratch[_ETA + atom, i] = scratch[_WEIGHT, atom] * scratch[_OWN, atom]
-    left, best, right, most = state.median, state.median, state.median, 0.0
-    for i in range(count):
-        gain = _gain(noise, scratch, count, points[i])
-        if gain > most * (1.0 + 1e-9):  # a tie must not be left to rounding
-            left, right = points[max(i - 1, 0)], points[min(i + 1, count - 1)]
-            best, most = points[i], gain
-    # An end is refined only if the gain does not rise all the way to it.
-    if best == state.lo or best == state.hi:
+@step
+def _climb(
+    noise: Noise, focus: Focus, scratch: Table, count: int, peak: int
+) -> tuple[float, float]:
+    """The best query between the neighbours of point `peak`, and its gain."""
+    best, most = scratch[_POINT, peak], scratch[_GAIN, peak]
+    left, right = scratch[_POINT, max(peak - 1, 0)], scratch[_POINT, min(peak + 1, count - 1)]
+    if best in (left, right):
         inside = best + 0.01 * ((left - best) + (right - best))
-        if _gain(noise, scratch, count, inside) <= most:
-            return best
-    for _ in range(24):
-        if right - left < 0.3 * state.spread:
+        if _gain(noise, scratch, count, inside) <= most:  # it rises all the way to the end
+            return best, most
+    for _ in range(_SECTIONS):
+        if right - left < 0.3 * focus.spread:
             break
         x = best + _GOLDEN * (left - best if best - left > right - best else right - best)
         gain = _gain(noise, scratch, count, x)
         if gain > most:
             x, best, most = best, x, gain
         left, right = (x, right) if x < best else (left, x)
+    return best, most
+
+
+@routine
+def ask(state: Focus, tuning: Likelihood, mesh: Mesh, key: Key) -> float:
+    noise, scratch = tuning.noise, mesh.scratch
+    _place_atoms(mesh, scratch)
+    points, gains, count = scratch[_POINT], scratch[_GAIN], _place_points(state, scratch)
+    for i in range(count):
+        scratch[_MEAN, i] = _centre(noise, scratch, points[i])
+        for atom in range(_ATOMS):
+            scratch[_ETA + atom, i] = scratch[_WEIGHT, atom] * scratch[_OWN, atom]
+    highest = 0.0
+    for i in range(count):
+        gains[i] = _gain(noise, scratch, count, points[i])
+        highest = max(highest, gains[i])
+    best, most = state.median, 0.0
+    for i in range(count):
+        before, after = gains[i - 1] if i else 0.0, gains[i + 1] if i + 1 < count else 0.0
+        if gains[i] > max(before, _NEGLIGIBLE * highest) and gains[i] >= after:
+            x, gain = _climb(noise, state, scratch, count, i)
+            if gain > most * (1.0 + 1e-9):  # a tie must not be left to rounding
+                best, most = x, gain
     return best
