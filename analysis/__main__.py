@@ -57,6 +57,8 @@ def main(argv: Sequence[str] | None = None) -> int:
                 terminal.print_labels(analysis.labels_needed(given["out"], *goal, **options))
             else:
                 analysis.analyze(given["out"], **options)
+    except BrokenPipeError:  # as when the output goes to `head`
+        return 141
     except (AnalysisError, OSError) as error:
         print(f"error: {error}", file=sys.stderr)
         return 2

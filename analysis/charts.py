@@ -1,5 +1,6 @@
 """What each figure shows: curves grouped into panels, with their bounds. `drawing` draws them."""
 
+import math
 import re
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator, Sequence
@@ -15,6 +16,7 @@ from analysis.options import EXPONENTIAL, POWER
 from analysis.scaling import families, position
 from analysis.series import MEAN, TYPICAL, Statistic, log2
 from analysis.subject import Name, joined
+from analysis.theory import PASSIVE_RATE
 from analysis.verdicts import Finding
 
 T = TypeVar("T")
@@ -27,6 +29,8 @@ FILE_NAME = re.compile(r"((mean|typical|median|quantile|tail)-|exponent-against-
 
 class Points(NamedTuple):
     label: str
+    look: int
+    """Which colour and marker, below `MOST_CURVES`."""
     x: np.ndarray
     y: np.ndarray
     low: np.ndarray
@@ -67,22 +71,22 @@ def charts(headlines: Sequence[Finding]) -> list[Chart]:
     """The most telling first, since only so many are drawn."""
     views = _grouped(headlines, lambda f: (f.series.metric, f.series.statistic))
     views.sort(key=lambda view: _importance(view[0].series.metric, view[0].series.statistic))
+    learners = sorted({_name(finding).learner for finding in headlines})
     values, slopes, exponents = [], [], []
     for view in views:
         series = view[0].series
         stem = f"{series.statistic.name}-{series.metric}".replace("_", "-")
-        panels = list(_panels(view))
-        values.append(_paged(stem, series.title, [partial(_values, some) for some in panels]))
-        sloped = [partial(_slopes, some) for some in panels if any(f.fit for f in some)]
+        panels = list(_panels(view, _name))
+        values.append(_paged(stem, series.title, [partial(_values, learners, p) for p in panels]))
+        sloped = [partial(_slopes, learners, some) for some in panels if any(f.fit for f in some)]
         slopes += _paged(f"{stem}-local-slope", f"local exponent of the {series.title}", sloped)
     for axis, symbol in _AXES.items():
-        panels_ = [
-            partial(_exponents, axis, alike[start : start + MOST_CURVES])
+        builders = [
+            partial(_exponents, learners, axis, some)
             for view in views
-            for alike in _grouped(families(view, axis), partial(_exponent_panel, axis))
-            for start in range(0, len(alike), MOST_CURVES)
+            for some in _panels(families(view, axis), partial(_family_name, axis))
         ]
-        exponents += _paged(f"exponent-against-{axis}", f"exponent against {symbol}", panels_)
+        exponents += _paged(f"exponent-against-{axis}", f"exponent against {symbol}", builders)
     first, later = [pages[0] for pages in values], [c for pages in values for c in pages[1:]]
     return [*first, *exponents[:3], *later, *exponents[3:], *slopes]
 
@@ -111,23 +115,35 @@ def _name(finding: Finding) -> Name:
     return finding.series.subject.name
 
 
-def _panels(view: Sequence[Finding]) -> Iterator[list[Finding]]:
+def _family_name(axis: str, family: Sequence[Finding]) -> Name:
+    name, law = _name(family[0]).without(axis), family[0].law
+    # Exponents of the two laws have different units, and must not share a panel.
+    mixed = axis != "kappa" and law == POWER and family[0].series.subject.facts.kappa == 1
+    return name._replace(channel=f"{name.channel} (power law)") if mixed else name
+
+
+def _panels(curves: Sequence[T], name: Callable[[T], Name]) -> Iterator[list[T]]:
     """A panel has one channel, κ and d. Within that, rivals get a panel for each setting."""
-    for family in _grouped(view, lambda f: (_name(f).channel, _name(f).kappa, _name(f).d)):
-        rivals = len({_name(finding).learner for finding in family}) > 1
-        for setting in _grouped(family, lambda f: _name(f).setting) if rivals else [family]:
-            pages = -(-len(setting) // MOST_CURVES)
-            size = -(-len(setting) // pages)
+    for family in _grouped(curves, lambda one: (name(one).channel, name(one).kappa, name(one).d)):
+        rivals = len({name(one).learner for one in family}) > 1
+        for setting in _grouped(family, lambda one: name(one).setting) if rivals else [family]:
+            size = math.ceil(len(setting) / math.ceil(len(setting) / MOST_CURVES))
             yield from (setting[start : start + size] for start in range(0, len(setting), size))
 
 
-def _titled(names: Sequence[Name]) -> tuple[str, list[str]]:
-    """What the names share, and what tells each apart. A lone curve goes by its learner."""
+def _titled(learners: Sequence[str], names: Sequence[Name]) -> tuple[str, list[tuple[str, int]]]:
+    """What the names share; and for each, what tells it apart, and its look.
+
+    A lone curve goes by its learner. A learner keeps its look from figure to figure where it can.
+    """
     shared = [len(set(pieces)) == 1 for pieces in zip(*names)]
     shared[0] &= not all(shared)
     labels = [joined(piece for piece, same in zip(name, shared) if not same) for name in names]
     title = joined(piece for piece, same in zip(names[0], shared) if same)
-    return title, [label or "uniform target" for label in labels]
+    looks = [learners.index(name.learner) % MOST_CURVES for name in names]
+    if len(set(looks)) < len(looks):
+        looks = list(range(len(looks)))
+    return title, [(label or "uniform target", look) for label, look in zip(labels, looks)]
 
 
 def _references(lines: Sequence[Reference], curves: int) -> list[Reference]:
@@ -138,15 +154,15 @@ def _references(lines: Sequence[Reference], curves: int) -> list[Reference]:
     return kept
 
 
-def _values(findings: Sequence[Finding]) -> Panel:
-    title, labels = _titled([_name(finding) for finding in findings])
+def _values(learners: Sequence[str], findings: Sequence[Finding]) -> Panel:
+    title, labels = _titled(learners, [_name(finding) for finding in findings])
     log_x = all(finding.law == POWER for finding in findings)
     panel = Panel(title, "labels n", findings[0].series.title, log_x, log_y=True)
     lines = []
     for owner, (finding, label) in enumerate(zip(findings, labels)):
         series = finding.series
-        logs = (log2(values) for values in (series.value, series.low, series.high))
-        panel.curves.append(Points(label, series.n, *logs, series.reliable))  # type: ignore[call-arg]
+        y, low, high = log2(np.array([series.value, series.low, series.high]))
+        panel.curves.append(Points(*label, series.n, y, low, high, series.reliable))
         for style, bound, kind in [
             ("lower", finding.lower, "lower bound"),
             ("upper", finding.upper, "upper bound"),
@@ -161,38 +177,45 @@ def _values(findings: Sequence[Finding]) -> Panel:
 
 
 def _slope_lines(findings: Sequence[Finding], log_x: bool) -> Iterator[Reference]:
-    """The best rate starts just under the best curve, and the passive rate just over the worst."""
+    """The best rate runs just under the best curve's fit, and the passive rate over its own."""
     drawn = [f for f in findings if f.series.reliable.any()]
     if not drawn:
         return
+    logs = np.concatenate([log2(f.series.value[f.series.reliable]) for f in drawn])
+    gap = max(0.04 * np.ptp(logs), 0.5)
     ends = min(f.series.n[0] for f in drawn), max(f.series.n[-1] for f in drawn)
     n = np.geomspace(*ends, 64) if log_x else np.linspace(*ends, 64)
 
     def heights(finding: Finding, law: str, exponent: float) -> np.ndarray:
-        series = finding.series
-        return (log2(series.value) + exponent * abscissa(law, series.n))[series.reliable]
+        series, fit = finding.series, finding.fit
+        cells = fit.cells if fit and law == POWER else series.reliable
+        return (log2(series.value) + exponent * abscissa(law, series.n))[cells]
 
-    bounded = [f for f in drawn if f.rate and f.rate.name != "passive rate" and not f.lower]
+    bounded = [f for f in drawn if f.rate and f.rate.name != PASSIVE_RATE and not f.lower]
     for alike in _grouped(bounded, lambda f: f.rate and (f.rate.name, f.rate.exponent)):
         rate, law = alike[0].rate, alike[0].law
         assert rate is not None
-        height = min(heights(finding, law, rate.exponent).min() for finding in alike) - 1
-        y = height - rate.exponent * abscissa(law, n)
+        x = n[n >= min(f.fit.n[0] / 3 if f.fit and law == POWER else 0 for f in alike)]
+        height = min(heights(finding, law, rate.exponent).min() for finding in alike) - gap
+        y = height - rate.exponent * abscissa(law, x)
         for finding in alike:
-            yield Reference(f"{rate.name} (slope only)", "slope", n, y, findings.index(finding))
+            yield Reference(f"{rate.name} (slope only)", "slope", x, y, findings.index(finding))
 
     series = drawn[0].series
     passive = theory.margin_exponent(series, active=False)
-    if passive is not None and series.subject.curve.channel != "two_point":
-        samplers = [heights(f, POWER, passive) for f in drawn if not f.series.subject.facts.active]
-        tops = [some.max() for some in samplers] or [heights(f, POWER, passive)[0] for f in drawn]
-        label = "passive 1/n" if passive == 1 else f"passive rate, exponent {passive:.2g}"
-        y = max(tops) + 0.5 - passive * np.log2(n)
-        yield Reference(f"{label} (slope only)", "passive", n, y, None)
+    if passive is None or series.subject.curve.channel == "two_point":
+        return
+    tops = [heights(f, POWER, passive).max() for f in drawn if not f.series.subject.facts.active]
+    if not tops:  # 1/n itself; or, since the constant is unknown, from where the curves start
+        starts = [log2(f.series.value[f.series.reliable][0]) for f in drawn]
+        tops = [0.0 if passive == 1 else max(starts) + passive * np.log2(n[0])]
+    label = "passive 1/n" if passive == 1 else f"passive, exponent {passive:.2g}"
+    y = max(tops) + 0.5 - passive * np.log2(n)
+    yield Reference(f"{label} (slope only)", "passive", n, y, None)
 
 
-def _slopes(findings: Sequence[Finding]) -> Panel:
-    title, labels = _titled([_name(finding) for finding in findings])
+def _slopes(learners: Sequence[str], findings: Sequence[Finding]) -> Panel:
+    title, labels = _titled(learners, [_name(finding) for finding in findings])
     law = EXPONENTIAL if any(finding.law == EXPONENTIAL for finding in findings) else POWER
     panel = Panel(title, "labels n", _exponent_label("local ", law), law == POWER, log_y=False)
     ends = np.array([min(f.series.n[0] for f in findings), max(f.series.n[-1] for f in findings)])
@@ -203,7 +226,7 @@ def _slopes(findings: Sequence[Finding]) -> Panel:
         middle = np.sqrt(first * last) if law == POWER else (first + last) / 2
         known = np.ones(len(middle), dtype=bool)
         panel.curves.append(
-            Points(label, middle, exponent, exponent - half, exponent + half, known)
+            Points(*label, middle, exponent, exponent - half, exponent + half, known)
         )
         if finding.rate and finding.law == law:
             level = np.full(2, finding.rate.exponent)
@@ -216,14 +239,9 @@ def _exponent_label(adjective: str, law: str) -> str:
     return f"{adjective}exponent" + (", bits a label" if law == EXPONENTIAL else " of 1/n")
 
 
-def _exponent_panel(axis: str, family: Sequence[Finding]) -> Hashable:
-    name = _name(family[0]).without(axis)
-    return family[0].law, name.channel, name.kappa, name.d
-
-
-def _exponents(axis: str, groups: Sequence[Sequence[Finding]]) -> Panel:
+def _exponents(learners: Sequence[str], axis: str, groups: Sequence[Sequence[Finding]]) -> Panel:
     first = groups[0][0]
-    title, labels = _titled([_name(family[0]).without(axis) for family in groups])
+    title, labels = _titled(learners, [_family_name(axis, family) for family in groups])
     y_label = _exponent_label("", first.law)
     # The exponent falls as 1/(d − 1), which only logarithmic axes show.
     logs = axis == "d" and first.law == EXPONENTIAL
@@ -234,11 +252,11 @@ def _exponents(axis: str, groups: Sequence[Sequence[Finding]]) -> Panel:
         x = np.array([position(finding.series.subject, axis) for finding in family], dtype=float)
         fitted = [(f.fit.exponent.value, *f.fit.exponent.interval) for f in family if f.fit]
         y, low, high = scale(np.array(fitted).T)
-        panel.curves.append(Points(label, x, y, low, high, np.ones(len(x), dtype=bool)))
+        panel.curves.append(Points(*label, x, y, low, high, np.ones(len(x), dtype=bool)))
         rates = [finding.rate for finding in family if finding.rate]
         if len(rates) == len(family):
             name = "capacity C/(d − 1)" if logs else rates[0].name
-            style = "passive" if name == "passive rate" else "slope"
+            style = "passive" if name == PASSIVE_RATE else "slope"
             predicted = scale(np.array([rate.exponent for rate in rates]))
             lines.append(Reference(f"{name} (asymptote)", style, x, predicted, owner))
     panel.references = _references(lines, len(groups))

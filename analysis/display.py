@@ -37,7 +37,7 @@ def row(finding: Finding) -> Row:
         law="2^-an" if finding.law == EXPONENTIAL else "n^-a",
         window=f"{fit.n[0]}-{fit.n[-1]}" if fit else "",
         measured=plus_minus(fit.exponent.value, *fit.exponent.interval) if fit else "",
-        predicted=f"{finding.rate.exponent:.4g}" if finding.rate else "",
+        predicted=f"{finding.rate.exponent:.4g} ({finding.rate.symbol})" if finding.rate else "",
         verdict=finding.verdict.words,
     )
 

@@ -26,6 +26,8 @@ _DASHES = {
     "upper": (0, (2.5, 1.5)),
     "asymptote": (0, (5, 1.5, 1, 1.5, 1, 1.5)),
 }
+_HOLLOW: dict[str, Any] = {"linestyle": "none", "markerfacecolor": "none", "markeredgewidth": 0.6}
+_LIMIT: dict[str, Any] = {**_HOLLOW, "marker": "1", "markersize": 5}
 _STYLE: Any = {
     "font.size": 8,
     "axes.titlesize": 8,
@@ -64,7 +66,7 @@ def draw(chart: Chart) -> Drawn:
 def figure(panels: Sequence[Panel]) -> Figure:
     columns = 1 if len(panels) <= 2 else 2
     rows = [panels[start : start + columns] for start in range(0, len(panels), columns)]
-    above = [0.1 + _LINE * max(len(_wrapped(panel.title, 44)) for panel in row) for row in rows]
+    above = [0.1 + _LINE * max(len(_wrapped(panel.title, 46)) for panel in row) for row in rows]
     below = [_BELOW + 0.08 + _LINE * max(_key(panel).lines for panel in row) for row in rows]
     width, height = _COLUMN * columns, sum(above) + sum(below) + _PLOT * len(rows)
     drawn, top = Figure(figsize=(width, height)), height
@@ -98,18 +100,19 @@ class _Key(NamedTuple):
 
 
 def _key(panel: Panel) -> _Key:
-    entries = [(curve.label, _look(index)) for index, curve in enumerate(panel.curves)]
+    entries = [(curve.label, _look(curve.look)) for curve in panel.curves]
     styles = {reference.label: reference.style for reference in panel.references}
     entries += [
         (label, {"color": "0.25", "linestyle": _DASHES[style], "linewidth": 0.9})
         for label, style in styles.items()
     ]
     if any((~curve.reliable & np.isfinite(curve.y)).any() for curve in panel.curves):
-        hollow = {"color": "0.25", "linestyle": "none", "markerfacecolor": "none"}
-        entries.append(("unreliable, not fitted", {**_look(0), **hollow, "markeredgewidth": 0.6}))
+        entries.append(("unreliable, not fitted", _look(0) | _HOLLOW | {"color": "0.25"}))
+    if any(_unseen(curve).any() for curve in panel.curves):
+        entries.append(("never seen: upper limit", _LIMIT | {"color": "0.25"}))
     lengths = [len(label) for label, _ in entries]
     half = math.ceil(len(entries) / 2)
-    columns = 2 if max(lengths[:half]) + max(lengths[half:], default=0) <= 44 else 1
+    columns = 2 if max(lengths[:half]) + max(lengths[half:], default=0) <= 48 else 1
     return _Key([("\n".join(_wrapped(label, 50)), look) for label, look in entries], columns)
 
 
@@ -120,13 +123,17 @@ def _draw_panel(axes: Axes, panel: Panel) -> None:
         return np.log10(x) if panel.log_x else x
 
     unit = _DECADE if panel.log_y else 1.0
-    for index, curve in enumerate(panel.curves):
-        y, low, high = (np.where(np.isfinite(v), v / unit, np.nan) for v in curve[2:5])
-        _draw_curve(axes, Points("", across(curve.x), y, low, high, curve.reliable), _look(index))
+    for curve in panel.curves:
+        values = np.array([curve.y, curve.low, curve.high])
+        y, low, high = np.where(np.isfinite(values), values / unit, np.nan)
+        _draw_curve(axes, curve._replace(x=across(curve.x), y=y, low=low, high=high))
+        unseen = _unseen(curve)
+        if unseen.any():
+            axes.plot(across(curve.x[unseen]), high[unseen], **(_look(curve.look) | _LIMIT))
     for line in panel.references:
-        colour = "0.25" if line.owner is None else _COLOURS[line.owner]
-        look = {"color": colour, "linestyle": _DASHES[line.style], "linewidth": 0.8, "zorder": 1.5}
-        axes.plot(across(line.x), line.y / unit, **look)
+        colour = "0.25" if line.owner is None else _COLOURS[panel.curves[line.owner].look]
+        dashes = _DASHES[line.style]
+        axes.plot(across(line.x), line.y / unit, color=colour, ls=dashes, lw=0.8, zorder=1.5)
 
     _mark(axes.xaxis, axes.get_xlim(), panel.log_x)
     _mark(axes.yaxis, axes.get_ylim(), panel.log_y)
@@ -134,7 +141,7 @@ def _draw_panel(axes: Axes, panel: Panel) -> None:
     axes.set_axisbelow(True)
     axes.set_xlabel(panel.x_label, labelpad=2)
     axes.set_ylabel(panel.y_label, labelpad=2)
-    axes.set_title("\n".join(_wrapped(panel.title, 44)), y=1.0, pad=4)
+    axes.set_title("\n".join(_wrapped(panel.title, 46)), y=1.0, pad=4)
     key = _key(panel)
     axes.legend(
         [Line2D([], [], **look) for _, look in key.entries],
@@ -151,15 +158,22 @@ def _draw_panel(axes: Axes, panel: Panel) -> None:
     )
 
 
-def _draw_curve(axes: Axes, curve: Points, look: dict[str, Any]) -> None:
-    x, good = curve.x, curve.reliable
+def _unseen(curve: Points) -> np.ndarray:
+    """Where a probability was measured as 0, so that only its upper limit can be drawn."""
+    return np.isneginf(curve.y) & np.isfinite(curve.high)
+
+
+def _draw_curve(axes: Axes, curve: Points) -> None:
+    x, good, look = curve.x, curve.reliable, _look(curve.look)
     band = {"color": look["color"], "alpha": 0.2, "linewidth": 0}
     axes.fill_between(x, curve.low, curve.high, where=good.tolist(), **band)
+    alone = good & ~np.r_[False, good[:-1]] & ~np.r_[good[1:], False]  # a band needs two points
+    if alone.any():
+        axes.vlines(x[alone], curve.low[alone], curve.high[alone], look["color"], linewidth=0.7)
     every = max(len(x) // 25, 1)
     axes.plot(x, np.where(good, curve.y, np.nan), markevery=every, **look)
     if not good.all():
-        hollow = {"linestyle": "none", "markerfacecolor": "none", "markeredgewidth": 0.6}
-        axes.plot(x[~good][::every], curve.y[~good][::every], **look, **hollow)
+        axes.plot(x[~good][::every], curve.y[~good][::every], **look, **_HOLLOW)
 
 
 def _mark(axis: Any, limits: tuple[float, float], logarithmic: bool) -> None:
@@ -168,7 +182,7 @@ def _mark(axis: Any, limits: tuple[float, float], logarithmic: bool) -> None:
         axis.set_major_locator(MaxNLocator(5, steps=[1, 2, 2.5, 5, 10]))
         return
     if high - low >= 2.2 or not -300 < low < 300:
-        ticks = MaxNLocator(5, integer=True, steps=[1, 2, 5, 10]).tick_values(low, high)
+        ticks = np.asarray(MaxNLocator(6, integer=True, steps=[1, 2, 5, 10]).tick_values(low, high))
         labels = [f"10{f'{tick:z.0f}'.translate(_SUPERSCRIPTS)}" for tick in ticks]
     else:
         decades = 10.0 ** np.arange(math.floor(low), math.ceil(high))

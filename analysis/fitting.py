@@ -63,8 +63,17 @@ class Fit:
     @property
     def wrong_law(self) -> bool:
         """Whether the other law fits far better, and by more than the noise could explain."""
-        noise = np.square(self.series.shifts[self.cells]).sum()
-        return self._misfit > 4 * self.other._misfit + noise
+        return self._misfit > 4 * self.other._misfit + self._noise
+
+    @property
+    def jaggedness(self) -> float:
+        """The exponent's standard error from scatter about the line that more trials won't cure."""
+        excess = max(self._misfit - 2 * self._noise, 0.0) / max(len(self.cells) - 2, 1)
+        return float(np.sqrt(excess * np.square(self._weights).sum()))
+
+    @property
+    def _noise(self) -> float:
+        return float(np.square(self.series.shifts[self.cells]).sum())
 
     @property
     def _misfit(self) -> float:

@@ -20,6 +20,7 @@ _ESCAPES = str.maketrans(
         "\n": " ",
         "κ": r"$\kappa$",
         "μ": r"$\mu$",
+        "₀": "$_0$",
         "±": r"$\pm$",
     }
 )

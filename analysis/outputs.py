@@ -23,11 +23,7 @@ def analyze(out: Out, **options: Any) -> None:
     """
     results = Results(out)
     found = study(results, results.options(options))
-    main, notes, files = headlines(found.findings), results.notes(), results.folder.files
-    terminal.print_rates(main)
-    for note in notes:
-        print(note)
-
+    main, notes, files = headlines(found.findings), found.notes(), results.folder.files
     wanted = charts(main)
     figures = _draw(wanted[: found.options.figures])
     undrawn = []
@@ -46,9 +42,14 @@ def analyze(out: Out, **options: Any) -> None:
         **{f"figures/{figure.name}.pdf": figure.pdf for figure in figures},
         "report.html": page.encode(),
     }
-    _replace_outputs(files, contents)
+    try:
+        _replace_outputs(files, contents)
+    finally:  # a read-only folder still gets its verdicts
+        terminal.print_rates(main)
+        for note in (*notes, *undrawn):
+            print(note)
     if figures:
-        print(f"figure: {files.show(f'figures/{figures[0].name}.png')}", *undrawn, sep="\n")
+        print(f"figure: {files.show(f'figures/{figures[0].name}.png')}")
     print(f"report: {files.show('report.html')}")
 
 

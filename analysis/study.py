@@ -1,14 +1,15 @@
 """One reading of a results folder: every statistic of every curve, judged."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import partial
 from typing import NamedTuple
 
 from analysis.estimators import estimate
-from analysis.options import EXPONENTIAL, Options
+from analysis.options import BIN_WIDTH, EXPONENTIAL, Options
+from analysis.parts import METRICS
 from analysis.results import Results
-from analysis.series import MEAN, MEDIAN, TYPICAL, Series
+from analysis.series import BEYOND_BIN, MEAN, MEDIAN, TYPICAL, Series
 from analysis.subject import WORST, Subject, reading_order
 from analysis.verdicts import FASTER, Finding, findings
 from analysis.worst import worst_of_targets
@@ -19,12 +20,21 @@ class Study(NamedTuple):
     options: Options
     findings: list[Finding]
 
+    def notes(self) -> list[str]:
+        """The folder's, and one for each option that had nothing to act on."""
+        notes, series = self.results.notes(), [finding.series for finding in self.findings]
+        if self.options.worst and all(one.subject.curve.target != WORST for one in series):
+            notes.append("There is no worst target: no two curves differ only in a fixed target.")
+        if BIN_WIDTH in self.options.tails and all(one.statistic != BEYOND_BIN for one in series):
+            notes.append("There is no P(error > bin width): no learner here has bins.")
+        return notes
 
-def measure(results: Results, options: Options, **choices: object) -> list[Series]:
-    """The series of every curve, and of the worst targets; `choices` go to `estimate`."""
+
+def measure(results: Results, options: Options, metrics: Sequence[str] = METRICS) -> list[Series]:
+    """The series of every curve, and of the worst targets."""
     series: list[Series] = []
     for subject in results.subjects:
-        reader = partial(estimate, results.folder, subject, options=options, **choices)  # type: ignore[arg-type]
+        reader = partial(estimate, results.folder, subject, options=options, metrics=metrics)
         series += results.read(subject, reader)
     results.require_rows()
     series += worst_of_targets(series, options.worst)

@@ -30,11 +30,17 @@ def _print_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
 
 
 def print_rates(findings: Sequence[Finding]) -> None:
+    if not findings:
+        return
     shown = list(findings)
     if len(shown) > _MOST_ROWS:
         shown.sort(key=lambda finding: finding.verdict.words != FASTER)
     header = "setting", "learner", "statistic", "law", "fit on n", "measured a", "predicted"
-    _print_table((*header, "verdict"), map(display.row, shown[:_MOST_ROWS]))
+    columns = dict(zip((*header, "verdict"), zip(*map(display.row, shown[:_MOST_ROWS]))))
+    # What every row shares is said once, so that the usual table fits 80 columns.
+    shared = [name for name in header[:4] if len(set(columns[name])) == 1]
+    print("; ".join(f"{name}: {columns.pop(name)[0]}" for name in shared))
+    _print_table(list(columns), zip(*columns.values()))
     if len(shown) > _MOST_ROWS:
         tally = "; ".join(f"{words}: {count}" for words, count in display.counts(shown).items())
         print(f"and {len(shown) - _MOST_ROWS:,} more rows in the report. In all, {tally}.")

@@ -15,6 +15,8 @@ from analysis.options import EXPONENTIAL
 from analysis.series import MEAN, Series
 from analysis.subject import WORST
 
+PASSIVE_RATE = "passive rate"
+
 Form = Callable[[np.ndarray], np.ndarray]
 """log₂ of a value at each n, up to a constant."""
 
@@ -29,6 +31,11 @@ class Rate:
     """What the bound assumes."""
     binding: bool = True
     """Whether a faster curve contradicts it. A fixed target can be easier than the bound's."""
+
+    @property
+    def symbol(self) -> str:
+        """C, C/2, R₀, minimax or passive."""
+        return self.name.removesuffix(" rate").split()[-1]
 
 
 class NoBound(NamedTuple):
@@ -101,7 +108,7 @@ def _margin_rate(series: Series, *, active: bool, basis: str, binding: bool) -> 
         lambda n: rate * np.log2(np.maximum(np.log(n), 1.0) / n),
         lambda n: -rate * np.log2(n),
     )
-    return Rate("minimax rate" if active else "passive rate", rate, forms, basis, binding)
+    return Rate("minimax rate" if active else PASSIVE_RATE, rate, forms, basis, binding)
 
 
 def margin_exponent(series: Series, *, active: bool) -> float | None:

@@ -158,6 +158,11 @@ def _against_rate(finding: Finding, fitted: Fit, rate: Rate) -> Verdict:
     slow, fast = _limits(fitted, rate)
     low, high = fitted.exponent.interval
     allowed = f"the {slow:.3g} to {fast:.3g} that the {rate.name} allows at these n"
+    # A grid learner's error can jump with n, and the interval allows only for the luck of trials.
+    doubt = 2 * fitted.jaggedness if fitted.jaggedness > TOLERANCE * rate.exponent else 0.0
+    if doubt and high + doubt >= slow and low - doubt <= fast:
+        reason = f"The curve is jagged or bent, which moves the exponent by about {doubt:.2g}."
+        return Verdict(UNDECIDED, f"{reason} Use more values of n, over a wider range.")
     if high < slow:
         return Verdict(SLOWER, f"The exponent's interval lies below {allowed}.")
     if low > fast:
@@ -176,7 +181,7 @@ def _against_rate(finding: Finding, fitted: Fit, rate: Rate) -> Verdict:
         return Verdict(UNDECIDED, "The interval is too wide to tell. Add trials, or widen n.")
     if slow <= rate.exponent / 2:
         return Verdict(UNDECIDED, f"Finite-n terms dominate: it is within {allowed}. Raise n.")
-    if fitted.law == POWER and rate.name != "passive rate":
+    if fitted.law == POWER and rate.name != theory.PASSIVE_RATE:
         passive = theory.margin_exponent(series, active=False)
         if passive is not None and low <= passive:
             return Verdict(UNDECIDED, f"It cannot be told from the passive {passive:.3g}. Raise n.")
