@@ -32,7 +32,7 @@ def whole_bins(given: float | None, log2_default: float, log2_limit: int) -> flo
 
 
 def bz_alpha(level: Level, bins: float) -> float:
-    """α = (1 − √(1 − 4μ²))/(4μ), which minimises (5), for the margin μ(Δ/2)^(κ−1) half a bin away."""
+    """α = (1 − √(1 − 4μ²))/(4μ), which minimises (5), with the margin half a bin away for μ."""
     margin = min(level.mu * (0.5 / bins) ** (level.kappa - 1), 0.5)
     if margin == 0 and level.flips is not None and level.flips.p0 != level.flips.p1:
         raise Unsupported("its symmetric update needs both flip probabilities below 0.5")

@@ -142,7 +142,7 @@ def _rescale(circle: Circle, ring: Table, ahead: float, behind: float) -> Circle
 
 @routine
 def copy(circle: Circle, ring: Table, out: Table, squared: bool) -> tuple[Circle, float]:
-    """Copy the posterior, or its square, into the ring `out`, and return the turn that halves it."""
+    """Copy the posterior, or its square, into the ring `out`, and halve it; return the turn."""
     sum_ahead = sum_behind = 0.0
     for index in range(circle.head, circle.tail + 1):
         width, ahead, behind = _get(ring, index)

@@ -139,7 +139,7 @@ def _ignores_the_frame(setting: Setting, budgets: list[int]) -> str:
             origin = "0" if setting.d == 1 else "the first coordinate"
             given = "lo and hi" if setting.d == 1 else "the axes"
             raise _Broken(
-                f"at n = {n} the mean error is {first.mean():.3g} with the truth moved to {origin}, "
+                f"at n = {n} the mean error is {first.mean():.3g} with the truth at {origin}, "
                 f"and {second.mean():.3g} without: use only {given} that `start` is given"
             )
     return "the errors have the same distribution wherever the origin lies"

@@ -8,7 +8,6 @@ Nothing is a difference of large numbers. A row has its own mass and width, its 
 side from the cut, and the sum of its stack's masses from the end of the interval up to itself.
 """
 
-import math
 from typing import NamedTuple
 
 import numpy as np
@@ -32,6 +31,8 @@ class Line(NamedTuple):
     """The row of the segment just above the cut."""
     ratio: float
     """The unit of mass below the cut, in the units above it."""
+    inverse: float
+    """1/ratio. It is ready before the label comes, which takes a division off the critical path."""
 
 
 def allocate(splits: int) -> Table:
@@ -53,12 +54,14 @@ def _get(table: Table, row: int, column: int) -> float:
 @step
 def start(table: Table, lo: float, hi: float) -> Line:
     """The uniform posterior on [lo, hi], cut at its median."""
+    if table.shape[1] != 4:  # the compiler then knows the stride, which is much faster
+        raise ValueError("the posterior's table must come from line.allocate")
     last, half = len(table) - 1, 0.5 * (hi - lo)
     _put(table, 0, lo, 0.0, 0.0, 0.0)
     _put(table, 1, lo, half, _USUAL, _USUAL)
     _put(table, last - 1, hi, half, _USUAL, _USUAL)
     _put(table, last, hi, 0.0, 0.0, 0.0)
-    return Line(lo + half, 1, last - 1, 1.0)
+    return Line(lo + half, 1, last - 1, 1.0, 1.0)
 
 
 @step
@@ -67,15 +70,15 @@ def weigh(line: Line, table: Table, odds: float) -> Line:
 
     Odds of 0 or infinity rule a side out, unless no mass would be left.
     """
-    cut, below, above, ratio = line
+    cut, below, above, ratio, inverse = line
     if SMALLEST_ODDS < odds < 1.0 / SMALLEST_ODDS:
-        return Line(cut, below, above, ratio * odds)
+        return Line(cut, below, above, ratio * odds, inverse * (1.0 / odds))
     if odds < 1.0 and _get(table, above, TOTAL) > 0.0:
         _put(table, 0, cut, 0.0, 0.0, 0.0)
-        return Line(cut, 0, above, 1.0)
+        return Line(cut, 0, above, 1.0, 1.0)
     if odds > 1.0 and _get(table, below, TOTAL) > 0.0:
         _put(table, len(table) - 1, cut, 0.0, 0.0, 0.0)
-        return Line(cut, below, len(table) - 1, 1.0)
+        return Line(cut, below, len(table) - 1, 1.0, 1.0)
     return line
 
 
@@ -108,18 +111,23 @@ def _hand_over(
 
 
 @step
-def balance(line: Line, table: Table, level: float) -> Line:
-    """Move the cut to the posterior's quantile at `level`, strictly between 0 and 1."""
-    cut, below, above, ratio = line
-    inverse = 1.0 / ratio
+def _move(line: Line, table: Table, level: float, down: bool) -> Line:
+    cut, below, above, ratio, inverse = line
     lower, upper = _get(table, below, TOTAL), _get(table, above, TOTAL)
-    keep = level * (lower + upper * inverse)
-    if keep < lower:
+    if down:
+        keep = level * lower + level * upper * inverse
         cut, below, above = _hand_over(table, cut, below, above, 1, ratio, keep)
     else:
-        keep = (1.0 - level) * (upper + lower * ratio)
+        keep = (1.0 - level) * upper + (1.0 - level) * lower * ratio
         cut, above, below = _hand_over(table, cut, above, below, -1, inverse, keep)
-    return _in_range(Line(cut, below, above, ratio), table)
+    return _in_range(Line(cut, below, above, ratio, 1.0 / ratio), table)
+
+
+@routine
+def balance(line: Line, table: Table, level: float) -> Line:
+    """Move the cut to the posterior's quantile at `level`, strictly between 0 and 1."""
+    lower, upper = _get(table, line.below, TOTAL), _get(table, line.above, TOTAL)
+    return _move(line, table, level, level * (lower + upper / line.ratio) < lower)
 
 
 @step
@@ -148,13 +156,13 @@ def _pass_to(
 @step
 def seek(line: Line, table: Table, x: float) -> Line:
     """Move the cut to `x`, or to the nearest point that has not been ruled out."""
-    cut, below, above, ratio = line
+    cut, below, above, ratio, inverse = line
     x = min(max(x, _get(table, 0, EDGE)), _get(table, len(table) - 1, EDGE))
     if x < cut:
         below, above = _pass_to(table, cut, below, above, 1, ratio, x)
     else:
         above, below = _pass_to(table, cut, above, below, -1, 1.0 / ratio, x)
-    line = Line(x, below, above, ratio)
+    line = Line(x, below, above, ratio, 1.0 / ratio)
     return _in_range(line, table) if 1.0 / _LARGEST < ratio < _LARGEST else _rescaled(line, table)
 
 
@@ -166,15 +174,18 @@ def observe(line: Line, table: Table, x: float, odds: float) -> Line:
 
 @step
 def bisect(line: Line, table: Table, x: float, odds: float, level: float) -> Line:
-    """Bayes' rule for a label at `x`, usually the cut; then move the cut to a quantile."""
-    if x != line.cut:
-        line = _seek_rarely(line, table, x)
-    return balance(weigh(line, table, odds), table, level)
+    """Bayes' rule for a label at `x`, with the cut at the quantile `level` before and after.
+
+    This is `observe` and then `balance`, but fast where `x` is the cut.
+    """
+    if x < line.cut or x > line.cut:  # unlike !=, this compiles to nothing where x is the cut
+        return _bisect_elsewhere(line, table, x, odds, level)
+    return _move(weigh(line, table, odds), table, level, odds > 1.0)
 
 
 @routine
-def _seek_rarely(line: Line, table: Table, x: float) -> Line:
-    return seek(line, table, x)
+def _bisect_elsewhere(line: Line, table: Table, x: float, odds: float, level: float) -> Line:
+    return balance(observe(line, table, x, odds), table, level)
 
 
 @step
@@ -195,14 +206,13 @@ def _rescaled(line: Line, table: Table) -> Line:
         whole = lower * line.ratio + upper
         if min(whole, whole / line.ratio) >= 16 * _SMALLEST:  # one side is merely light
             return line
-    # A power of two, so that the stack above is rescaled without rounding.
-    factor = math.ldexp(_USUAL, -math.frexp(lower * line.ratio + upper)[1])
+    factor = _USUAL / (lower * line.ratio + upper)
     for row, inward, rate in ((line.below, 1, factor * line.ratio), (line.above, -1, factor)):
         while table[row, TOTAL] > 0.0:  # what has underflowed stays zero, so this is O(1) a label
             table[row, MASS] *= rate
             table[row, TOTAL] *= rate
             row -= inward
-    return Line(line.cut, line.below, line.above, 1.0)
+    return Line(line.cut, line.below, line.above, 1.0, 1.0)
 
 
 @step

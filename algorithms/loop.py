@@ -58,9 +58,11 @@ def _label(noise: Noise, erasure: float, margin: float, draw: float) -> int:
     probability = noise.probability(margin)
     if not 0.0 <= probability <= 1.0:
         return _NO_LABEL
-    if draw < erasure:
-        return ERASED
-    return 1 if draw - erasure < (1.0 - erasure) * probability else 0
+    if erasure > 0.0:
+        if draw < erasure:
+            return ERASED
+        draw = min((draw - erasure) / (1.0 - erasure), 1.0 - 2.0**-53)
+    return 1 if draw < probability else 0
 
 
 @step
@@ -106,7 +108,7 @@ def threshold_loop(learner: ModuleType, regret: bool) -> Callable[..., int]:
                         sheet.trail[0, 0, 0] = (x - lo) * stretch
                         return BAD_QUERY
                     draw = stream.uniform(labels, used)
-                    label = _label(noise, job.erasure, (x - truth) * stretch, draw)
+                    label = _label(noise, job.erasure, x - truth, draw)
                     if label == _NO_LABEL:
                         return BAD_PROBABILITY
                     state = tell(state, tuning, memory, x, label)

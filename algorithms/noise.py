@@ -5,7 +5,7 @@ integral of |2η − 1| from the threshold to `offset`; a class that lacks it ge
 """
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -15,7 +15,7 @@ from numba.extending import overload, overload_method
 from algorithms.steps import OPTIONS, step
 
 
-class Noise(Protocol):
+class Noise(Hashable, Protocol):
     def probability(self, margin: float) -> float: ...
 
 

@@ -40,8 +40,9 @@ def ask(state: Line, tuning: Bisection, table: Table, key: Key) -> float:
 def tell(state: Line, tuning: Bisection, table: Table, x: float, label: int) -> Line:
     if label == ERASED:
         return state
-    odds = tuning.odds_if_1 if label else tuning.odds_if_0
-    return line.bisect(state, table, x, odds, tuning.level)
+    if label:  # two calls, so that the compiler can invert both odds once, outside the loop
+        return line.bisect(state, table, x, tuning.odds_if_1, tuning.level)
+    return line.bisect(state, table, x, tuning.odds_if_0, tuning.level)
 
 
 @step
