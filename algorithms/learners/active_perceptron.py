@@ -4,8 +4,9 @@ Keep a unit vector w and a bound θ on its angle to the truth. Query a point wit
 b/2 ≤ w·x ≤ b, where b = band·γ·θ/√d and γ = 1 − 2p is the labels' contrast. If the label is 0,
 reflect: w ← w − 2(w·x)x. Halve θ in every `patience`·(d + 5)/γ² labels.
 
-Ours starts at any vector with θ = π, draws the margin uniformly within the band, and shrinks θ a
-little at each label, so that its curves have no stairs. At κ > 1, γ is the contrast at angle θ.
+Ours starts from y·x for one uniform point x, with θ = π. It draws the margin uniformly within the
+band, and shrinks θ a little at each label, so that its curves have no stairs. At κ > 1, γ is the
+contrast at angle θ.
 """
 
 import math
@@ -38,6 +39,7 @@ class Schedule(NamedTuple):
 
 class Bound(NamedTuple):
     angle: float
+    """Infinite until the first label."""
     contrast: float
 
 
@@ -60,14 +62,17 @@ def _bound(tuning: Schedule, angle: float) -> Bound:
 @step
 def start(tuning: Schedule, w: Table, axes: Table) -> Bound:
     vectors.assign(w, axes[0], 1.0)
-    return _bound(tuning, math.pi)
+    return Bound(math.inf, 0.0)
 
 
 @step
 def ask(state: Bound, tuning: Schedule, w: Table, key: Key, x: Table) -> None:
+    sphere.gaussian(stream.split(key, 1), x)
+    if state.angle == math.inf:
+        vectors.normalise(x)
+        return
     band = min(tuning.band * state.contrast * state.angle, _WIDEST_BAND)
     margin = band * (0.5 + 0.5 * stream.uniform(key, 0))
-    sphere.gaussian(stream.split(key, 1), x)
     # One projection leaves 1e-16 of what it removes, and the band may be far thinner than that.
     along, before = vectors.dot(x, w), math.inf
     while 1e-12 * margin < abs(along) < 0.5 * before:
@@ -81,6 +86,9 @@ def ask(state: Bound, tuning: Schedule, w: Table, key: Key, x: Table) -> None:
 def tell(state: Bound, tuning: Schedule, w: Table, x: Table, label: int) -> Bound:
     if label == ERASED:
         return state
+    if state.angle == math.inf:
+        vectors.assign(w, x, 1.0 if label else -1.0)
+        return _bound(tuning, math.pi)
     margin = vectors.dot(w, x)
     if (margin > 0.0) != (label == 1):
         vectors.add(w, x, -2.0 * margin)

@@ -5,7 +5,7 @@ from algorithms.errors import BadParameter
 from algorithms.trials import simulate
 from tests.algorithms import naive_rivals as naive
 from tests.algorithms.histories import history, slope
-from tests.algorithms.settings import setting
+from tests.algorithms.settings import assert_mean, setting
 
 
 @pytest.mark.parametrize(
@@ -19,8 +19,10 @@ from tests.algorithms.settings import setting
 )
 def test_steps_agree_with_the_naive_version(channel, noise, contrast):
     run = history(setting("active_perceptron", channel, d=5, **noise), 600)
-    shares, iterates = naive.perceptron(run.queries, run.labels, np.eye(5)[0], contrast, 0.4, 5)
-    np.testing.assert_allclose(run.answers, iterates, atol=1e-12)
+    first = np.argmax(run.labels >= 0)
+    w, later = (2 * run.labels[first] - 1) * run.queries[first], slice(first + 1, None)
+    shares, iterates = naive.perceptron(run.queries[later], run.labels[later], w, contrast, 0.4, 5)
+    np.testing.assert_allclose(run.answers[later], iterates, atol=1e-12)
     assert 0.5 - 1e-9 < shares.min() < 0.51
     assert 0.99 < shares.max() < 1 + 1e-9
 
@@ -39,6 +41,12 @@ def test_any_target_is_followed_down_to_the_floor(target):
     outcomes = simulate(learner, [39_000, 42_000], range(4))
     assert np.all((outcomes.error[0] > 1e-298) & (outcomes.error[0] < 1e-288))
     assert outcomes.error_floored[1].all()
+
+
+def test_a_target_on_an_axis_is_no_easier():
+    learner = setting("active_perceptron", "noiseless", d=3, target=(1.0, 0.0, 0.0))
+    # After one label w is uniform on a hemisphere, where the mean angle is one radian.
+    assert_mean(simulate(learner, [1], range(2000)).error[0], 1 / np.pi)
 
 
 def test_slope_under_tsybakov_noise():
