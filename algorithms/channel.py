@@ -35,7 +35,7 @@ class Channel:
         if kappa == 1:
             return cls.flipping(0.5 - mu, 0.5 - mu)
         saturation = math.exp(min(math.log(0.5 / mu) / (kappa - 1), 1.0))
-        reach = min(epsilon0, saturation)
+        reach = min(epsilon0, max(saturation, 5e-324))  # near κ = 1 it underflows
         return cls(PowerLaw(float(kappa), float(mu), reach, math.inf), kappa, mu)
 
     @property

@@ -156,7 +156,7 @@ def _pass_to(
 @step
 def seek(line: Line, table: Table, x: float) -> Line:
     """Move the cut to `x`, or to the nearest point that has not been ruled out."""
-    cut, below, above, ratio, inverse = line
+    cut, below, above, ratio, _ = line
     x = min(max(x, _get(table, 0, EDGE)), _get(table, len(table) - 1, EDGE))
     if x < cut:
         below, above = _pass_to(table, cut, below, above, 1, ratio, x)

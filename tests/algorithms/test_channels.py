@@ -111,6 +111,8 @@ def test_equal_channels_give_equal_rows():
 
     np.testing.assert_array_equal(errors("noiseless"), errors("bsc", p=0))
     np.testing.assert_array_equal(errors("noiseless"), errors("bec", p=0))
+    saturated = Channel.power_law(1.0001, 0.6).noise
+    assert (saturated.probability(-1e-200), saturated.probability(1e-200)) == (0, 1)
     np.testing.assert_array_equal(errors("bsc", p=0.25), errors("tsybakov", kappa=1, mu=0.25))
 
 
