@@ -30,8 +30,10 @@ analysis:
   quantiles: []
   tails: []
   worst: false
+  law: null
   n_min: null
   n_max: null
+  figures: 16
 
 out: null  # results/<experiment>
 dry_run: false

@@ -69,6 +69,12 @@ class ActorPool:
         actor.calls.append((actor.handle.work.remote(pickle.dumps(lease.batch)), lease))
 
     def collect(self, width: int) -> list[tuple[Lease, Report]]:
+        try:
+            return self._collect(width)
+        except RayError as error:
+            raise Incomplete(f"lost the Ray cluster: {error}\n{console.CONTINUE}") from None
+
+    def _collect(self, width: int) -> list[tuple[Lease, Report]]:
         self._grow(width)
         awaited = {actor.awaited: actor for actor in self._actors if actor.awaited is not None}
         ready, others = ray.wait(list(awaited), timeout=_POLL_SECONDS)

@@ -57,7 +57,8 @@ class Catalog:
         """The file of `name`, which the user gave in `subject`."""
         files = self.files[group]
         if not isinstance(name, str) or name not in files:
-            raise unknown(subject, GROUPS[group], name, sorted(files))
+            hint = "" if self.folder else ". For your own, add --config-dir DIR"
+            raise SweepError(f"{unknown(subject, GROUPS[group], name, sorted(files))}{hint}")
         return files[name]
 
     def plugin(self, group: str, name: str) -> Plugin:

@@ -55,8 +55,9 @@ def compose(catalog: Catalog, overrides: Sequence[Override]) -> dict[str, Any]:
                 _override(config, key, value, stage.schema)
         resolved: Any = OmegaConf.to_container(OmegaConf.create(config), resolve=True)
     except (HydraException, OmegaConfBaseException) as error:
-        reason = " ".join(str(error.__cause__ or error).split("\n")[:2])
-        raise SweepError(f"cannot compose the config: {' '.join(reason.split())}") from None
+        reason = str(error.__cause__ or error).partition("\n")[0]
+        subject = getattr(error, "full_key", None) or "cannot compose the config"
+        raise SweepError(f"{subject}: {reason}") from None
     if resolved["out"] is None:
         resolved["out"] = f"results/{'+'.join(names) or 'default'}"
     return resolved
@@ -134,7 +135,8 @@ class _Stage:
                 path = Path(folder, f"{name}.yaml")
                 path.parent.mkdir(exist_ok=True)
                 header = "# @package _global_\n" if name.startswith("experiment/") else ""
-                path.write_text(header + json.dumps(content, ensure_ascii=False), "utf-8")
+                text = json.dumps(content, ensure_ascii=False, default=str)
+                path.write_text(header + text, "utf-8")
             with hydra.initialize_config_dir(folder, version_base="1.3"):
                 config: Any = OmegaConf.to_container(hydra.compose("config", choices))
         budgets = config["grid"]["n"]

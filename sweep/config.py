@@ -152,11 +152,14 @@ def _words(key: str, kind: str, given: Any, known: Sequence[str]) -> list[str]:
 
 def _choices(group: str, given: Mapping[str, Any], catalog: Catalog) -> list[Choice]:
     key = f"grid.{group}"
-    names = _words(key, GROUPS[group], given["grid"][group], sorted(catalog.files[group]))
+    names = _distinct(
+        catalog.find(group, name, f"{key}={shown(name)}").stem
+        for name in values.listed(key, given["grid"][group])
+    )
     parameters = {
         name: _parameters(group, name, section, catalog) for name, section in given[group].items()
     }
-    for name in parameters.keys() - set(names):
+    for name in sorted(parameters.keys() - set(names)):
         console.note(f"{group}.{name} has no effect: {name} is not in {key}.")
     for name in names:
         if catalog.replaces(group, name):

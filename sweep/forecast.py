@@ -6,6 +6,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
+from rich.filesize import decimal
+
 from algorithms.trials import runs
 from sweep import console
 from sweep.config import Cluster
@@ -24,7 +26,7 @@ class Forecast(NamedTuple):
     cpu_seconds: float
 
     def describe(self, cluster: Cluster) -> str:
-        disk = f"{self.disk_bytes / 1e6:,.1f} MB"
+        disk = decimal(round(self.disk_bytes))
         text = f"Expect about {disk} on disk and {console.duration(self.cpu_seconds)} of CPU time"
         cpus = {"inline": 1, "local": os.cpu_count()}.get(cluster.kind)
         if workers := min(filter(None, (cpus, cluster.workers)), default=None):

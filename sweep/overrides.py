@@ -14,8 +14,7 @@ from sweep.errors import SweepError
 
 MAX_JOBS = 1000
 _TEXT_KEYS = ("out", "cluster.address", "experiment")
-# Hydra's grammar wants quotes round 2^100 and n**(-0.5), which nobody expects to need.
-_FORMULA = re.compile(r"[^\[\]{},:]*(?:\^|\*\*|[^\x00-\x7f])[^\[\]{},:]*")
+_ITEM = re.compile(r"""'[^']*'|"[^"]*"|[^][{},:'"]+""")
 _GROUPED_DIGITS = re.compile(r"(?<![\d.])\d{1,3},0\d\d(?![\d.])")
 
 
@@ -46,8 +45,7 @@ def _choices(parser: OverridesParser, argument: str, multirun: bool) -> list[Ove
         return [Override(key, None if text == "null" else text)]
     if _GROUPED_DIGITS.search(text):
         raise SweepError(f"{argument}: a number has no commas; write 1000 or 1e3")
-    if "'" not in text and '"' not in text:
-        text = _FORMULA.sub(lambda formula: f"'{formula[0].strip()}'", text)
+    text = _ITEM.sub(_quote_formula, text)
     try:
         parsed = parser.parse_override(f"key={text}")
     except HydraException:
@@ -66,6 +64,13 @@ def _choices(parser: OverridesParser, argument: str, multirun: bool) -> list[Ove
         f"{argument}: commas are ambiguous. Write '{key}=[{text}]' for a list, or add -m to run"
         " one job for each value"
     )
+
+
+def _quote_formula(item: re.Match[str]) -> str:
+    """Hydra's grammar wants quotes round 2^100 and n**(-0.5), which nobody expects to need."""
+    text = item[0]
+    formula = "^" in text or "**" in text or not text.isascii()
+    return f"'{text.strip()}'" if formula and text[0] not in "'\"" else text
 
 
 def _options(parsed: HydraOverride, argument: str) -> list[Any]:

@@ -154,7 +154,7 @@ def _module(plugin: Plugin, key: str) -> ModuleType:
     name = str(plugin.fields[key])
     try:
         if name in plugin.sources:
-            module = sources.load(f"minimax_plugin_{plugin.digest}", plugin.sources, name)
+            module = sources.load(plugin.sources, name)
             source_digest(module)  # now, while the line cache holds this edit of the file
         else:
             module = import_module(name)

@@ -6,6 +6,7 @@ module with new compiled code, and a worker needs no copy of the user's folder.
 
 import ast
 import builtins
+import hashlib
 import linecache
 import sys
 from collections.abc import Iterator, Mapping, Sequence
@@ -110,8 +111,10 @@ class _Importer(MetaPathFinder, Loader):
         return module if names else sys.modules[first]
 
 
-def load(package: str, sources: Mapping[str, Source], name: str) -> ModuleType:
-    """Import the module `name` of `sources`, inside a `package` that only they use."""
+def load(sources: Mapping[str, Source], name: str) -> ModuleType:
+    """Import the module `name` of `sources`, inside a package that only they use."""
+    digest = hashlib.sha256(repr(sorted(sources.items())).encode()).hexdigest()
+    package = f"minimax_plugin_{digest[:16]}"
     if package not in sys.modules:
         sys.meta_path.insert(0, _Importer(package, sources))
     return import_module(f"{package}.{name}")

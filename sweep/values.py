@@ -9,7 +9,8 @@ from algorithms.law import Law
 from sweep.errors import SweepError, refusal
 
 _POWER = re.compile(r"(\d{1,6}) ?(?:\^|\*\*) ?([-+]?\d{1,4})")
-_WORDS = {"true": True, "false": False, "null": None}
+_TRUTH = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
+_WORDS = {**_TRUTH, "null": None}
 _RANGE = "{from, to, step}, {from, to, points} or {from, to, points, spacing: log}"
 
 
@@ -56,21 +57,23 @@ def count(key: str, value: Any, least: int, most: int) -> int:
 
 
 def flag(key: str, value: Any) -> bool:
-    words = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
-    if str(value).lower() not in words:
+    if str(value).lower() not in _TRUTH:
         raise refusal(key, value, "true or false")
-    return words[str(value).lower()]
+    return _TRUTH[str(value).lower()]
 
 
 def parameter(key: str, value: Any, default: Any) -> Any:
     """A plug-in's parameter. Equal numbers share a curve, so they must arrive as one type."""
     parsed = scalar(value)
-    if parsed is None or isinstance(parsed, bool | str):
+    if parsed is None or isinstance(parsed, bool):
+        return parsed
+    if isinstance(parsed, str) and parsed[:1].isalpha():  # 0,1 and 2/sqrt(n) are no words
         return parsed
     if isinstance(parsed, Law) and _is_number(parsed.constant) and _is_number(parsed.power):
         return parsed
     if not _is_number(parsed):
-        raise refusal(key, value, "a finite number, a law such as 2*n^-0.5, a word or null")
+        allowed = "a finite number, a law such as 2*n^-0.5, a word or null"
+        raise refusal(key, value, allowed + _comma_hint(value))
     if abs(parsed) < 2**53 and parsed == int(parsed) and not isinstance(default, float):
         return int(parsed)
     return float(parsed) + 0.0 if float(parsed) == parsed else parsed

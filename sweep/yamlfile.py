@@ -38,7 +38,8 @@ def read(path: Path) -> dict[str, Any]:
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         hint = " (indent with spaces, not tabs)" if "'\\t'" in str(error.problem) else ""
-        raise SweepError(f"{path}, line {line}: {error.problem}{hint}") from None
+        problem = ", ".join(filter(None, (error.context, error.problem)))
+        raise SweepError(f"{path}, line {line}: {problem}{hint}") from None
     except yaml.reader.ReaderError as error:
         raise SweepError(
             f"{path}, byte {error.position}: {error.reason}; save it as UTF-8"

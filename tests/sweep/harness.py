@@ -1,0 +1,151 @@
+"""Ways to start, hold and inspect sweeps."""
+
+import os
+import subprocess
+import sys
+import textwrap
+import time
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+import sweep
+from sweep import compose, overrides
+from sweep.catalog import Catalog
+from sweep.config import Config
+
+ROOT = Path(sweep.__file__).resolve().parent.parent
+PATIENCE = 300
+"""Seconds after which a test gives up waiting. No test passes by being quick."""
+
+
+def inline(*arguments):
+    return sweep.run("cluster=inline", *arguments)
+
+
+def config(*arguments, folder=None):
+    catalog = Catalog(folder)
+    [job] = overrides.jobs(arguments, multirun=False)
+    return Config.parse(compose.compose(catalog, job), catalog)
+
+
+def parts(out, table="trials"):
+    return sorted(Path(out, table).rglob("*.parquet"))
+
+
+def rows(out, table="trials"):
+    """Every stored row as a reader with none of our code sees it, doubles included."""
+    found = pa.concat_tables(pq.ParquetFile(path).read() for path in parts(out, table))
+    index = "trial" if table == "trials" else "population"
+    return found.sort_by([(column, "ascending") for column in ("curve", "n", index)])
+
+
+def write(path, text):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(textwrap.dedent(text).lstrip("\n"), encoding="utf-8")
+    return path
+
+
+def wait_for(condition):
+    deadline = time.monotonic() + PATIENCE
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "gave up waiting"
+        time.sleep(0.02)
+    return result
+
+
+def psutil():
+    import ray  # noqa: F401, I001 (it puts its own copy of psutil on the path)
+    import psutil
+
+    return psutil
+
+
+def running(process):
+    try:
+        return process.is_running() and process.status() != "zombie"
+    except psutil().NoSuchProcess:
+        return False
+
+
+class Process(subprocess.Popen):
+    """Python in a process group of its own, as a shell would start it."""
+
+    def __init__(self, arguments, log, env=None, **options):
+        self.log = log
+        with log.open("w") as file:
+            super().__init__(
+                [sys.executable, *map(str, arguments)],
+                **{"stdout": file, "stderr": subprocess.STDOUT, **options},
+                env={**os.environ, "PYTHONPATH": str(ROOT), **(env or {})},
+                start_new_session=True,
+            )
+
+    @property
+    def output(self):
+        return self.log.read_text()
+
+    def until(self, condition):
+        """Wait for `condition`, which must come true while the process lives."""
+
+        def check():
+            ended = self.poll() is not None
+            result = condition()
+            assert result or not ended, self.output
+            return result
+
+        return wait_for(check)
+
+    def ends_with(self, status):
+        assert self.wait(PATIENCE) == status, self.output
+        assert "Traceback" not in self.output
+        return self.output
+
+    def descendants(self):
+        return psutil().Process(self.pid).children(recursive=True)
+
+
+class Gate:
+    """A user's channel, bsc in all but name, that can hold the workers that reach some p.
+
+    It lets a test act in the middle of a sweep, however fast or slow the machine is.
+    """
+
+    def __init__(self, folder):
+        self.folder = folder
+        self.arguments = ("--config-dir", folder / "conf", "grid.channel=gated")
+        write(folder / "conf/channel/gated.yaml", "code: gated.py\naxes: [p]\n")
+        write(
+            folder / "conf/channel/gated.py",
+            f"""
+            import os, time, traceback
+            from pathlib import Path
+            from algorithms.channel import Channel
+
+            GATE = Path({str(folder)!r})
+
+            def build(n, p):
+                while (GATE / f"closed-{{p}}").exists():
+                    if not any(frame.name == "work" for frame in traceback.extract_stack()):
+                        break
+                    (GATE / f"held-{{os.getpid()}}").touch()
+                    time.sleep(0.02)
+                return Channel.flipping(p, p)
+            """,
+        )
+
+    def close(self, *levels):
+        self.open()
+        for path in self.folder.glob("held-*"):
+            path.unlink()
+        for p in levels:
+            (self.folder / f"closed-{p}").touch()
+
+    def open(self):
+        for path in self.folder.glob("closed-*"):
+            path.unlink()
+
+    def held(self):
+        """The ids of the processes that have waited here since it closed."""
+        return [int(path.name.removeprefix("held-")) for path in self.folder.glob("held-*")]
