@@ -1,6 +1,7 @@
 """The capacity command's CSV files: a class of hypotheses, a policy, and what is written back."""
 
 import csv
+import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from fractions import Fraction
 from pathlib import Path
@@ -36,7 +37,8 @@ def _index(names: list[str], name: str, what: str) -> int:
 def _records(path: Path, columns: Sequence[str]) -> Iterator[tuple[str, list[str]]]:
     """The cells under `columns`, row by row, each with its place for messages."""
     try:
-        lines = path.read_text(encoding="utf-8-sig").splitlines(keepends=True)
+        text = unicodedata.normalize("NFC", path.read_text(encoding="utf-8-sig"))
+        lines = text.splitlines(keepends=True)
         start, delimiter, header = _header(path, lines, columns)
         reader = csv.reader(lines[start:], delimiter=delimiter, skipinitialspace=True)
         rows = [(start + reader.line_num, [cell.strip() for cell in row]) for row in reader]
@@ -100,7 +102,8 @@ def read_class(path: Path) -> NamedClass:
     for theta, x in np.argwhere(abs(sums - 1) > SUM_TOLERANCE):
         raise SweepError(
             f"{path}: the probabilities of theta {thetas[theta]!r} at x {points[x]!r} "
-            f"sum to {sums[theta, x]:.6g}, not 1 (a fraction such as 1/3 is exact)"
+            f"sum to {sums[theta, x]:.6g}, not 1. Is a row missing, a name spelled in two "
+            "ways, or a number rounded? A fraction such as 1/3 is exact"
         )
     return NamedClass(table, thetas, points, labels)
 
@@ -108,8 +111,9 @@ def read_class(path: Path) -> NamedClass:
 def read_policy(path: Path, named: NamedClass) -> Tree:
     """Rows of the labels so far, joined by >, and the x to ask next."""
     tree: Tree = {}
+    joint = " > " if any(">" in name for name in named.labels) else ">"
     for where, (seen, x) in _records(path, ("labels", "x")):
-        labels = tuple(named.label(name.strip(), where) for name in seen.split(">") if seen)
+        labels = tuple(named.label(name.strip(), where) for name in seen.split(joint) if seen)
         if labels in tree:
             raise SweepError(f"{where}: the labels {seen!r} are given twice")
         tree[labels] = named.point(x, where)

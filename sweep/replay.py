@@ -1,0 +1,248 @@
+"""`python -m sweep replay`: one stored trial, label by label, as a table and a picture."""
+
+import argparse
+import io
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+from matplotlib.figure import Figure
+
+from algorithms.arguments import whole
+from algorithms.errors import BadParameter, TrialFailed
+from algorithms.replay import Trace, trace
+from algorithms.steps import ERASED
+from analysis.files import Files, Out
+from analysis.folder import Folder
+from analysis.overlap import Block, Share, shares
+from analysis.subject import Subject, joined, subjects
+from sweep import console, replay_figure, stored
+from sweep.errors import SweepError
+
+__all__ = ["Replay", "replay"]
+
+MOST_NUMBERS = 20_000_000
+_ROUNDING = 1e-9
+_MOST_SHOWN = 30
+
+
+@dataclass(frozen=True, eq=False)
+class Replay:
+    curve: str
+    name: str
+    n: int
+    trial: int
+    stored_error: float
+    floored: bool
+    _trace: Trace
+
+    @property
+    def truth(self) -> float | np.ndarray:
+        truth = self._trace.truth
+        return float(truth[0]) if len(truth) == 1 else truth
+
+    @property
+    def error(self) -> float:
+        return float(self._trace.errors[-1])
+
+    @property
+    def matches(self) -> bool:
+        """Whether the replay ends on the stored error, but for another processor's rounding."""
+        return math.isclose(self.error, self.stored_error, rel_tol=_ROUNDING)
+
+    @property
+    def table(self) -> pl.DataFrame:
+        """A row for each label. An erased label is null, as is an estimate that was not read."""
+        trace = self._trace
+
+        def columns(name: str, points: np.ndarray) -> dict[str, np.ndarray]:
+            if points.shape[1] == 1:
+                return {name: points[:, 0]}
+            return {f"{name}_{i}": column for i, column in enumerate(points.T, start=1)}
+
+        return pl.DataFrame(
+            {
+                "step": np.arange(1, self.n + 1),
+                **columns("query", trace.queries),
+                "label": pl.Series(trace.labels).replace(ERASED, None),
+                **columns("estimate", trace.estimates),
+                "margin": trace.margins,
+                "error": trace.errors,
+            },
+            nan_to_null=True,
+        )
+
+    def figure(self) -> Figure:
+        return replay_figure.draw(self._trace, str(self))
+
+    def __repr__(self) -> str:
+        return f"{self.name}: trial {self.trial} at n = {self.n:,}"
+
+
+def replay(
+    out: Out, curve: str | None = None, n: int | None = None, trial: int | str = 0
+) -> Replay:
+    """Run a stored trial again.
+
+    `curve` is an id, the start of one, or a learner's name; it can be left out if there is only
+    one. `n` defaults to the largest stored. `trial` is an index, "median" or "worst". This runs
+    the code of any plug-in that the folder holds.
+    """
+    folder = Folder.open(out)
+    parts, damaged = folder.listing()
+    for damage in damaged:
+        console.note(f"{damage}: its trials cannot be replayed.")
+    subject = _chosen(subjects(part.footer for part in parts), curve, folder.files.shown)
+    name = _name(subject)
+    if subject.curve.estimator != "plain":
+        raise SweepError(f"{name} holds populations of histories: only plain trials have a replay")
+    try:
+        n = max(subject.cells) if n is None else whole("n", n)
+        if n not in subject.cells:
+            raise SweepError(f"n={n} is not stored for {name}. Stored: {_listed([*subject.cells])}")
+        if n * subject.curve.d > MOST_NUMBERS:
+            raise SweepError(f"n·d = {n * subject.curve.d:,} is past a replay's {MOST_NUMBERS:,}")
+        own = shares(part for part in parts if part.footer.curve == subject.curve)
+        trial, error, floored = _stored_row(folder, own, n, trial)
+    except BadParameter as refusal:
+        raise SweepError(str(refusal)) from None
+    setting = stored.setting_of(out, subject.curve.id)
+    with console.caught_warnings(subject.curve.algorithm) as notes:
+        try:
+            found = trace(setting, n, trial)
+        except (TrialFailed, ValueError) as fault:
+            raise SweepError(f"{name} no longer runs at n={n}: {fault}") from None
+    for note in notes:
+        console.note(note)
+    return Replay(subject.curve.id, name, n, trial, error, floored, found)
+
+
+def _name(subject: Subject) -> str:
+    return joined(subject.name)
+
+
+def _chosen(known: list[Subject], wanted: str | None, folder: str) -> Subject:
+    if not known:
+        raise SweepError(f"{folder} holds no trials yet")
+    fitting = [s for s in known if wanted in (None, s.curve.algorithm, s.name.learner, _name(s))]
+    fitting = fitting or [s for s in known if s.curve.id.startswith(wanted or "")]
+    if len(fitting) == 1:
+        return fitting[0]
+    if wanted is None:
+        problem = f"{folder} holds {len(known)} curves"
+    elif fitting:
+        problem = f"{wanted!r} fits {len(fitting)} curves"
+    else:
+        problem = f"{folder} has no curve {wanted!r}"
+    lines = [f"  {s.curve.id}  {_name(s)}" for s in fitting or known]
+    if len(lines) > _MOST_SHOWN:
+        lines[_MOST_SHOWN:] = [f"  and {len(lines) - _MOST_SHOWN:,} more, which rates.csv lists"]
+    raise SweepError("\n".join([f"{problem}. Choose one with --curve ID:", *lines]))
+
+
+def _listed(budgets: Sequence[int]) -> str:
+    shown = [*budgets[:10], "...", *budgets[-10:]] if len(budgets) > _MOST_SHOWN else budgets
+    return ", ".join(map(str, shown))
+
+
+def _stored_row(
+    folder: Folder, own: list[Share], n: int, trial: int | str
+) -> tuple[int, float, bool]:
+    """The trial's index, its error, and whether that is floored."""
+    blocks = [(s.part, block.trials) for s in own for block in s.blocks if n in block.budgets]
+    if trial not in ("median", "worst"):
+        if isinstance(trial, str):
+            raise BadParameter("trial", trial, "a whole number, median or worst")
+        index, spans = whole("trial", trial), [trials for _, trials in blocks]
+        blocks = [(part, range(index, index + 1)) for part, trials in blocks if index in trials]
+        if not blocks:
+            first, last = min(span[0] for span in spans), max(span[-1] for span in spans)
+            raise SweepError(
+                f"trial {index} is not stored at n={n}: there are "
+                f"{console.counted(sum(map(len, spans)), 'trial')}, from {first} to {last}"
+            )
+    pieces = [
+        (np.arange(trials.start, trials.stop), row["error"][0], row["error_floored"][0])
+        for part, trials in blocks
+        for _, row in folder.read(Share(part, (Block((n,), trials),)), ("error", "error_floored"))
+    ]
+    indices, errors, floored = map(np.concatenate, zip(*pieces))
+    order = np.lexsort((indices, errors))
+    row = order[-1] if trial == "worst" else order[len(order) // 2]
+    return int(indices[row]), float(errors[row]), bool(floored[row])
+
+
+def main(argv: list[str]) -> int:
+    parser = argparse.ArgumentParser(
+        prog="python -m sweep replay",
+        description="Run a stored trial again: its queries, labels and estimates, and a picture.",
+        allow_abbrev=False,
+    )
+    parser.add_argument("out", help="a results folder or URI")
+    parser.add_argument("--curve", metavar="ID", help="an id, its start, or a learner's name")
+    parser.add_argument("--n", type=float, help="a stored budget (default: the largest)")
+    parser.add_argument(
+        "--trial", type=_trial, default=0, help="index, median or worst (default 0)"
+    )
+    parser.add_argument("--save", metavar="DIR", help="where the files go (default: OUT/replays)")
+    arguments = parser.parse_args(argv)
+    result = replay(arguments.out, arguments.curve, arguments.n, arguments.trial)
+    _show(result)
+    if result.matches:
+        floor = ", which is at the floor: rounding, not a measurement" if result.floored else ""
+        console.say(f"The replay ends on the stored error, {result.stored_error:.12g}{floor}.")
+    else:
+        console.say(
+            f"The replay ends on an error of {result.error:.12g}, NOT on the stored "
+            f"{result.stored_error:.12g}: the code has changed, or it is not deterministic."
+        )
+    if arguments.save is None:
+        _save(result, Files(arguments.out), "replays/")
+    else:
+        _save(result, Files(arguments.save), "")
+    return 0 if result.matches else 1
+
+
+def _trial(text: str) -> int | str:
+    return int(text) if text.isdecimal() else text
+
+
+def _show(result: Replay) -> None:
+    truth = np.array2string(np.array(result.truth), precision=12, threshold=6, max_line_width=200)
+    console.say(f"{result} (curve {result.curve})\ntruth {truth}\n")
+    table = result.table
+    if table.width > 10:
+        table = table.select("step", "label", "margin", "error")
+    gap = table.height > _MOST_SHOWN
+    rows = table.head(20).rows() + table.tail(10).rows() if gap else table.rows()
+    cells = [table.columns, *([_cell(*pair) for pair in zip(table.columns, row)] for row in rows)]
+    if gap:
+        cells.insert(21, ["..."])
+    widths = [max(len(row[i]) for row in cells if i < len(row)) for i in range(table.width)]
+    for row in cells:
+        console.say("  ".join(cell.rjust(width) for cell, width in zip(row, widths)))
+    console.say("")
+
+
+def _cell(column: str, value: float | None) -> str:
+    if value is None:
+        return "erased" if column == "label" else ""
+    if column in ("margin", "error"):
+        return f"{value:.3e}"
+    return f"{value:.6f}" if isinstance(value, float) else str(value)
+
+
+def _save(result: Replay, files: Files, prefix: str) -> None:
+    stem = f"{prefix}{result.curve}-n{result.n}-trial{result.trial}"
+    table, picture = io.BytesIO(), io.BytesIO()
+    result.table.write_csv(table)
+    result.figure().savefig(picture, format="png", dpi=150)
+    for kind, name, data in (("Table", f"{stem}.csv", table), ("Picture", f"{stem}.png", picture)):
+        try:
+            files.write(name, data.getvalue())
+        except OSError as error:
+            shown = files.show(name)
+            raise SweepError(f"cannot write {shown} ({error}): choose a --save folder") from None
+        console.say(f"{kind}: {files.show(name)}")
