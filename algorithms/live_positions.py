@@ -66,6 +66,10 @@ class Reals:
             return math.nextafter(end, other)
         return inside
 
+    def between(self, before: float, past: float) -> tuple[float, float]:
+        """The part of the line that labels at these two positions leave."""
+        return max(before, self.lo) * self._scale, min(past, self.hi) * self._scale
+
     def outward(self, at: float) -> float:
         return min(max(float(at) / self._scale, self.lo), self.hi)
 
@@ -120,6 +124,10 @@ class Integers:
     def inward(self, belief: Belief, x: float) -> float:
         return float(x - self.lo + 1)
 
+    def between(self, before: float, past: float) -> tuple[float, float]:
+        first, last = max(before, self.lo - 1), min(past, self.hi + 1)
+        return float(first - self.lo + 1), float(last - self.lo + 1)
+
     def outward(self, at: float) -> int:
         return self.lo + min(math.floor(at), self._count)
 
@@ -141,5 +149,7 @@ class Integers:
         return False
 
     def interval(self, belief: Belief, tail: float) -> Interval:
-        low, high = self.outward(belief.quantile(tail)), self.outward(belief.quantile(1 - tail))
+        # Far along the line, a quantile near the top of a cell rounds to the next cell's edge.
+        low = self.outward(belief.quantile(tail))
+        high = max(low, self.outward(math.ceil(belief.quantile(1 - tail)) - 1))
         return Interval(low, high, False, high <= self.lo or low >= self.hi)

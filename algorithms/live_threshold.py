@@ -15,6 +15,11 @@ from algorithms.noise import Flips
 from algorithms.problem import Problem
 
 _FIRST_ROOM = 64
+_FAR_TAIL = 1e-12
+
+
+class Contradiction(ValueError):
+    """Two labels that the noise model says are both right, and that no threshold fits."""
 
 
 class ThresholdSearch(Search):
@@ -67,6 +72,8 @@ class ThresholdSearch(Search):
         self._wanted = pba.ask(self._state, self._tuning, self._table, UNUSED_KEY)
         # The innermost labels that the noise model says cannot be wrong.
         self._surely_before, self._surely_past = -math.inf, math.inf
+        self._doubtful: list[tuple[float, float]] = []
+        """The other labels, as points on the line with their odds."""
         self._summary: tuple[Any, Any, str | None, str | None] | None = None
 
     @property
@@ -94,26 +101,50 @@ class ThresholdSearch(Search):
     def _learn(self, x: float, label: int) -> None:
         past = label ^ self._decreasing
         odds = self._tuning.odds_if_1 if past else self._tuning.odds_if_0
-        before = max(self._surely_before, x if odds == 0 else -math.inf)
-        after = min(self._surely_past, x if odds == math.inf else math.inf)
+        certain = not line.SMALLEST_ODDS < odds < 1 / line.SMALLEST_ODDS
+        before = max(self._surely_before, x if certain and not past else -math.inf)
+        after = min(self._surely_past, x if certain and past else math.inf)
         if before >= after:
-            raise ValueError(
+            raise Contradiction(
                 f"the label {label} at {x!r} contradicts the label {1 - label} at "
                 f"{before if past else after!r}, and by the given noise neither can be wrong. "
                 "Check the direction, or keep the labels and allow for noise: "
                 "ThresholdSearch.from_json(search.to_json(), p=0.05)"
             )
         self._surely_before, self._surely_past, self._summary = before, after, None
-        self._make_room()
         at = self._positions.inward(self._belief, x)
+        if not certain:
+            self._doubtful.append((at, odds))
         if self._positions.bisects_at(self._belief, at):
+            self._make_room()
             self._state = pba.tell(self._state, self._tuning, self._table, at, past)
             self._wanted = pba.ask(self._state, self._tuning, self._table, UNUSED_KEY)
+            return
+        if certain and self._leaves_only_a_tail(at, past):
+            self._start_again(at, past)
         else:
-            # The next label will not be at the median either. A split there for every label
-            # would pile up segments between the points that can be reached.
-            self._state = line.observe(self._state, self._table, at, odds)
-            self._wanted = line.quantile(self._state, self._table, self._tuning.level)
+            self._observe(at, odds)
+        self._wanted = line.quantile(self._state, self._table, self._tuning.level)
+
+    def _observe(self, at: float, odds: float) -> None:
+        """Bayes' rule alone. The next label will not be at the median either, and a split there
+        for every label would pile up segments between the points that can be reached."""
+        self._make_room()
+        self._state = line.observe(self._state, self._table, at, odds)
+
+    def _leaves_only_a_tail(self, at: float, past: int) -> bool:
+        if past:
+            return at <= self._belief.quantile(_FAR_TAIL)
+        return at >= self._belief.quantile(1 - _FAR_TAIL)
+
+    def _start_again(self, at: float, past: int) -> None:
+        """Rebuild the posterior on what is left, where its masses may have underflowed."""
+        first, last = self._positions.between(self._surely_before, self._surely_past)
+        first, last = (min(first, at), at) if past else (at, max(last, at))
+        self._state = line.start(self._table, first, last)
+        for point, odds in self._doubtful:
+            if first < point < last:
+                self._observe(point, odds)
 
     def _make_room(self) -> None:
         """Double the table when its two stacks are about to meet."""

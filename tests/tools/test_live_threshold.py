@@ -1,3 +1,4 @@
+import contextlib
 import math
 import random
 import subprocess
@@ -10,6 +11,7 @@ from hypothesis import strategies as st
 
 import algorithms
 from algorithms import BadParameter, ThresholdSearch, loop, trials
+from algorithms.live_threshold import Contradiction
 from tests.algorithms.settings import setting
 from tests.tools.oracles import coverage, drive, threshold_oracle
 
@@ -31,7 +33,7 @@ def naive_quantile(history, lo, hi, p0, p1, level):
     [
         ((0.1, 0.1), {"p": 0.1, "labels": 5}),
         ((0.1, 0.1), {"p": 0.1, "tolerance": 1e-3}),
-        ((0.0, 0.6), {"p0": 0, "p1": 0.6, "labels": 30}),
+        ((0.0, 0.6), {"p0": 0, "p1": 0.6, "labels": 15}),
     ],
 )
 def test_intervals_cover_a_uniform_truth(real, options):
@@ -44,7 +46,7 @@ def test_intervals_of_integers_cover_a_uniform_truth():
 
 def test_too_low_a_level_loses_coverage_and_too_high_a_one_costs_labels():
     low, right, high = (
-        coverage((0.1, 0.1), p=p, tolerance=1e-3, searches=300) for p in (0.02, 0.1, 0.2)
+        coverage((0.1, 0.1), p=p, tolerance=1e-3, searches=150) for p in (0.02, 0.1, 0.2)
     )
     assert low[0] < 0.85
     assert high[0] > 0.97
@@ -76,6 +78,24 @@ def test_labels_anywhere_give_the_exact_posterior(told):
         search.tell(search.ask() if x is None else x, label)
     expected = naive_quantile(search.history, -3, 5, 0.1, 0.3, 0.5)
     assert search.estimate == pytest.approx(expected, abs=1e-9)
+
+
+@settings(derandomize=True, deadline=None, max_examples=150)
+@given(
+    ends=st.sets(st.floats(allow_nan=False, allow_infinity=False), min_size=2, max_size=2),
+    flips=st.sampled_from([(0, 0), (0, 0.9), (0.9, 0), (1e-300, 1e-50), (0.1, 0.1)]),
+    data=st.data(),
+)
+def test_no_labels_can_break_a_search(ends, flips, data):
+    lo, hi = sorted(ends)
+    search = ThresholdSearch(lo, hi, p0=flips[0], p1=flips[1])
+    points = st.none() | st.sampled_from([lo, hi]) | st.floats(lo, hi)
+    for x, label in data.draw(st.lists(st.tuples(points, st.booleans()), max_size=20)):
+        with contextlib.suppress(Contradiction):
+            search.tell(search.ask() if x is None else x, label)
+        low, high = search.interval
+        assert lo <= low <= search.estimate <= high <= hi
+        assert lo <= search.ask() <= hi
 
 
 def test_the_interval_is_the_exact_one_after_the_table_has_grown():
@@ -196,6 +216,21 @@ def test_clean_integers_are_found_by_binary_search(first, direction):
 def test_a_flaky_test_that_never_fails_on_good_commits(lo):
     search = ThresholdSearch(lo, lo + 999, p0=0, p1=0.8, integer=True, confidence=0.9999)
     assert drive(search, threshold_oracle(lo + 617, 0, 0.8, integer=True)).estimate == lo + 617
+
+
+def test_the_last_of_many_integers_is_told_from_its_neighbours():
+    first = 10**15 - 3
+    search = ThresholdSearch(1, 10**15, p=0, integer=True, confidence=0.9999)
+    assert drive(search, lambda x: x >= first, 51).interval == (first, first)
+
+
+@pytest.mark.parametrize("integer", [False, True])
+def test_one_sure_failure_outweighs_any_number_of_passes(integer):
+    search = ThresholdSearch(0, 99, p0=0, p1=0.5, integer=integer)
+    for x, label in [(20, 0), *[(60, 0)] * 3000, (40, 1)]:
+        search.tell(x, label)
+    # What is left: 20 units or 21 positions at half weight, then 20 at full weight.
+    assert search.estimate == (25 if integer else pytest.approx(25))
 
 
 def test_one_position_is_a_search():

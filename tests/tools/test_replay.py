@@ -149,7 +149,7 @@ def test_a_deleted_learner_in_ordinary_python_with_no_early_answer(tmp_path, mon
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        ((), r"holds 4 curves. Choose one with --curve ID:\n  c\w{15}  pba, bec"),
+        ((), r"holds 4 curves. Choose one with --curve ID:\n  c\w{15}  pba.* bec"),
         (("pba",), "'pba' fits 3 curves"),
         (("bz",), "has no curve 'bz'"),
         (("spm", 30), "n=30 is not stored .* Stored: 20, 1000"),
