@@ -14,7 +14,7 @@ from analysis import theory
 from analysis.fitting import abscissa, local_slopes
 from analysis.options import EXPONENTIAL, POWER
 from analysis.scaling import families, position
-from analysis.series import MEAN, TYPICAL, Statistic, log2
+from analysis.series import MEAN, MEDIAN, TYPICAL, log2
 from analysis.subject import Name, joined
 from analysis.theory import PASSIVE_RATE
 from analysis.verdicts import Finding
@@ -65,12 +65,14 @@ class Chart(NamedTuple):
     caption: str
     panels: Sequence[Callable[[], Panel]]
     """Each is built only if the chart is drawn."""
+    asked: bool = False
+    """Whether the user asked for what it shows."""
 
 
 def charts(headlines: Sequence[Finding]) -> list[Chart]:
     """The most telling first, since only so many are drawn."""
     views = _grouped(headlines, lambda f: (f.series.metric, f.series.statistic))
-    views.sort(key=lambda view: _importance(view[0].series.metric, view[0].series.statistic))
+    views.sort(key=_importance)
     learners = sorted({_name(finding).learner for finding in headlines})
     values, slopes, exponents = [], [], []
     for view in views:
@@ -87,13 +89,23 @@ def charts(headlines: Sequence[Finding]) -> list[Chart]:
             for some in _panels(families(view, axis), partial(_family_name, axis))
         ]
         exponents += _paged(f"exponent-against-{axis}", f"exponent against {symbol}", builders)
-    first, later = [pages[0] for pages in values], [c for pages in values for c in pages[1:]]
+    first = [pages[0]._replace(asked=_asked(view)) for pages, view in zip(values, views)]
+    later = [chart for pages in values for chart in pages[1:]]
     return [*first, *exponents[:3], *later, *exponents[3:], *slopes]
 
 
-def _importance(metric: str, statistic: Statistic) -> tuple[int, bool]:
+def _asked(view: Sequence[Finding]) -> bool:
+    """Regret, resampling, quantiles and tails are there only on request."""
+    series = view[0].series
+    resampled = any(finding.series.subject.curve.estimator != "plain" for finding in view)
+    return resampled or series.metric == "regret" or series.statistic not in (MEAN, TYPICAL, MEDIAN)
+
+
+def _importance(view: Sequence[Finding]) -> tuple[bool, int, bool]:
+    series = view[0].series
     ranks = {("error", TYPICAL): 0, ("excess_risk", MEAN): 1}
-    return ranks.get((metric, statistic), 2), statistic != TYPICAL
+    rank = ranks.get((series.metric, series.statistic), 2)
+    return not _asked(view), rank, series.statistic != TYPICAL
 
 
 def _grouped(items: Sequence[T], key: Callable[[T], Hashable]) -> list[list[T]]:

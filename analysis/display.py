@@ -37,9 +37,15 @@ def row(finding: Finding) -> Row:
         law="2^-an" if finding.law == EXPONENTIAL else "n^-a",
         window=f"{fit.n[0]}-{fit.n[-1]}" if fit else "",
         measured=plus_minus(fit.exponent.value, *fit.exponent.interval) if fit else "",
-        predicted=f"{finding.rate.exponent:.4g} ({finding.rate.symbol})" if finding.rate else "",
+        predicted=_predicted(finding),
         verdict=finding.verdict.words,
     )
+
+
+def _predicted(finding: Finding) -> str:
+    if finding.rate:
+        return f"{finding.rate.exponent:.4g} ({finding.rate.symbol})"
+    return f"below {finding.upper.name}" if finding.upper else ""
 
 
 def plus_minus(value: float, low: float, high: float) -> str:

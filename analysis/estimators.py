@@ -28,7 +28,7 @@ from analysis.tally import HUGE, Rows, Tally
 
 # The effective sample sizes, (Σx)²/Σx², that a mean needs. docs/results.md gives their coverage.
 EXPONENTIAL_ESS, POWER_ESS = 200, 10
-LEAST_POPULATIONS = 4
+LEAST_POPULATIONS, POPULATION_SPREAD = 4, 0.5
 LEAST_EVENTS = 10
 _TINY = 5e-324
 
@@ -77,7 +77,7 @@ class _Cells:
     def _trusted(self, effective: np.ndarray) -> np.ndarray:
         subject, trials = self.subject, self.tally.trials
         if subject.curve.estimator != "plain":
-            return (trials >= LEAST_POPULATIONS) & (effective >= np.minimum(trials / 2, POWER_ESS))
+            return self._populations_agree()
         if subject.law != EXPONENTIAL:
             return effective >= POWER_ESS
         # Past the first n at which rare runs take over, a sample that has none of them looks calm.
@@ -85,6 +85,18 @@ class _Cells:
         facts = subject.facts
         rarest = min((p for p in (facts.p0, facts.p1, facts.erasure) if p), default=1.0)
         return calm & (trials * rarest >= LEAST_EVENTS)
+
+    def _populations_agree(self) -> np.ndarray:
+        """A population that is too small errs by a log-normal factor, and nearly always too low.
+
+        The variance of its logarithm is twice the logarithm of the mean over the geometric mean.
+        """
+        tally = self.tally
+        mean = tally.sums.sum(axis=1) / tally.trials * tally.largest
+        bits = log2(mean) - tally.log_sums.sum(axis=1) / tally.trials
+        variance = 2 * np.log(2) * bits * tally.trials / np.maximum(tally.trials - 1, 1)
+        agree = np.logical_and.accumulate(variance <= POPULATION_SPREAD**2)
+        return agree & (tally.trials >= LEAST_POPULATIONS)
 
     def typical(self) -> Series:
         tally = self.tally

@@ -4,7 +4,7 @@ import os
 import secrets
 from contextlib import suppress
 from pathlib import Path
-from urllib.parse import urlsplit
+from urllib.parse import quote, urlsplit
 
 import pyarrow as pa
 from pyarrow import fs
@@ -29,10 +29,11 @@ class Files:
         address = urlsplit(out)
         # Keys and options can be part of a URI, and have no place in messages or reports.
         self.shown = f"{address.scheme}://{address.netloc.rpartition('@')[2]}{address.path}"
+        uri = out.replace(address.path, quote(address.path, safe="/%:"), 1)  # people type spaces
         try:
-            self.filesystem, root = fs.FileSystem.from_uri(out)
+            self.filesystem, root = fs.FileSystem.from_uri(uri)
         except (pa.ArrowException, OSError) as error:
-            reason = str(error).replace(out, self.shown)
+            reason = str(error).replace(uri, self.shown)
             raise AnalysisError(f"cannot open {self.shown}: {reason}") from None
         self.root, self.shown = root.rstrip("/"), self.shown.rstrip("/")
 

@@ -15,6 +15,8 @@ from analysis.tables import rates_table, summary_table, to_csv
 if TYPE_CHECKING:
     from analysis.drawing import Drawn
 
+_MOST_NAMED = 3
+
 
 def analyze(out: Out, **options: Any) -> None:
     """Write the CSV files, rates.tex, figures/ and report.html into `out`, and print the verdicts.
@@ -48,8 +50,9 @@ def analyze(out: Out, **options: Any) -> None:
         terminal.print_rates(main)
         for note in (*notes, *undrawn):
             print(note)
-    if figures:
-        print(f"figure: {files.show(f'figures/{figures[0].name}.png')}")
+    drawn = wanted[: len(figures)]
+    for chart in drawn[: min(sum(chart.asked for chart in drawn) + 1, _MOST_NAMED)]:
+        print(f"figure: {files.show(f'figures/{chart.name}.png')}")
     print(f"report: {files.show('report.html')}")
 
 

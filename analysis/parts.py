@@ -125,9 +125,10 @@ def encode(
     """Turn what `simulate` returned, or `resample` with this `population` size, into a part."""
     from algorithms.facts import cell_facts, curve_facts  # loads numba, which readers don't need
 
+    budgets = tuple(map(int, budgets))
     footer = Footer(
         Curve.of(setting, population),
-        tuple(map(int, budgets)),
+        budgets,
         trials,
         outcomes.regret is not None,
         code,

@@ -11,6 +11,7 @@ from rich.text import Text
 from analysis import display
 from analysis.comparison import EXPONENT_DIFFERENCE, RATIO
 from analysis.series import DOMINATED, FLOORED
+from analysis.theory import ONE_PAIR
 from analysis.verdicts import ATTAINS, FASTER, SLOWER, UNDECIDED, Finding, remedy
 
 _MOST_ROWS, _MOST_REASONS = 40, 4
@@ -32,7 +33,13 @@ def _print_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
 def print_rates(findings: Sequence[Finding]) -> None:
     if not findings:
         return
-    shown = list(findings)
+    # A row with no fit says nothing that the remedies below the table do not.
+    fitted = {finding.series.subject for finding in findings if finding.fit}
+    shown = [
+        finding
+        for finding in findings
+        if finding.fit or finding.verdict.words != UNDECIDED or finding.series.subject not in fitted
+    ]
     if len(shown) > _MOST_ROWS:
         shown.sort(key=lambda finding: finding.verdict.words != FASTER)
     header = "setting", "learner", "statistic", "law", "fit on n", "measured a", "predicted"
@@ -58,7 +65,9 @@ def print_rates(findings: Sequence[Finding]) -> None:
     }
     for sentence in list(remedies)[:_MOST_REASONS]:
         print(sentence)
-    if any(finding.verdict.words == UNDECIDED for finding in findings):
+    if any(f.verdict.words == ATTAINS and ONE_PAIR in f.verdict.reason for f in shown):
+        print(ONE_PAIR)
+    if any(finding.verdict.words == UNDECIDED for finding in shown):
         print(f'The report says what each "{UNDECIDED}" lacks.')
 
 

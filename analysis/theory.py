@@ -16,6 +16,10 @@ from analysis.series import MEAN, Series
 from analysis.subject import WORST
 
 PASSIVE_RATE = "passive rate"
+ONE_PAIR = (
+    "Attaining it on two_point shows that the bound is tight on that pair, not that a learner is"
+    " minimax optimal."
+)
 
 Form = Callable[[np.ndarray], np.ndarray]
 """log₂ of a value at each n, up to a constant."""
@@ -57,7 +61,7 @@ def best_rate(series: Series) -> Rate | NoBound:
     if curve.channel == "two_point" and facts.own_targets:
         if curve.target != WORST:
             return NoBound("One target of the pair can be easy. The worse of the two is bound.")
-        basis = "The bound is for the worse of the two targets, and holds for every learner."
+        basis = f"The bound is for the worse of two targets, and binds every learner. {ONE_PAIR}"
         return _margin_rate(series, active=True, basis=basis, binding=True)
     if facts.kappa > 1 and facts.knows == "shape":
         return NoBound(

@@ -9,8 +9,9 @@ from typing import NamedTuple
 import numpy as np
 
 from analysis import bounds, theory
+from analysis.estimators import LEAST_POPULATIONS
 from analysis.fitting import LEAST_CELLS, Fit, fit
-from analysis.options import EXPONENTIAL, POWER, Options
+from analysis.options import BIN_WIDTH, EXPONENTIAL, POWER, Options
 from analysis.series import (
     DOMINATED,
     FEW_EVENTS,
@@ -169,6 +170,8 @@ def _against_rate(finding: Finding, fitted: Fit, rate: Rate) -> Verdict:
         reason = f"The exponent's interval lies above {allowed}"
         if not rate.binding:
             return Verdict(NO_BOUND, f"{reason}, but that does not bind a fixed target.")
+        if np.ptp(series.subject.cell_fact(BIN_WIDTH, fitted.n)) == 0:
+            return Verdict(UNDECIDED, f"{reason}, but with fixed bins no rate can last. Raise n.")
         if fitted.law == EXPONENTIAL and (low - fast) * np.ptp(fitted.n) < 1:
             return Verdict(UNDECIDED, f"{reason}, by under a bit in all, as a start can. Raise n.")
         if fitted.law == POWER and finding.lower:
@@ -219,7 +222,7 @@ def left_out(series: Series) -> str | None:
 def remedy(series: Series, flaw: str) -> str:
     subject = series.subject
     if flaw == DOMINATED and subject.curve.estimator != "plain":
-        return "use more populations, or larger ones"
+        return f"raise resampling.size, and use at least {LEAST_POPULATIONS} populations"
     if flaw == DOMINATED and subject.law == EXPONENTIAL:
         if subject.curve.d == 1 and subject.curve.target is None and series.metric != "regret":
             return "use estimator=resampling (pba, tempered_pba), or read the typical value"

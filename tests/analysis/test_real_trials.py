@@ -1,0 +1,156 @@
+"""Intervals and verdicts on real trials, whose truth is known."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+import pytest
+
+import analysis
+from algorithms.plugins import Learner
+from analysis.verdicts import ATTAINS, FASTER, NO_BOUND, SLOWER
+from tests.analysis import peeker
+from tests.analysis.folders import only, run, run_populations, setting
+
+CAPACITY, CUTOFF_RATE = 0.531004, 0.321928  # of BSC(0.1)
+DECADES = np.geomspace(10, 10_000, 13).round().astype(int).tolist()
+
+
+def coverage(table, truth):
+    return table.select(((pl.col("ci_low") <= truth) & (truth <= pl.col("ci_high"))).mean()).item()
+
+
+def test_intervals_cover_the_truth_in_500_repetitions(tmp_path):
+    p, rho = 0.3, 0.65
+    for seed in range(500):
+        run(tmp_path, setting("pba", "bec", p=p, seed=seed), [2, 4, 6, 8, 10, 12, 16, 24, 40], 1500)
+    analysis.analyze(tmp_path, figures=0)
+    rates = pl.read_csv(tmp_path / "rates.csv").filter(metric="error")
+    for statistic, truth in {"typical": 1 - p, "mean": -math.log2(rho)}.items():
+        fitted = rates.filter(statistic=statistic).drop_nulls("exponent")
+        assert fitted.height == 500
+        assert 0.92 <= coverage(fitted, truth) <= 0.98
+    means = pl.read_csv(tmp_path / "summary.csv").filter(metric="error", statistic="mean")
+    truth = rho ** pl.col("n") / 4
+    assert 0.92 <= coverage(means.filter("reliable"), truth) <= 0.98
+    assert not means.filter(n=40)["reliable"].any()
+
+
+def test_pba_attains_capacity_on_a_typical_run_but_not_the_cutoff_rate_on_average(tmp_path):
+    n = [5, 10, 15, 20, 30, 50, 100, 200, 400, 600, 800, 1000]
+    run(tmp_path, setting("pba", "bsc", p=0.1), n, 10_000)
+    rates = analysis.fit_rates(tmp_path).filter(metric="error")
+    typical, mean = only(rates, statistic="typical"), only(rates, statistic="mean")
+    assert typical["exponent"] == pytest.approx(CAPACITY, rel=0.02)
+    assert (typical["verdict"], typical["theory"]) == (ATTAINS, pytest.approx(CAPACITY))
+    assert (mean["verdict"], mean["theory"]) == (SLOWER, pytest.approx(CUTOFF_RATE))
+    assert "estimator=resampling" in mean["reason"]
+
+    means = analysis.summarize(tmp_path).filter(metric="error", statistic="mean")
+    error = pl.col("value")
+    obeys = 4 * error * (1 + 1 / (2 * error)).log() >= 0.8 ** pl.col("n")
+    assert means.filter("reliable").select(obeys.all() & (pl.len() >= 3)).item()
+    assert not means.filter(n=1000).select(obeys).item()  # the trap is real
+
+
+def test_resampling_shows_that_tempered_pba_is_better_on_average(tmp_path):
+    for name, size in {"pba": 3000, "tempered_pba": 300}.items():
+        run_populations(tmp_path, setting(name, "bsc", p=0.1), [10, 15, 60, 80, 100, 120], 16, size)
+        run(tmp_path, setting(name, "bsc", p=0.1), [60, 80, 100, 120], 500)
+    rates = analysis.fit_rates(tmp_path, n_min=60).filter(metric="error")
+    means = analysis.summarize(tmp_path).filter(metric="error", estimator="resampling", n=15)
+    for name, exact, exponent, verdict in [
+        ("pba", 0.00786237432, 0.18, SLOWER),
+        ("tempered_pba", 0.004654455, 0.32, ATTAINS),
+    ]:
+        row, cell = only(rates, algorithm=name, estimator="resampling"), only(means, algorithm=name)
+        assert row["exponent"] == pytest.approx(exponent, abs=0.02)
+        assert row["verdict"] == verdict
+        assert abs(cell["value"] - exact) <= cell["ci_high"] - cell["ci_low"]  # 4 standard errors
+    contest = analysis.compare(tmp_path, "pba", "tempered_pba").filter(metric="error", n=120)
+    assert only(contest, statistic="typical")["better"] == "pba"
+    assert only(contest, statistic="mean", estimator="plain")["better"] is None
+    assert only(contest, estimator="resampling")["better"] == "tempered_pba (resampling)"
+
+
+def test_populations_that_are_too_small_are_not_trusted(tmp_path):
+    run_populations(tmp_path, setting("pba", "bsc", p=0.1), [10, 20, 120], 32, 50)
+    summary = analysis.summarize(tmp_path).filter(metric="error")
+    assert summary["reliable"].to_list() == [True, True, False]
+    assert "raise resampling.size" in analysis.fit_rates(tmp_path)["reason"][0]
+
+
+@pytest.mark.parametrize(
+    ("learner", "tuning", "theory", "verdict"),
+    [
+        ("pba", {}, 1, ATTAINS),
+        ("castro_nowak", {}, 1, ATTAINS),
+        ("robbins_monro", {}, 1, ATTAINS),
+        ("passive", {}, 2 / 3, ATTAINS),
+        ("pba", {"alpha": 0.1}, 1, SLOWER),
+    ],
+)
+def test_verdicts_at_kappa_2(tmp_path, learner, tuning, theory, verdict):
+    run(tmp_path, setting(learner, "tsybakov", kappa=2, mu=0.5, tuning=tuning), DECADES, 1000)
+    row = only(analysis.fit_rates(tmp_path), metric="excess_risk", statistic="mean")
+    assert (row["verdict"], row["theory"], row["n_min"]) == (verdict, pytest.approx(theory), 316)
+    assert "worst case" in row["reason"]
+
+
+def test_spm_attains_half_of_capacity_at_d_3(tmp_path):
+    run(tmp_path, setting("spm", "bsc", p=0.1, d=3), [20, 40, 74, 92, 112], 2000)
+    rates = analysis.fit_rates(tmp_path).filter(metric="error")
+    row = only(rates, statistic="typical")
+    assert (row["verdict"], row["theory"]) == (ATTAINS, pytest.approx(CAPACITY / 2))
+    assert row["ci_high"] < row["theory"]  # so the interval alone would reject it
+    assert only(rates, statistic="mean")["verdict"] == NO_BOUND
+
+
+def test_a_learner_that_knows_the_shape_is_not_suspect(tmp_path):
+    run(tmp_path, setting("min_capacity", "tsybakov", kappa=3, mu=0.5), DECADES[2:9], 100)
+    rates = analysis.fit_rates(tmp_path)
+    assert only(rates, metric="excess_risk", statistic="typical")["ci_low"] > 0.75 * 1.05
+    assert set(rates["verdict"]) == {NO_BOUND}
+
+
+@pytest.mark.parametrize(
+    "honest", [setting("pba", "bsc", p=0.1), setting("pba", "tsybakov", kappa=2, mu=0.5)]
+)
+@pytest.mark.parametrize("shrink", [0, 0.5])
+def test_a_learner_that_peeks_is_suspect(tmp_path, honest, shrink):
+    cheat = Learner("peeker", peeker, parameters={"shrink": shrink}, anytime=True)
+    run(tmp_path, replace(honest, learner=cheat), [5, 10, 15, 20, 30, 40], 300)
+    assert set(analysis.fit_rates(tmp_path)["verdict"]) == {FASTER}
+
+
+def test_honest_learners_are_not_suspect_at_tiny_n(tmp_path):
+    for p in (0, 0.01, 0.1, 0.3, 0.45):
+        run(tmp_path, setting("pba", "bsc", p=p), [1, 2, 3, 4, 5], 20_000)
+    assert FASTER not in analysis.fit_rates(tmp_path, n_min=1, quantiles=[0.05, 0.9])["verdict"]
+
+
+def test_bz_keeps_to_its_guarantee(tmp_path):
+    run(tmp_path, setting("bz", "bsc", p=0.1), [10, 15, 20, 25, 30], 5000)
+    rates = analysis.fit_rates(tmp_path, tails="bin_width")
+    tail = only(rates, statistic="tail_bin_width")
+    assert (tail["verdict"], tail["guarantee"]) == (ATTAINS, "inequality (5)")
+    risk = only(rates, metric="excess_risk", statistic="mean")
+    assert (risk["verdict"], risk["guarantee_holds"]) == (SLOWER, True)
+    assert risk["guarantee_exponent"] == pytest.approx(CUTOFF_RATE / 2)
+
+
+def test_the_worse_of_two_points_lies_above_the_bound(tmp_path):
+    for target in ("0", "t"):
+        run(
+            tmp_path, setting("pba", "two_point", kappa=2, mu=0.5, target=target), DECADES[2:9], 800
+        )
+    risks = {"metric": "excess_risk", "statistic": "mean"}
+    rates = analysis.fit_rates(tmp_path).filter(**risks)
+    assert rates.select("target", "verdict").rows() == [
+        ("0", NO_BOUND),
+        ("t", NO_BOUND),
+        ("worst", ATTAINS),
+    ]
+    worst = analysis.summarize(tmp_path).filter(target="worst", **risks)
+    assert (worst["ci_low"] / worst["lower_bound"]).is_between(1, 20).all(ignore_nulls=False)

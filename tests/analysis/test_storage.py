@@ -1,0 +1,235 @@
+import json
+import os
+import subprocess
+import sys
+import tempfile
+from dataclasses import replace
+from itertools import pairwise
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+import pyarrow.parquet as pq
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import analysis
+from algorithms.law import Law
+from analysis import AnalysisError
+from analysis.curve import Curve
+from analysis.files import Files
+from analysis.folder import Folder
+from analysis.overlap import Block, Coverage, Spans, shares
+from analysis.parts import SCHEMAS
+from tests.analysis.folders import invent, setting
+
+PBA = setting("pba", "bsc", p=0.1)
+ranges = st.builds(lambda a, b: range(a, a + b), st.integers(0, 20), st.integers(1, 12))
+layouts = st.lists(
+    st.tuples(st.sets(st.sampled_from([5, 10, 20]), min_size=1), ranges, st.booleans()),
+    min_size=1,
+    max_size=5,
+)
+
+
+def store(out, budgets, trials, regret=False):
+    """Each value spells its own n and trial, so a row that moves is noticed."""
+    error = (np.array(sorted(budgets))[:, None] + np.array(trials) / 1000) / 100
+    return invent(
+        out, PBA, sorted(budgets), error, regret=error if regret else None, first=trials[0]
+    )
+
+
+def rows(frame):
+    frame = frame.lazy().collect()
+    assert np.allclose(frame["error"], (frame["n"] + frame["trial"] / 1000) / 100, rtol=1e-12)
+    return sorted(frame.select("n", "trial", pl.col("regret").is_not_null()).rows())
+
+
+def plain_rows(out):
+    return rows(pl.read_parquet(list(Path(out).glob("trials/**/*.parquet")), glob=False))
+
+
+def test_the_id_ignores_spelling_and_unset_parameters():
+    one = Curve.of(setting("bz", "tsybakov", kappa=2, mu=0.5, tuning={"bins": 2**100}, target=0))
+    other = setting("bz", "tsybakov", mu=0.5, kappa=2.0, tuning={"bins": 2.0**100}, target=-0.0)
+    later = replace(other.learner, parameters={**other.learner.parameters, "added_later": None})
+    assert Curve.of(replace(other, learner=later)).id == one.id
+
+
+def test_the_id_tells_apart_whatever_changes_a_row():
+    variants = [
+        PBA,
+        replace(PBA, seed=1),
+        replace(PBA, target=0.25),
+        replace(PBA, target=Law(0.5, -0.5)),
+        replace(PBA, d=2),
+        replace(PBA, learner=replace(PBA.learner, version="2")),
+        replace(PBA, channel=replace(PBA.channel, version="2")),
+        replace(PBA, learner_parameters={"alpha": 0.1}),
+        setting("pba", "bsc", p=0.2),
+        setting("pba", "bec", p=0.1),
+        setting("bz", "bsc", p=0.1, tuning={"bins": 2**100}),
+        setting("bz", "bsc", p=0.1, tuning={"bins": 2**100 + 1}),
+    ]
+    curves = [*map(Curve.of, variants), Curve.of(PBA, 100), Curve.of(PBA, 200)]
+    assert len({curve.id for curve in curves}) == len(curves)
+
+
+@pytest.mark.parametrize(
+    ("target", "text"),
+    [(None, None), (0.25, "0.25"), ((1, 0, 0), "[1.0, 0.0, 0.0]"), (Law(0.5, -0.5), "0.5*n^-0.5")],
+)
+def test_a_target_is_stored_as_text(target, text):
+    assert Curve.of(replace(PBA, target=target)).columns["target"] == text
+
+
+def test_a_parameter_of_both_the_learner_and_the_channel_keeps_both_values():
+    curve = Curve.of(setting("pba", "bac", tuning={"p0": 7}))
+    assert json.loads(curve.columns["params"]) == {"p0": 7, "channel.p0": 0.05, "p1": 0.2}
+
+
+def test_every_part_has_the_one_schema_and_plain_readers_open_it(tmp_path):
+    out = tmp_path / "my results [1] p=3"
+    store(out, [5], range(3))
+    invent(out, setting("pba", "tsybakov", kappa=2, mu=0.5, target=0.5), [5], [[0.1]], first=7)
+    for path in out.glob("trials/*/*"):
+        assert pq.read_schema(path).equals(SCHEMAS["trials"])
+    frame = analysis.load(out).collect()
+    assert frame.select("p", "kappa", "target", "trial").rows()[-2:] == [
+        (0.1, None, None, 2),
+        (None, 2.0, "0.5", 7),
+    ]
+    assert pq.read_table(out / "trials").num_rows == 4
+    assert analysis.load(out, "populations").collect().columns == SCHEMAS["populations"].names
+
+
+@settings(derandomize=True, deadline=None)
+@given(st.lists(ranges, max_size=6), ranges)
+def test_spans_agree_with_a_set(added, wanted):
+    spans = Spans()
+    for trials in added:
+        spans.add(trials)
+    gaps = spans.gaps(wanted)
+    assert [t for gap in gaps for t in gap] == sorted(set(wanted).difference(*added))
+    assert all(one.stop < other.start for one, other in pairwise(gaps))
+
+
+def test_regret_wins_and_then_the_smaller_part(tmp_path):
+    large, small = store(tmp_path, [5], range(10)), store(tmp_path, [5], range(2, 6))
+    regret = store(tmp_path, [5], range(4, 30), regret=True)
+    kept = {share.part.name: share.blocks for share in shares([large, small, regret])}
+    assert kept == {
+        regret.name: (Block((5,), range(4, 30)),),
+        small.name: (Block((5,), range(2, 4)),),
+        large.name: (Block((5,), range(2)),),
+    }
+    missing = Coverage([large, small, regret]).missing(large.footer.curve.id, [5], range(31), True)
+    assert missing == (Block((5,), range(4)), Block((5,), range(30, 31)))
+
+
+class Killed(Exception):
+    pass
+
+
+@settings(derandomize=True, deadline=None, max_examples=30)
+@given(layouts, st.integers(0, 5), st.booleans())
+def test_no_row_is_lost_or_doubled_by_a_racing_or_killed_tidy(layout, moment, killed):
+    wanted = {}
+    with tempfile.TemporaryDirectory() as out:
+        for budgets, trials, regret in layout:
+            store(out, budgets, trials, regret)
+            for key in [(n, trial) for n in budgets for trial in trials]:
+                wanted[key] = wanted.get(key, False) or regret
+        wanted = sorted((*key, regret) for key, regret in wanted.items())
+        assert rows(analysis.load(out)) == wanted
+
+        folder, steps = Folder.open(out), iter(range(1000))
+
+        def disturbed(operation):
+            def call(*arguments):
+                if next(steps) == moment:
+                    if killed:
+                        raise Killed
+                    Folder.open(out).tidy()
+                operation(*arguments)
+                assert rows(analysis.load(out)) == wanted
+
+            return call
+
+        files = folder.files
+        files.write, files.delete = disturbed(files.write), disturbed(files.delete)
+        try:
+            folder.tidy()
+        except Killed:
+            Folder.open(out).tidy()
+        assert plain_rows(out) == wanted
+
+
+def corrupt_pages(path):
+    column = pq.read_metadata(path).row_group(0).column(SCHEMAS["trials"].names.index("error"))
+    data = bytearray(path.read_bytes())
+    data[column.data_page_offset + column.total_compressed_size - 2] ^= 0xFF
+    path.write_bytes(data)
+
+
+def test_tidy_keeps_a_sound_copy_when_the_winner_is_corrupt(tmp_path):
+    store(tmp_path, [5], range(100))
+    winner = store(tmp_path, [5], range(50))
+    corrupt_pages(tmp_path / winner.name)
+    assert [damage.name for damage in Folder.open(tmp_path).tidy().damaged] == [winner.name]
+    assert plain_rows(tmp_path) == [(5, trial, False) for trial in range(100)]
+
+
+@pytest.mark.parametrize(
+    "harm",
+    [
+        lambda path: path.write_bytes(b""),
+        lambda path: path.write_bytes(path.read_bytes()[:-40]),
+        lambda path: pl.DataFrame({"n": [1]}).write_parquet(path),
+        corrupt_pages,
+    ],
+)
+def test_a_damaged_part_is_named_and_left_out(tmp_path, harm):
+    store(tmp_path, [5], range(10))
+    part = store(tmp_path, [5], range(10, 30))
+    harm(tmp_path / part.name)
+    with pytest.warns(UserWarning, match=f"{part.name} is damaged"):
+        assert set(analysis.summarize(tmp_path)["trials"]) == {10}
+
+
+def test_a_full_disk_leaves_the_old_file_and_no_other(tmp_path, monkeypatch):
+    files = Files(tmp_path)
+    files.write("a.txt", b"old")
+
+    def full(descriptor):
+        raise OSError(28, "No space left on device")
+
+    monkeypatch.setattr(os, "fsync", full)
+    with pytest.raises(OSError, match="No space"):
+        files.write("a.txt", b"new")
+    assert {path.name: path.read_bytes() for path in tmp_path.iterdir()} == {"a.txt": b"old"}
+
+
+def test_tidy_removes_only_abandoned_temporary_files(tmp_path):
+    parent = (tmp_path / store(tmp_path, [5], range(2)).name).parent
+    old, new = parent / ".old.parquet.tmp", parent / ".new.parquet.tmp"
+    old.touch(), new.touch()
+    os.utime(old, (0, 0))
+    assert Folder.open(tmp_path).tidy().damaged == []
+    assert (old.exists(), new.exists()) == (False, True)
+
+
+def test_a_sweep_may_not_write_over_a_users_files(tmp_path):
+    (tmp_path / "summary.csv").write_text("mine")
+    with pytest.raises(AnalysisError, match=r"would write over its summary\.csv"):
+        Folder.create(tmp_path)
+    assert Folder.peek(tmp_path / "new").listing().parts == []
+    assert [path.name for path in tmp_path.iterdir()] == ["summary.csv"]
+
+
+def test_actors_import_the_storage_without_the_heavy_libraries():
+    code = "import sys, analysis.folder; print({'polars', 'scipy', 'matplotlib'} & {*sys.modules})"
+    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True)
+    assert done.stdout == "set()\n"
