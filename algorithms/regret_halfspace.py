@@ -2,7 +2,8 @@
 
 The truth is the first axis. A test point is sin φ times that axis plus cos φ times a direction
 across it, and φ has a density proportional to cos^(d−2) φ. Along such a meridian each normal
-changes its label once, so the mixture is a staircase, and the integral over φ is a sum.
+changes its label once, so where the noise ignores the margin the mixture is a staircase, and the
+integral over φ is a sum. Elsewhere it is a quadrature.
 
 The normals are a Latin hypercube sample of the mixture, and one of them is the truth. That keeps
 the regret finite on clean labels, at a relative bias of the order of ln(NORMALS)/NORMALS.
@@ -15,10 +16,11 @@ from typing import Any
 import numpy as np
 
 from algorithms import stream, vectors
-from algorithms.noise import Flips
+from algorithms.noise import Flips, Noise
 from algorithms.regret import NODES, WEIGHTS, divergence
 from algorithms.steps import Table, routine, step
 from algorithms.stream import Key
+from algorithms.variants import either
 
 NORMALS = 1024
 MERIDIANS = 16
@@ -34,7 +36,7 @@ def halfspace_regret(sample: Callable[..., None]) -> Callable[..., float]:
 
     @routine
     def regret(
-        state: Any, tuning: Any, memory: Any, noise: Flips, key: Key, scratch: Table
+        state: Any, tuning: Any, memory: Any, noise: Noise, key: Key, scratch: Table
     ) -> float:
         d = scratch.shape[1] - 2
         normals, spare = scratch[:NORMALS], scratch[NORMALS][:d]
@@ -75,8 +77,7 @@ def _direction(key: Key, meridian: int, out: Table) -> None:
     vectors.normalise(out)
 
 
-@routine
-def _meridian_regret(noise: Flips, normals: Table, direction: Table) -> float:
+def _staircase_regret(noise: Flips, normals: Table, direction: Table) -> float:
     """The mean divergence along one meridian and its opposite, where all labels are reversed."""
     d = len(direction)
     crossings, signs = normals[:, d], normals[:, d + 1]
@@ -101,6 +102,39 @@ def _meridian_regret(noise: Flips, normals: Table, direction: Table) -> float:
         start = end
         positive += signs[row] if row < NORMALS else 0.0
     return 0.5 * nats / whole
+
+
+def _smooth_regret(noise: Noise, normals: Table, direction: Table) -> float:
+    """The same, on panels that start well inside the normals' spread and double."""
+    d = len(direction)
+    across, spread = normals[:, d], 0.0
+    for row in range(NORMALS):
+        across[row] = vectors.dot(normals[row][:d], direction)
+        spread += abs(across[row]) / NORMALS
+    near, width, nats = 0.0, max(spread / 8, 1e-305), 0.0
+    while near < 0.5 * math.pi:
+        width, panel = min(width, 0.5 * math.pi - near, 0.7 / math.sqrt(d)), 0.0
+        for i in range(len(NODES)):
+            sine, cosine = math.sin(near + width * NODES[i]), math.cos(near + width * NODES[i])
+            for along, aside in (
+                (sine, cosine),
+                (sine, -cosine),
+                (-sine, cosine),
+                (-sine, -cosine),
+            ):
+                p, shift = noise.probability(along), 0.0
+                for row in range(NORMALS):
+                    shift += noise.probability(along * normals[row, 0] + aside * across[row]) - p
+                density = math.pow(cosine, d - 2.0)
+                panel += WEIGHTS[i] * width * density * divergence(p, shift / NORMALS, 0.0)
+        nats, near = nats + panel, near + width
+        if near > NORMALS * spread and panel <= 1e-12 * nats:  # every normal agrees from here on
+            break
+        width = near
+    return nats / (4 * _measure(0.0, 0.5 * math.pi, d))
+
+
+_meridian_regret = either(Flips, _staircase_regret, _smooth_regret)
 
 
 @routine

@@ -30,7 +30,7 @@ class CircleDensity:
 
     def draw(self, random, count):
         edges, sums = self.pieces()
-        return np.interp(random.random(count), sums, edges)
+        return np.interp((random.permutation(count) + random.random(count)) / count, sums, edges)
 
 
 def follow(axes, queries, labels, estimates, p0, p1, power):
@@ -61,13 +61,13 @@ def follow(axes, queries, labels, estimates, p0, p1, power):
     return densities
 
 
-def regret(axes, densities, p0, p1, random, normals=2000, points=4000):
+def regret(axes, densities, eta, random, normals=1000, points=3000):
     """Equation 34 by brute force, for a truth on the first axis."""
     sample = np.tile(axes[-1], (normals, 1))
     for stage, density in enumerate(densities, start=1):
         angles = density.draw(random, normals)[:, None]
         sample = np.cos(angles) * sample + np.sin(angles) * axes[-1 - stage]
     x = random.normal(size=(points, len(axes))).astype(np.float32)
-    positive = (x @ sample.T.astype(np.float32) > 0).mean(axis=1)
-    p, q = np.where(x[:, 0] > 0, 1 - p1, p0), p0 + (1 - p0 - p1) * positive
+    x /= np.linalg.norm(x, axis=1)[:, None]
+    p, q = eta(x[:, 0]), eta(x @ sample.T.astype(np.float32)).mean(axis=1)
     return np.mean(p * np.log2(p / q) + (1 - p) * np.log2((1 - p) / (1 - q)))

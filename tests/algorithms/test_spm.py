@@ -68,13 +68,21 @@ def test_needs_a_label_for_each_stage():
 
 
 @pytest.mark.parametrize(("d", "n"), [(2, 3), (3, 8), (6, 20)])
-def test_regret_agrees_with_brute_force(d, n):
+@pytest.mark.parametrize(
+    ("channel", "noise", "flips", "eta"),
+    [
+        ("bac", {"p0": 0.05, "p1": 0.2}, (0.05, 0.2), lambda m: 0.05 + 0.75 * (m > 0)),
+        ("tsybakov", {"kappa": 2, "mu": 0.4}, (0.1, 0.1), lambda m: 0.5 + 0.4 * m),
+    ],
+)
+def test_regret_agrees_with_brute_force(channel, noise, flips, eta, d, n):
     random, ratios = np.random.default_rng(0), []
-    for trial in range(30):
-        run = trace(setting("spm", "bac", d=d, p0=0.05, p1=0.2), n, trial, regret=True)
+    for trial in range(20):
+        run = trace(setting("spm", channel, d=d, **noise), n, trial)
         axes = run.frame[:d]
-        densities = naive_spm.follow(axes, run.queries, run.labels, run.estimates, 0.05, 0.2, 1)
-        ratios.append(run.regrets[-1] / naive_spm.regret(axes, densities, 0.05, 0.2, random))
+        densities = naive_spm.follow(axes, run.queries, run.labels, run.estimates, *flips, 1)
+        ours = simulate(setting("spm", channel, d=d, **noise), [n], range(trial, trial + 1), True)
+        ratios.append(ours.regret[0, 0] / naive_spm.regret(axes, densities, eta, random))
     assert_mean(ratios, 1.0)
     assert np.std(ratios) < 0.2
 
