@@ -6,7 +6,7 @@ from pathlib import Path
 
 from algorithms.plugins import ChannelFamily, Learner
 from sweep import yamlfile
-from sweep.errors import SweepError, unknown
+from sweep.errors import SweepError, shown, unknown
 from sweep.plugin import CODE_KEYS, Plugin
 
 CONF = Path(__file__).resolve().parent.parent / "conf"
@@ -55,8 +55,8 @@ class Catalog:
 
     def find(self, group: str, name: object, subject: str) -> Path:
         """The file of `name`, which the user gave in `subject`."""
-        files = self.files[group]
-        if not isinstance(name, str) or name not in files:
+        files, name = self.files[group], shown(name)  # the command line reads 2024 as a number
+        if name not in files:
             hint = "" if self.folder else ". For your own, add --config-dir DIR"
             raise SweepError(f"{unknown(subject, GROUPS[group], name, sorted(files))}{hint}")
         return files[name]

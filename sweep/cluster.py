@@ -3,6 +3,7 @@
 import atexit
 import logging
 import os
+import secrets
 import shutil
 import site
 import socket
@@ -13,6 +14,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from functools import cache
 from pathlib import Path
 from typing import Any
+from unittest.mock import patch
 from urllib.parse import urlsplit
 
 from analysis.files import Files
@@ -105,9 +107,11 @@ def _private_home() -> str:
     atexit.register(shutil.rmtree, home, ignore_errors=True)
     Path(home, "ray_bootstrap_config.yaml").write_text("{}\n")
     # Ray reads a token once in a process, so this cluster shares the user's, if there is one.
-    Path(home, ".ray").mkdir()
+    token = Path(home, ".ray", "auth_token")
+    token.parent.mkdir()
+    token.write_text(secrets.token_hex(32))
     with suppress(OSError):
-        shutil.copy(Path.home() / ".ray" / "auth_token", Path(home, ".ray"))
+        shutil.copy(Path.home() / ".ray" / "auth_token", token)
     return home
 
 
@@ -146,7 +150,9 @@ def _init(cleanup: ExitStack, failure: str, **options: Any) -> None:
 
     cleanup.callback(ray.shutdown)
     try:
-        ray.init(logging_level=logging.ERROR, log_to_driver=False, **options)
+        # Ray's own handler would exit half way through starting, and leave processes behind.
+        with patch("ray._private.utils.set_sigterm_handler", create=True):
+            ray.init(logging_level=logging.ERROR, log_to_driver=False, **options)
     except Exception as error:
         raise SweepError(f"{failure}: {error}") from None
 

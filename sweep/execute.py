@@ -1,9 +1,13 @@
 """Compute the rows that a folder lacks, and store them."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
 
 from analysis.folder import Folder
 from analysis.overlap import Coverage
+from analysis.parts import Encoded, Part
 from sweep import console
 from sweep.grid import Planned
 from sweep.interrupts import Interrupts
@@ -14,6 +18,7 @@ from sweep.worker import Fault
 
 FIRST_ROUND = {"trial": 256, "population": 8}
 """With `precision`, a curve is judged at this count and at each doubling of it."""
+_WRITERS = 8
 
 
 def missing(curves: Iterable[Planned], coverage: Coverage) -> list[Work]:
@@ -25,6 +30,25 @@ def missing(curves: Iterable[Planned], coverage: Coverage) -> list[Work]:
             planned.curve.id, planned.budgets, range(planned.trials), planned.regret
         )
     ]
+
+
+@contextmanager
+def _publisher(folder: Folder, coverage: Coverage) -> Iterator[Callable[[Encoded], None]]:
+    """Writes a few parts at once, since each waits on a disk or a network.
+
+    However the block ends, the parts that it was given are written first.
+    """
+    writes: deque[Future[Part]] = deque()
+
+    def publish(part: Encoded) -> None:
+        writes.append(threads.submit(folder.publish, part))
+        while writes and (writes[0].done() or len(writes) > _WRITERS):
+            coverage.add(writes.popleft().result())
+
+    with ThreadPoolExecutor(_WRITERS) as threads:
+        yield publish
+        for write in writes:
+            coverage.add(write.result())
 
 
 class Executor:
@@ -42,13 +66,13 @@ class Executor:
         if not works:
             return
         schedule, pool = Schedule(works, self._costs), self._pool()
-        with Progress(sum(work.rows for work in works)) as progress:
+        total = sum(work.rows for work in works)
+        with Progress(total) as progress, _publisher(self._folder, self._coverage) as publish:
             while not schedule.finished:
                 self._interrupts.check()
                 ended = pool.collect(schedule.width)
                 for lease, report in ended:
                     schedule.settle(lease, report)
-                # Workers get their next batches first, and run them while the parts are written.
                 while pool.has_room and (following := schedule.take(pool.size)):
                     pool.submit(following)
                 rows = 0
@@ -56,7 +80,7 @@ class Executor:
                     for note in report.notes:
                         console.note(note)
                     if report.part is not None:
-                        self._coverage.add(self._folder.publish(report.part))
+                        publish(report.part)
                         rows += report.part.footer.rows
                 progress.update(rows, pool.size, schedule.seconds_left)
         self.faults += schedule.faults

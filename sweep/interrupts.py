@@ -51,9 +51,7 @@ class Interrupts:
         self._deferred = True
         try:
             yield
-        except SystemExit:  # from the SIGTERM handler that ray.init installs over ours
-            self._received = signal.SIGTERM
         finally:
-            self._install()
+            self._install()  # Ray's core puts its own handlers over ours
             self._deferred = False
         self.check()

@@ -14,7 +14,7 @@ _LINE_SECONDS = (5.0, 300.0)
 
 
 class Progress:
-    """Counts rows: a trial that is read at three n counts three times."""
+    """Counts cell-trials, or rows: a trial that is read at three n counts three times."""
 
     def __init__(self, total: int) -> None:
         self.total, self.done = total, 0
@@ -44,11 +44,12 @@ class Progress:
         if seconds_left is not None and workers:
             text += f", {duration(seconds_left / workers)} left"
         low, high = _LINE_SECONDS
+        gap = min(max((now - self._began) / 10, low), high)
         if self._bar is not None:
             self._bar.update(self._task, completed=self.done, description=text)
-        elif now - self._printed >= min(max((now - self._began) / 10, low), high):
+        elif self.done < self.total and now - self._printed >= gap:
             self._printed = now
             print(text, file=sys.stderr, flush=True)
 
     def _state(self, elapsed: float) -> str:
-        return f"{self.done:,}/{self.total:,} trials, {self.done / max(elapsed, 1e-3):,.0f}/s"
+        return f"{self.done:,}/{self.total:,} cell-trials, {self.done / max(elapsed, 1e-3):,.0f}/s"

@@ -106,7 +106,7 @@ def _fill(job: Job, folder: Folder, pool: Callable[[], Pool], interrupts: Interr
         return []
     causes = _describe(executor.faults) + list(map(str, damaged))
     ending = "The other cells are complete." if executor.faults else CONTINUE
-    return [f"{counted(lacking, 'planned trial')} could not be stored. {ending}", *causes]
+    return [f"{counted(lacking, 'planned cell-trial')} could not be stored. {ending}", *causes]
 
 
 def _wanted(curves: Sequence[Planned]) -> dict[str, Wanted]:
@@ -145,7 +145,7 @@ def _show_size(job: Job, folder: Folder, coverage: Coverage) -> None:
     bound = "" if job.config.precision is None else "up to "
     console.say(
         f"{counted(len(grid.curves), 'curve')}, {counted(grid.cells, 'cell')},"
-        f" {bound}{counted(total, 'trial')}: {total - left:,} stored in {folder.files.shown},"
+        f" {bound}{counted(total, 'cell-trial')}: {total - left:,} stored in {folder.files.shown},"
         f" {bound}{left:,} to run."
     )
 

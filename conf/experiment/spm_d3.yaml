@@ -4,7 +4,7 @@
 grid:
   algorithm: spm
   channel: [bsc, bec]
-  p: [0.1, 0.2]
+  p: [0.1, 0.3]
   d: 3
   n: {from: 100, to: 2000, step: 100}
 trials: 2000

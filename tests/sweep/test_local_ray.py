@@ -3,6 +3,7 @@
 import os
 import signal
 import sys
+from contextlib import suppress
 from ipaddress import ip_address
 from pathlib import Path
 
@@ -10,7 +11,7 @@ import pytest
 
 import sweep
 from sweep import cluster
-from tests.sweep.harness import inline, parts, rows, running, wait_for, write
+from tests.sweep.harness import inline, parts, psutil, rows, running, write
 
 GRID = ("grid.algorithm=[pba,spm]", "grid.d=[1,3]", "grid.p=[0.1,0.2]", "grid.n=[10,50]")
 
@@ -63,9 +64,13 @@ def test_signals_and_a_killed_actor_then_the_same_command(spawn, gate):
             process.send_signal(number)
         if number == signal.SIGKILL:
             process.ends_with(-number)
+            for orphan in family:  # Ray's agents take a minute to notice
+                with suppress(psutil().NoSuchProcess):
+                    orphan.kill()
         else:  # the gate stays closed, so it cannot have waited for its workers
             assert "run the same command again" in process.ends_with(128 + number)
-        wait_for(lambda family=family: not any(map(running, family)))
+            _, left = psutil().wait_procs(list(filter(running, family)), timeout=20)
+            assert not any(map(running, left))
 
     process = start_and_hold(4)
     [actor] = gate.held()
