@@ -39,13 +39,23 @@ class Channel:
         return cls(PowerLaw(float(kappa), float(mu), reach, math.inf), kappa, mu)
 
     @property
+    def flat(self) -> bool:
+        """Whether the noise ignores the margin."""
+        return isinstance(self.noise, Flips)
+
+    @property
     def flips(self) -> Flips | None:
-        """The flip probabilities, if the noise ignores the margin."""
-        return self.noise if isinstance(self.noise, Flips) else None
+        """At kappa = 1, the flip probabilities beside the boundary, where a bisection soon asks."""
+        if isinstance(self.noise, Flips):
+            return self.noise
+        if self.kappa > 1:
+            return None
+        below, above = self.noise.probability(-1e-300), self.noise.probability(1e-300)
+        return Flips(float(below), 1 - float(above))
 
     @property
     def capacity(self) -> float | None:
-        """Shannon's capacity in bits a label, if the noise ignores the margin."""
+        """Shannon's capacity in bits a label, of the `flips`."""
         if self.flips is None:
             return None
         return (1 - self.erasure) * information(self.flips, best_input(self.flips))

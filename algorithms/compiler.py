@@ -98,7 +98,9 @@ def compiled(
             return _compiled[key]
         homes = [inspect.getmodule(item) for item in (factory, *_classes(arguments))]
         digest = source_digest(learner, *filter(None, homes))
-        identity = f"{digest} {factory.__name__} {learner.__name__} {options} {signature}"
+        # The cache's index is a pickle that names these modules, so their names count too.
+        names = [module.__name__ for module in (learner, *homes) if module]
+        identity = f"{digest} {factory.__name__} {names} {options} {signature}"
         loop.__qualname__ = f"loop_{hashlib.sha256(identity.encode()).hexdigest()[:24]}"
         _compiled[key] = _compile(loop, signature)
     return _compiled[key]

@@ -40,7 +40,7 @@ def check(setting: Setting) -> list[Finding]:
     budgets = _small_budgets(setting)
     tests: dict[str, Callable[[Setting, list[int]], str]] = {
         "channel": _margin_condition,
-        "budget": _stays_within_bounds,
+        "running": _stays_within_bounds,
         "determinism": _trials_are_independent,
         "reading": _reading_changes_nothing,
         "frame": _ignores_the_frame,
@@ -96,7 +96,10 @@ def _margin_condition(setting: Setting, budgets: list[int]) -> str:
 def _stays_within_bounds(setting: Setting, budgets: list[int]) -> str:
     """Run as ordinary Python first, where a fault is an exception with a traceback."""
     for n in budgets:
-        simulate(setting, [n], range(3), interpreted=True)
+        try:
+            simulate(setting, [n], range(3), interpreted=True)
+        except TrialFailed as fault:
+            raise _Broken(f"n = {n}, {fault}") from fault
     return f"runs on exactly n labels, within its domain and memory, for n = {budgets}"
 
 

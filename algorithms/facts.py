@@ -23,6 +23,7 @@ def curve_facts(setting: Setting, n: int) -> dict[str, Any]:
         "p0": None if flips is None else flips.p0,
         "p1": None if flips is None else flips.p1,
         "capacity": channel.capacity,
+        "flat": channel.flat,
         "own_targets": bool(setting.channel.targets),
     }
 

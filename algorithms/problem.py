@@ -10,7 +10,7 @@ KNOWLEDGE = ("nothing", "level", "shape")
 
 
 class Level(NamedTuple):
-    """How noisy the labels are. `flips` is None where the noise depends on the margin."""
+    """How noisy the labels are. `flips` are those beside the boundary; None at kappa > 1."""
 
     kappa: float
     mu: float

@@ -44,7 +44,7 @@ def check_resampling(setting: Setting, n: int) -> None:
     name, facts = setting.learner.name, curve_facts(setting, n)
     if setting.d != 1 or not hasattr(setting.learner.steps(1), "forecast"):
         raise Unsupported(f"resampling needs a forecast step, which {name} lacks")
-    if facts["capacity"] is None:
+    if not facts["flat"]:
         raise Unsupported("resampling needs noise that ignores the margin")
     if setting.target is not None:
         raise Unsupported("resampling needs a uniform target")

@@ -1,5 +1,6 @@
 """Run trials of a setting, and score them."""
 
+import traceback
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -139,7 +140,7 @@ def run(
     try:
         status = kernel(*arguments)
     except Exception as error:
-        raise TrialFailed(int(sheet.progress[0]), f"{type(error).__name__}: {error}") from error
+        raise TrialFailed(int(sheet.progress[0]), _describe(error)) from error
     if status != loop.FINISHED:
         raise TrialFailed(int(sheet.progress[0]), _fault(status, d, sheet.trail[0, 0, 0]))
 
@@ -151,6 +152,15 @@ def run(
     if broken.any():
         raise TrialFailed(trials[int(broken.argmax())], "the excess risk or the regret is NaN")
     return sheet
+
+
+def _describe(error: Exception) -> str:
+    """The exception and, where it ran as Python, the last line of a plug-in that it came through."""
+    text = f"{type(error).__name__}: {error}"
+    for frame, line in reversed(list(traceback.walk_tb(error.__traceback__))):
+        if frame.f_globals.get("__name__", "").partition(".")[0] not in (__package__, "numpy"):
+            return f"{text} ({frame.f_code.co_filename}, line {line})"
+    return text
 
 
 def _fault(status: int, d: int, value: float) -> str:

@@ -1,4 +1,6 @@
 import math
+from dataclasses import replace
+from types import SimpleNamespace
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +13,7 @@ from algorithms.channel import Channel
 from algorithms.errors import BadParameter, Unsupported
 from algorithms.law import Law
 from algorithms.noise import risk
+from algorithms.plugins import ChannelFamily
 from algorithms.trials import simulate
 from algorithms.wedge import wedge_risk
 from tests.algorithms.settings import assert_mean, setting
@@ -161,3 +164,18 @@ def test_an_assumed_level_replaces_what_the_learner_is_told_and_nothing_else():
 @given(st.floats(allow_nan=False, allow_infinity=False), st.floats(-5, 5))
 def test_a_law_reads_back(constant, power):
     assert Law.parse(str(Law(constant, power))) == Law(constant, power)
+
+
+class Fading(NamedTuple):
+    def probability(self, margin):
+        return 1 - 0.05 * math.exp(-margin) if margin > 0 else 0.2 * math.exp(margin)
+
+
+def test_noise_that_fades_has_the_capacity_of_its_boundary():
+    channel = Channel(Fading(), kappa=1, mu=0.3)
+    assert not channel.flat
+    assert channel.capacity == pytest.approx(Channel.flipping(0.2, 0.05).capacity)
+    family = ChannelFamily("fading", SimpleNamespace(build=lambda n: channel))
+    chosen = replace(setting("pba", "noiseless"), channel=family)
+    logs = np.log2(simulate(chosen, [100, 300], range(60), interpreted=True).error)
+    assert_mean((logs[0] - logs[1]) / 200, channel.capacity)

@@ -134,7 +134,7 @@ class TestALearnerInOrdinaryPython:
         ("steps", "finding"),
         [
             ({"tell": None}, "interface"),
-            ({"ask": lambda *_: 2.0}, "budget"),
+            ({"ask": lambda *_: 2.0}, "running"),
             ({"ask": lambda state, *_: random.uniform(*state)}, "determinism"),
             ({"estimate": remembering}, "determinism"),
             (
@@ -158,7 +158,7 @@ class TestALearnerInOrdinaryPython:
         [
             ({"ask": lambda *_: math.nan}, "ask returned a point outside the interval .at nan"),
             ({"estimate": lambda state, *_: state[1] + 1}, "estimate returned a point outside"),
-            ({"tell": lambda *_: {}["gone"]}, "KeyError: 'gone'"),
+            ({"tell": lambda *_: {}["gone"]}, "KeyError: 'gone' .*test_contract.py, line"),
         ],
     )
     def test_a_fault_names_the_trial(self, steps, cause):

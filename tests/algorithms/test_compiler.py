@@ -1,0 +1,68 @@
+"""The disk cache, seen from separate processes."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+ROOT = Path(__file__).parents[2]
+
+LEARNER = """
+from typing import NamedTuple
+from algorithms import step
+from helper import share
+
+class Tuning(NamedTuple):
+    scale: float
+
+allocate = lambda problem: (Tuning(1.0), 0)
+start = step(lambda tuning, memory, lo, hi: (lo, hi))
+ask = step(lambda state, tuning, memory, key: state[0])
+tell = step(lambda state, tuning, memory, x, label: state)
+estimate = step(lambda state, tuning, memory: state[0] + share() * (state[1] - state[0]))
+"""
+CHANNEL = """
+from typing import NamedTuple
+from algorithms import Channel
+
+class Clean(NamedTuple):
+    level: float
+    def probability(self, margin):
+        return self.level if margin > 0 else 0.0
+
+build = lambda n: Channel(Clean(1.0), 1.0, 0.5)
+"""
+RUN = """
+import importlib, sys, fixed
+from algorithms.plugins import ChannelFamily, Learner
+from algorithms.setting import Setting
+from algorithms.trials import simulate
+
+channel = ChannelFamily("clean", importlib.import_module(sys.argv[1]))
+setting = Setting(Learner("fixed", fixed), channel, target=0.0)
+print("error", round(simulate(setting, [1], range(1)).error[0, 0], 6))
+"""
+
+
+def test_compiled_code_is_reused_until_anything_that_it_reaches_changes(tmp_path):
+    def run(channel="clean"):
+        environment = os.environ | {
+            "PYTHONPATH": str(ROOT),
+            "PYTHONDONTWRITEBYTECODE": "1",
+            "NUMBA_CACHE_DIR": str(tmp_path / "cache"),
+            "NUMBA_DEBUG_CACHE": "1",
+        }
+        command = [sys.executable, "-W", "error", "-c", RUN, channel]
+        output = subprocess.check_output(command, cwd=tmp_path, env=environment, text=True)
+        return output.split()[-1], "data loaded" in output
+
+    helper = "from algorithms import step\nshare = step(lambda: {})\n"
+    (tmp_path / "fixed.py").write_text(LEARNER)
+    (tmp_path / "clean.py").write_text(CHANNEL)
+    (tmp_path / "helper.py").write_text(helper.format(0.25))
+    assert run() == ("0.25", False)
+    assert run() == ("0.25", True)
+    (tmp_path / "helper.py").write_text(helper.format(0.75))
+    assert run() == ("0.75", False)
+    (tmp_path / "clean.py").rename(tmp_path / "renamed.py")
+    assert run("renamed") == ("0.75", False)
