@@ -14,7 +14,7 @@ from analysis import theory
 from analysis.fitting import abscissa, local_slopes
 from analysis.options import EXPONENTIAL, POWER
 from analysis.scaling import families, position
-from analysis.series import MEAN, MEDIAN, TYPICAL, log2
+from analysis.series import FLOORED, MEAN, MEDIAN, TYPICAL, Series, log2
 from analysis.subject import Name, joined
 from analysis.theory import PASSIVE_RATE
 from analysis.verdicts import Finding
@@ -97,6 +97,8 @@ def charts(headlines: Sequence[Finding]) -> list[Chart]:
 def _asked(view: Sequence[Finding]) -> bool:
     """Regret, resampling, quantiles and tails are there only on request."""
     series = view[0].series
+    if series.statistic == MEAN and not any(finding.fit for finding in view):
+        return False  # it has next to no reliable point
     resampled = any(finding.series.subject.curve.estimator != "plain" for finding in view)
     return resampled or series.metric == "regret" or series.statistic not in (MEAN, TYPICAL, MEDIAN)
 
@@ -172,7 +174,7 @@ def _values(learners: Sequence[str], findings: Sequence[Finding]) -> Panel:
     panel = Panel(title, "labels n", findings[0].series.title, log_x, log_y=True)
     lines = []
     for owner, (finding, label) in enumerate(zip(findings, labels)):
-        series = finding.series
+        series = finding.series.at(finding.series.n[: _worth_drawing(finding.series)])
         y, low, high = log2(np.array([series.value, series.low, series.high]))
         panel.curves.append(Points(*label, series.n, y, low, high, series.reliable))
         for style, bound, kind in [
@@ -181,11 +183,16 @@ def _values(learners: Sequence[str], findings: Sequence[Finding]) -> Panel:
             ("asymptote", theory.cramer_rao(series), "asymptote only"),
         ]:
             if bound:
-                lines.append(
-                    Reference(f"{bound.name} ({kind})", style, series.n, bound.logs, owner)
-                )
+                logs = bound.logs[: len(series.n)]
+                lines.append(Reference(f"{bound.name} ({kind})", style, series.n, logs, owner))
     panel.references = _references([*_slope_lines(findings, log_x), *lines], len(findings))
     return panel
+
+
+def _worth_drawing(series: Series) -> int:
+    """How many cells: a long run of zeros or floored values at the end would squeeze the rest."""
+    measured = np.flatnonzero((series.value > 0) & ~series.flaws[FLOORED])
+    return measured[-1] + 3 if len(measured) else len(series.n)
 
 
 def _slope_lines(findings: Sequence[Finding], log_x: bool) -> Iterator[Reference]:
@@ -195,7 +202,10 @@ def _slope_lines(findings: Sequence[Finding], log_x: bool) -> Iterator[Reference
         return
     logs = np.concatenate([log2(f.series.value[f.series.reliable]) for f in drawn])
     gap = max(0.04 * np.ptp(logs), 0.5)
-    ends = min(f.series.n[0] for f in drawn), max(f.series.n[-1] for f in drawn)
+    ends = (
+        min(f.series.n[0] for f in drawn),
+        max(f.series.n[: _worth_drawing(f.series)][-1] for f in drawn),
+    )
     n = np.geomspace(*ends, 64) if log_x else np.linspace(*ends, 64)
 
     def heights(finding: Finding, law: str, exponent: float) -> np.ndarray:

@@ -112,11 +112,13 @@ def _contrast(one: Series, other: Series, options: Options) -> Iterator[dict[str
         }
 
     same_law = options.law is not None or one.law == other.law
-    ours = fit(replace(one, flaws={"either": ~reliable}), options) if same_law else None
+    both = replace(one, flaws={"either": ~reliable}, strained=one.strained | other.strained)
+    ours = fit(both, options) if same_law else None
     if ours:
         mine, theirs = ours.exponent, Fit(other, ours.law, ours.cells).exponent
         groups = min(mine.groups, theirs.groups)
-        difference = Estimate(mine.value - theirs.value, mine.shifts - theirs.shifts, groups)
+        shifts = mine.shifts - theirs.shifts
+        difference = Estimate(mine.value - theirs.value, shifts, groups, mine.skewed)
         low, high = difference.interval
         yield {
             **common,

@@ -130,10 +130,14 @@ def _draw_panel(axes: Axes, panel: Panel) -> None:
         unseen = _unseen(curve)
         if unseen.any():
             axes.plot(across(curve.x[unseen]), high[unseen], **(_look(curve.look) | _LIMIT))
+    bottom, top = axes.get_ylim()
     for line in panel.references:
         colour = "0.25" if line.owner is None else _COLOURS[panel.curves[line.owner].look]
         dashes = _DASHES[line.style]
         axes.plot(across(line.x), line.y / unit, color=colour, ls=dashes, lw=0.8, zorder=1.5)
+
+    if panel.log_y:  # a bound that lies far below every curve may leave the panel
+        axes.set_ylim(bottom=max(axes.get_ylim()[0], bottom - max((top - bottom) / 2, 2)))
 
     _mark(axes.xaxis, axes.get_xlim(), panel.log_x)
     _mark(axes.yaxis, axes.get_ylim(), panel.log_y)
@@ -181,12 +185,12 @@ def _mark(axis: Any, limits: tuple[float, float], logarithmic: bool) -> None:
     if not logarithmic:
         axis.set_major_locator(MaxNLocator(5, steps=[1, 2, 2.5, 5, 10]))
         return
-    if high - low >= 2.2 or not -300 < low < 300:
+    if high - low >= 2 or not -300 < low < 300:
         ticks = np.asarray(MaxNLocator(6, integer=True, steps=[1, 2, 5, 10]).tick_values(low, high))
         labels = [f"10{f'{tick:z.0f}'.translate(_SUPERSCRIPTS)}" for tick in ticks]
     else:
         decades = 10.0 ** np.arange(math.floor(low), math.ceil(high))
-        values = np.outer(decades, [1, 2, 5]).ravel()
+        values = np.outer(decades, [1, 2, 5] if high - low < 1.7 else [1, 3]).ravel()
         if high - low < 0.8:
             values = np.asarray(MaxNLocator(4).tick_values(10**low, 10**high))
         ticks, labels = np.log10(values[values > 0]), [f"{v:g}" for v in values[values > 0]]

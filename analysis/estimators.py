@@ -1,6 +1,7 @@
 """From a tally to means, typical values, quantiles and tails, and whether each can be trusted."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 from scipy.special import bdtr, betaincinv
@@ -27,7 +28,7 @@ from analysis.subject import Subject
 from analysis.tally import HUGE, Rows, Tally
 
 # The effective sample sizes, (Σx)²/Σx², that a mean needs. docs/results.md gives their coverage.
-EXPONENTIAL_ESS, POWER_ESS = 200, 10
+EXPONENTIAL_ESS, FITTED_ESS, POWER_ESS = 200, 400, 10
 LEAST_POPULATIONS, POPULATION_SPREAD = 4, 0.5
 LEAST_EVENTS = 10
 _TINY = 5e-324
@@ -72,7 +73,9 @@ class _Cells:
         shifts = np.log2(rest / self.others * (tally.trials / scaled)[:, None])
         effective = np.where(total > 0, total**2 / np.maximum(tally.squares, 1.0), np.inf)
         value = total / tally.trials * tally.largest
-        return self._smooth(MEAN, value, shifts, {DOMINATED: ~self._trusted(effective)})
+        mean = self._smooth(MEAN, value, shifts, {DOMINATED: ~self._trusted(effective)})
+        strained = np.logical_or.accumulate(effective < FITTED_ESS) & mean.rare_runs_matter
+        return replace(mean, strained=strained)
 
     def _trusted(self, effective: np.ndarray) -> np.ndarray:
         subject, trials = self.subject, self.tally.trials
@@ -187,8 +190,10 @@ class _Cells:
         flaws: dict[str, np.ndarray],
     ) -> Series:
         tally = self.tally
-        cells = tally.n, tally.trials, self.groups
-        return Series(self.subject, self.metric, statistic, *cells, value, low, high, shifts, flaws)
+        cells = tally.n, tally.trials, self.groups, value, low, high, shifts
+        return Series(
+            self.subject, self.metric, statistic, *cells, flaws, np.zeros_like(value, bool)
+        )
 
 
 def binomial_quantile(probability: float, trials: np.ndarray, chance: np.ndarray) -> np.ndarray:

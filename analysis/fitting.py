@@ -84,14 +84,18 @@ class Fit:
 def fit(series: Series, options: Options) -> Fit | None:
     """Over the upper half of the reliable range, and at least its last three cells.
 
-    The half is taken in n for an exponential law and in log n for a power law. `n_max` ends the
-    range early, and `n_min` replaces the rule.
+    The half is taken in n for an exponential law and in log n for a power law. `n_min` and `n_max`
+    each replace the rule for their end.
     """
     law = options.law or series.law
     allowed = (series.n >= (options.n_min or 0)) & (series.n <= (options.n_max or np.inf))
     cells = np.flatnonzero(series.reliable & allowed)
     if len(cells) < LEAST_CELLS or not series.subject.informative:
         return None
+    if options.n_max is None:
+        # The reliable range ends where a rare run first shows, so its last means lack their share
+        # of such runs. Intervals of fits that went up to them covered the truth 90% of the time.
+        cells = cells[: max(int((~series.strained[cells]).sum()), LEAST_CELLS)]
     if options.n_min is None:
         x = abscissa(law, series.n[cells])
         # Budgets are rounded to integers, so the middle of a logarithmic grid is a shade off.

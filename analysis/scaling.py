@@ -52,7 +52,7 @@ def families(findings: Iterable[Finding], axis: str) -> list[list[Finding]]:
             rest = {name: value for name, value in curve.channel_parameters.items() if name != axis}
             # A threshold is not the first of the halfspaces: it has no sign to learn.
             d = min(curve.d, 2) if axis == "d" else curve.d
-            key = replace(curve, channel_parameters=rest, d=d).id
+            key = repr(replace(curve, channel_parameters=rest, d=d))
             groups[key, series.metric, series.statistic, finding.law].append(finding)
     return [
         sorted(group, key=lambda finding: position(finding.series.subject, axis) or 0)
@@ -112,7 +112,7 @@ def _log_quantity(finding: Finding) -> Estimate | None:
     assert fit is not None
     if finding.law != EXPONENTIAL:
         return fit.log_constant(finding.rate.exponent) if finding.rate else None
-    value, shifts, groups = fit.exponent
+    value, shifts, groups, _ = fit.exponent
     if not fit.exponent.interval[0] > 0:
         return None
     return Estimate(float(np.log2(value)), shifts / value / np.log(2), groups)

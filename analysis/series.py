@@ -43,14 +43,16 @@ MEAN, TYPICAL, MEDIAN = Statistic("mean"), Statistic("typical"), Statistic("quan
 BEYOND_BIN = Statistic("tail", BIN_WIDTH)
 
 
-def half_width(shifts: np.ndarray, groups: np.ndarray | int, outside: float = 0.05) -> np.ndarray:
+def half_width(
+    shifts: np.ndarray, groups: np.ndarray | int, outside: float = 0.05, freedom: float = np.inf
+) -> np.ndarray:
     """Half of a jackknife interval with Student's t; NaN with one group.
 
     The last axis of `shifts` says how far the estimate moves when each group is left out.
     """
-    freedom = np.where(np.asarray(groups) > 1, np.asarray(groups) - 1.0, np.nan)
-    variance = freedom / (freedom + 1) * np.square(shifts).sum(axis=-1)
-    return stdtrit(freedom, 1 - outside / 2) * np.sqrt(variance)
+    others = np.where(np.asarray(groups) > 1, np.asarray(groups) - 1.0, np.nan)
+    variance = others / (others + 1) * np.square(shifts).sum(axis=-1)
+    return stdtrit(np.minimum(others, freedom), 1 - outside / 2) * np.sqrt(variance)
 
 
 def log2(values: np.ndarray) -> np.ndarray:
@@ -69,10 +71,15 @@ class Estimate(NamedTuple):
     value: float
     shifts: np.ndarray
     groups: int
+    skewed: bool = False
+    """Whether rare trials weigh on it, so that a few groups give most of its variance."""
 
     @property
     def interval(self) -> tuple[float, float]:
-        half = float(half_width(self.shifts, self.groups))
+        freedom, squares = np.inf, np.square(self.shifts)
+        if self.skewed and squares.any():
+            freedom = squares.sum() ** 2 / np.square(squares).sum()  # Satterthwaite's
+        half = float(half_width(self.shifts, self.groups, freedom=freedom))
         return self.value - half, self.value + half
 
 
@@ -94,6 +101,8 @@ class Series:
     """The change in log₂ value when each group is left out: (cells, groups)."""
     flaws: dict[str, np.ndarray]
     """Where each reason to distrust a cell applies, the gravest first."""
+    strained: np.ndarray
+    """Where a mean is near to being dominated by a few trials."""
 
     @property
     def title(self) -> str:
@@ -105,6 +114,11 @@ class Series:
             return self.subject.law
         shrinking = self.statistic == BEYOND_BIN and self.subject.facts.kappa > 1
         return POWER if shrinking else EXPONENTIAL
+
+    @property
+    def rare_runs_matter(self) -> bool:
+        plain = self.subject.curve.estimator == "plain"
+        return plain and self.statistic == MEAN and self.law == EXPONENTIAL
 
     @cached_property
     def reliable(self) -> np.ndarray:
@@ -119,7 +133,7 @@ class Series:
     def at(self, n: np.ndarray) -> Self:
         """Only the cells with these budgets, all of which it must have."""
         cells = np.searchsorted(self.n, n)
-        names = "n", "trials", "groups", "value", "low", "high", "shifts"
+        names = "n", "trials", "groups", "value", "low", "high", "shifts", "strained"
         flaws = {flaw: where[cells] for flaw, where in self.flaws.items()}
         return replace(self, **{name: getattr(self, name)[cells] for name in names}, flaws=flaws)
 
@@ -129,4 +143,5 @@ class Series:
             float((weights * log2(self.value[cells])).sum()),
             (weights[:, None] * self.shifts[cells]).sum(axis=0),
             int(self.groups[cells].min()),
+            self.rare_runs_matter,
         )

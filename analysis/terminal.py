@@ -46,7 +46,8 @@ def print_rates(findings: Sequence[Finding]) -> None:
     columns = dict(zip((*header, "verdict"), zip(*map(display.row, shown[:_MOST_ROWS]))))
     # What every row shares is said once, so that the usual table fits 80 columns.
     shared = [name for name in header[:4] if len(set(columns[name])) == 1]
-    print("; ".join(f"{name}: {columns.pop(name)[0]}" for name in shared))
+    if shared:
+        print("; ".join(f"{name}: {columns.pop(name)[0]}" for name in shared))
     _print_table(list(columns), zip(*columns.values()))
     if len(shown) > _MOST_ROWS:
         tally = "; ".join(f"{words}: {count}" for words, count in display.counts(shown).items())

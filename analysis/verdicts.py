@@ -31,6 +31,7 @@ UNDECIDED = "not enough data"
 NO_BOUND = "no bound applies"
 
 TOLERANCE = 0.05
+_FIRST_BITS = 3.5
 _WIDEST = 0.1
 """The largest half-width, as a share of the theory's exponent, that can attain it."""
 
@@ -159,6 +160,7 @@ def _against_rate(finding: Finding, fitted: Fit, rate: Rate) -> Verdict:
     slow, fast = _limits(fitted, rate)
     low, high = fitted.exponent.interval
     allowed = f"the {slow:.3g} to {fast:.3g} that the {rate.name} allows at these n"
+    fixed_bins = np.ptp(series.subject.cell_fact(BIN_WIDTH, fitted.n)) == 0
     # A grid learner's error can jump with n, and the interval allows only for the luck of trials.
     doubt = 2 * fitted.jaggedness if fitted.jaggedness > TOLERANCE * rate.exponent else 0.0
     if doubt and high + doubt >= slow and low - doubt <= fast:
@@ -170,7 +172,7 @@ def _against_rate(finding: Finding, fitted: Fit, rate: Rate) -> Verdict:
         reason = f"The exponent's interval lies above {allowed}"
         if not rate.binding:
             return Verdict(NO_BOUND, f"{reason}, but that does not bind a fixed target.")
-        if np.ptp(series.subject.cell_fact(BIN_WIDTH, fitted.n)) == 0:
+        if fixed_bins:
             return Verdict(UNDECIDED, f"{reason}, but with fixed bins no rate can last. Raise n.")
         if fitted.law == EXPONENTIAL and (low - fast) * np.ptp(fitted.n) < 1:
             return Verdict(UNDECIDED, f"{reason}, by under a bit in all, as a start can. Raise n.")
@@ -182,8 +184,10 @@ def _against_rate(finding: Finding, fitted: Fit, rate: Rate) -> Verdict:
         return Verdict(UNDECIDED, f"The interval straddles an end of {allowed}. Add trials.")
     if not (high - low) / 2 <= _WIDEST * rate.exponent:
         return Verdict(UNDECIDED, "The interval is too wide to tell. Add trials, or widen n.")
-    if slow <= rate.exponent / 2:
-        return Verdict(UNDECIDED, f"Finite-n terms dominate: it is within {allowed}. Raise n.")
+    # Over its first few bits even pba's mean, which ends far slower, keeps up with the bound.
+    early = fitted.law == EXPONENTIAL and rate.exponent * fitted.n[-1] < _FIRST_BITS
+    if early or slow <= rate.exponent / 2:
+        return Verdict(UNDECIDED, f"It is within {allowed}, but these n are too small to tell.")
     if fitted.law == POWER and rate.name != theory.PASSIVE_RATE:
         passive = theory.margin_exponent(series, active=False)
         if passive is not None and low <= passive:
@@ -193,7 +197,10 @@ def _against_rate(finding: Finding, fitted: Fit, rate: Rate) -> Verdict:
         end = Fit(series, POWER, fitted.cells[-max(late, 2) :])
         if end.exponent.interval[1] < _limits(end, rate)[0]:
             return Verdict(UNDECIDED, "The last half-decade alone reads slower. Raise n.")
-    return Verdict(ATTAINS, f"The exponent is within {allowed}.")
+    caveat = " With fixed bins that lasts only until the error nears their width." * bool(
+        fixed_bins
+    )
+    return Verdict(ATTAINS, f"The exponent is within {allowed}.{caveat}")
 
 
 def _against_upper(finding: Finding) -> Verdict:

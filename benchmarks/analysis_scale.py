@@ -25,10 +25,11 @@ ROWS_A_PART = 1_000_000
 ANALYSE = """
 import contextlib, io, re, sys, time
 from analysis import analyze
-start = time.perf_counter()
+start, used = time.perf_counter(), time.process_time()
 with contextlib.redirect_stdout(io.StringIO()):
     analyze(sys.argv[1], figures=0)
-print(time.perf_counter() - start, re.search(r"VmHWM:\\s+(\\d+)", open("/proc/self/status").read())[1])
+print(time.perf_counter() - start, time.process_time() - used)
+print(re.search(r"VmHWM:\\s+(\\d+)", open("/proc/self/status").read())[1])
 """
 
 
@@ -46,7 +47,7 @@ def main() -> None:
     parser.add_argument("--cells", type=int, default=10)
     arguments = parser.parse_args()
     budgets = [20 * (cell + 1) for cell in range(arguments.cells)]
-    print(f"{'rows':>13} {'seconds':>8} {'ns a row':>9} {'peak MB':>8}")
+    print(f"{'rows':>13} {'seconds':>8} {'CPU ns a row':>13} {'peak MB':>8}")
     with tempfile.TemporaryDirectory() as out:
         folder, stored = Folder.create(out), 0
         for share in (0.1, 0.3, 1.0):
@@ -56,9 +57,9 @@ def main() -> None:
                 store(folder, budgets, trials)
                 stored = trials.stop
             printed = subprocess.check_output([sys.executable, "-c", ANALYSE, out], text=True)
-            seconds, kilobytes = map(float, printed.split())
+            seconds, cpu, kilobytes = map(float, printed.split())
             rows = stored * len(budgets)
-            print(f"{rows:13,} {seconds:8.1f} {seconds / rows * 1e9:9.0f} {kilobytes / 1e3:8.0f}")
+            print(f"{rows:13,} {seconds:8.1f} {cpu / rows * 1e9:13.0f} {kilobytes / 1e3:8.0f}")
 
 
 if __name__ == "__main__":

@@ -9,7 +9,7 @@ import pytest
 
 import analysis
 from algorithms.plugins import Learner
-from analysis.verdicts import ATTAINS, FASTER, NO_BOUND, SLOWER
+from analysis.verdicts import ATTAINS, FASTER, NO_BOUND, SLOWER, UNDECIDED
 from tests.analysis import peeker
 from tests.analysis.folders import only, run, run_populations, setting
 
@@ -22,9 +22,9 @@ def coverage(table, truth):
 
 
 def test_intervals_cover_the_truth_in_500_repetitions(tmp_path):
-    p, rho = 0.3, 0.65
+    p, rho = 0.1, 0.55
     for seed in range(500):
-        run(tmp_path, setting("pba", "bec", p=p, seed=seed), [2, 4, 6, 8, 10, 12, 16, 24, 40], 1500)
+        run(tmp_path, setting("pba", "bec", p=p, seed=seed), [2, 4, 6, 8, 10, 12, 16, 24, 80], 1500)
     analysis.analyze(tmp_path, figures=0)
     rates = pl.read_csv(tmp_path / "rates.csv").filter(metric="error")
     for statistic, truth in {"typical": 1 - p, "mean": -math.log2(rho)}.items():
@@ -34,7 +34,7 @@ def test_intervals_cover_the_truth_in_500_repetitions(tmp_path):
     means = pl.read_csv(tmp_path / "summary.csv").filter(metric="error", statistic="mean")
     truth = rho ** pl.col("n") / 4
     assert 0.92 <= coverage(means.filter("reliable"), truth) <= 0.98
-    assert not means.filter(n=40)["reliable"].any()
+    assert not means.filter(n=80)["reliable"].any()
 
 
 def test_pba_attains_capacity_on_a_typical_run_but_not_the_cutoff_rate_on_average(tmp_path):
@@ -54,9 +54,15 @@ def test_pba_attains_capacity_on_a_typical_run_but_not_the_cutoff_rate_on_averag
     assert not means.filter(n=1000).select(obeys).item()  # the trap is real
 
 
+def test_a_mean_over_the_first_labels_does_not_attain_the_cutoff_rate(tmp_path):
+    run(tmp_path, setting("pba", "bsc", p=0.1), [1, 2, 3, 4, 5], 10_000)
+    row = only(analysis.fit_rates(tmp_path), metric="error", statistic="mean")
+    assert (row["ci_low"] > CUTOFF_RATE, row["verdict"]) == (True, UNDECIDED)
+
+
 def test_resampling_shows_that_tempered_pba_is_better_on_average(tmp_path):
-    for name, size in {"pba": 3000, "tempered_pba": 300}.items():
-        run_populations(tmp_path, setting(name, "bsc", p=0.1), [10, 15, 60, 80, 100, 120], 16, size)
+    for name in ("pba", "tempered_pba"):
+        run_populations(tmp_path, setting(name, "bsc", p=0.1), [10, 15, 60, 80, 100, 120], 12, 3000)
         run(tmp_path, setting(name, "bsc", p=0.1), [60, 80, 100, 120], 500)
     rates = analysis.fit_rates(tmp_path, n_min=60).filter(metric="error")
     means = analysis.summarize(tmp_path).filter(metric="error", estimator="resampling", n=15)
