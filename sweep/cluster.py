@@ -108,7 +108,8 @@ def _private_home() -> str:
     Path(home, "ray_bootstrap_config.yaml").write_text("{}\n")
     # Ray reads a token once in a process, so this cluster shares the user's, if there is one.
     token = Path(home, ".ray", "auth_token")
-    token.parent.mkdir()
+    token.parent.mkdir(mode=0o700)
+    token.touch(mode=0o600)
     token.write_text(secrets.token_hex(32))
     with suppress(OSError):
         shutil.copy(Path.home() / ".ray" / "auth_token", token)

@@ -118,13 +118,19 @@ class Config:
         return {
             "grid": {**names, **self.axes, "d": self.dimensions, "n": list(self.budgets)},
             **{
-                group: {plugin.name: given for plugin, given in choices if given}
+                group: {
+                    plugin.name: {key: _spelled(items) for key, items in given.items()}
+                    for plugin, given in choices
+                    if given
+                }
                 for group, choices in groups.items()
             },
             "trials": self.trials,
             "precision": self.precision,
             "seed": self.seed,
-            "target": ["uniform" if target is None else target for target in self.targets],
+            "target": [
+                "uniform" if target is None else target for target in _spelled(self.targets)
+            ],
             "metrics": self.metrics,
             "estimator": self.estimators,
             "resampling": {"populations": self.populations, "size": self.population_size},
@@ -132,6 +138,10 @@ class Config:
             "out": shown_out,
             "cluster": asdict(self.cluster),
         }
+
+
+def _spelled(items: Iterable[Any]) -> list[Any]:
+    return [str(item) if isinstance(item, Law) else item for item in items]
 
 
 def _distinct(items: Iterable[Value]) -> list[Value]:

@@ -43,7 +43,7 @@ def _choices(parser: OverridesParser, argument: str, multirun: bool) -> list[Ove
     quoted = text.startswith(("'", '"'))
     if key in _TEXT_KEYS and not quoted and not (multirun and "," in text):
         return [Override(key, None if text == "null" else text)]
-    if _GROUPED_DIGITS.search(text):
+    if not quoted and _GROUPED_DIGITS.search(text):
         raise SweepError(f"{argument}: a number has no commas; write 1000 or 1e3")
     text = _ITEM.sub(_quote_formula, text)
     try:

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import sys
 import traceback
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -93,6 +94,10 @@ def _collect(code: str, folders: Sequence[Path], found: dict[str, Source]) -> st
             name += "_"
         sources.collect(name, file, [file.parent, *folders], found)
         return name
+    # A module on the user's own Python path can be edited, and is not on other machines.
+    paths = [Path(entry).absolute() for entry in sys.path if "-packages" not in entry]
+    if not sources.locate(code, folders):
+        folders = [path for path in paths if sources.locate(code, [path])][:1]
     if local := sources.locate(code, folders):
         sources.collect(code, local, folders, found)
     return code

@@ -1,7 +1,7 @@
 """Trials, speed and time left: a bar on a terminal, and plain lines elsewhere."""
 
 import sys
-import time
+from time import monotonic
 
 from rich.console import Console
 from rich.progress import BarColumn, TaskProgressColumn, TextColumn
@@ -18,7 +18,7 @@ class Progress:
 
     def __init__(self, total: int) -> None:
         self.total, self.done = total, 0
-        self._began = self._printed = time.monotonic()
+        self._began = self._printed = monotonic()
         self._bar = None
         if sys.stderr.isatty():
             columns = BarColumn(20), TaskProgressColumn(), TextColumn("{task.description}")
@@ -33,13 +33,13 @@ class Progress:
     def __exit__(self, *_: object) -> None:
         if self._bar is not None:
             self._bar.stop()
-        elapsed = time.monotonic() - self._began
+        elapsed = monotonic() - self._began
         print(f"{self._state(elapsed)}, in {duration(elapsed)}", file=sys.stderr, flush=True)
 
     def update(self, rows: int, workers: int, seconds_left: float | None) -> None:
         """`seconds_left` is for one worker."""
         self.done += rows
-        now = time.monotonic()
+        now = monotonic()
         text = f"{self._state(now - self._began)}, {counted(workers, 'worker')}"
         if seconds_left is not None and workers:
             text += f", {duration(seconds_left / workers)} left"

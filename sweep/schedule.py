@@ -12,7 +12,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 from sweep.grid import Planned
-from sweep.worker import Batch, Fault, Report
+from sweep.worker import SETUPS_PER_BATCH, Batch, Fault, Report
 
 PART_ROWS = 1_000_000
 PROBE_SECONDS = 1.0
@@ -20,6 +20,7 @@ SHORTEST_SECONDS = 0.4
 LONGEST_SECONDS = (5.0, 120.0)
 """A full batch lasts 1/`_BATCHES_EACH` of the sweep, within these bounds."""
 _BATCHES_EACH = 100
+_LEAST_LABEL_SECONDS = 1e-8
 _ATTEMPTS = 3
 _PIECES = 8
 
@@ -66,6 +67,7 @@ class Schedule:
     def __init__(self, works: Iterable[Work], costs: Costs | None = None) -> None:
         self.faults: list[tuple[Planned, Fault]] = []
         self._costs = {} if costs is None else costs
+        self._setups: Costs = {}
         self._retries: deque[Work] = deque()
         self._unmeasured: deque[Work] = deque()
         self._measured: list[tuple[float, int, Work]] = []
@@ -85,7 +87,8 @@ class Schedule:
     def width(self) -> int:
         """How many workers the remaining work could keep busy."""
         waiting = len(self._retries) + len(self._unmeasured) + len(self._leases)
-        return waiting + math.ceil(self._queued_seconds / SHORTEST_SECONDS) + bool(self._measured)
+        seconds = self._queued_seconds + self._unmeasured_labels * _LEAST_LABEL_SECONDS
+        return waiting + bool(self._measured) + int(seconds / SHORTEST_SECONDS)
 
     @property
     def seconds_left(self) -> float | None:
@@ -111,13 +114,14 @@ class Schedule:
             cost = self._costs[work.key]
             left = self._queued_seconds + cost * len(work.trials)
             seconds = self._batch_seconds(left / workers)
+            seconds = max(seconds, SETUPS_PER_BATCH * self._setups.get(work.key, 0.0))
             fitting = max(1, int(seconds / cost))
             # A short tail would make a needless small file.
             size = min(size, len(work.trials) if len(work.trials) < 1.5 * fitting else fitting)
             seconds *= 2
         else:
             seconds = PROBE_SECONDS
-        self._queue(replace(work, trials=work.trials[size:]))
+        self._queue(replace(work, trials=work.trials[size:], losses=0))
         lease = Lease(replace(work, trials=work.trials[:size]), seconds)
         self._leases.add(lease)
         return lease
@@ -138,7 +142,8 @@ class Schedule:
         if report.fault is not None:
             self._fail(work, report.fault)
         if report.done:
-            self._costs[work.key] = max(report.cost, 1e-9)
+            work = replace(work, losses=0)
+            self._costs[work.key], self._setups[work.key] = max(report.cost, 1e-9), report.setup
             self._spent_seconds += report.cost * report.done
             self._spent_labels += work.budgets[-1] * report.done
         self._queue(replace(work, trials=work.trials[report.done :]))

@@ -1,8 +1,8 @@
 """One command from start to end: plan every job, run them in turn, analyse what they stored."""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
-from contextlib import ExitStack
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from functools import cache
 from itertools import groupby
@@ -35,10 +35,14 @@ class Job(NamedTuple):
 
 def run(configs: Sequence[tuple[Config, Sequence[str]]], interrupts: Interrupts) -> None:
     """Run configs, each with the overrides that gave it. None runs unless all are valid."""
-    jobs = [Job(config, expand(config), arguments) for config, arguments in configs]
-    folders = {job.config.out: Folder.peek(job.config.out) for job in jobs}
+    grids = [expand(config) for config, _ in configs]
+    folders = {config.out: Folder.peek(config.out) for config, _ in configs}
     for out, folder in folders.items():
         cluster.check_out(out, folder.files)
+    jobs = [
+        Job(config, grid, _without_keys(arguments, folders[config.out]))
+        for (config, arguments), grid in zip(configs, grids)
+    ]
     failures, filled = [], {}
     for place, group in groupby(jobs, lambda job: job.config.cluster):
         with ExitStack() as stack:
@@ -47,30 +51,38 @@ def run(configs: Sequence[tuple[Config, Sequence[str]]], interrupts: Interrupts)
                 folder = folders[job.config.out]
                 if len(jobs) > 1:
                     console.say(f"Job: {' '.join(job.arguments)}")
-                try:
+                with _storage_faults(folder):
                     if job.config.dry_run:
                         _show_plan(job, folder)
                     else:
                         failures += _fill(job, folder, pool, interrupts)
                         filled[job.config.out] = folder
-                except OSError as error:
-                    raise _storage_failure(folder, error) from None
     for out, folder in filled.items():
-        try:
+        with _storage_faults(folder):
             if folder.listing().parts:
                 analysis.analyze(out)
-        except OSError as error:
-            raise _storage_failure(folder, error) from None
     if failures:
         raise Incomplete("\n".join(failures))
+
+
+def _without_keys(arguments: Sequence[str], folder: Folder) -> list[str]:
+    """A URI can hold keys, which must reach neither a log nor the report."""
+    return [f"out={folder.files.shown}" if text.startswith("out=") else text for text in arguments]
 
 
 def _lazy_pool(stack: ExitStack, place: Cluster, interrupts: Interrupts) -> Callable[[], Pool]:
     return cache(lambda: stack.enter_context(cluster.open_pool(place, interrupts)))
 
 
-def _storage_failure(folder: Folder, error: OSError) -> Incomplete:
-    return Incomplete(f"cannot store results in {folder.files.shown}: {error}\n{CONTINUE}")
+@contextmanager
+def _storage_faults(folder: Folder) -> Iterator[None]:
+    try:
+        yield
+    except BrokenPipeError:  # of standard output
+        raise
+    except OSError as error:
+        message = f"cannot store results in {folder.files.shown}: {error}\n{CONTINUE}"
+        raise Incomplete(message) from None
 
 
 def _fill(job: Job, folder: Folder, pool: Callable[[], Pool], interrupts: Interrupts) -> list[str]:
@@ -87,11 +99,7 @@ def _fill(job: Job, folder: Folder, pool: Callable[[], Pool], interrupts: Interr
 
     Folder.create(config.out)
     stored.keep_sources(folder, curves)
-    shown_out = folder.files.shown
-    arguments = [
-        f"out={shown_out}" if a.lstrip("+").startswith("out=") else a for a in job.arguments
-    ]
-    record = Run(config.record(shown_out), _wanted(curves), arguments)
+    record = Run(config.record(folder.files.shown), _wanted(curves), job.arguments)
     folder.record(record)
     executor = Executor(folder, coverage, pool, interrupts)
     if config.precision is None:

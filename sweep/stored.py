@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict
 from typing import Any
 
@@ -24,26 +25,32 @@ from sweep.recipe import Recipe
 
 _RECHECKED = {"trial": 16, "population": 1}
 _ROUNDING = 1e-9
+_READERS = 4
 
 
 def sound_parts(folder: Folder, curves: Sequence[Planned]) -> list[Part]:
     """The folder's parts, once the damaged ones are set aside for their trials to run again."""
-    parts, damaged = folder.listing()
-    wanted, sound = {planned.curve.id for planned in curves}, []
-    for part in parts:
+    wanted = {planned.curve.id for planned in curves}
+
+    def inspect(part: Part) -> Part | DamagedPart:
         try:
             if part.footer.curve.id in wanted:
                 folder.verify(part)
         except DamagedPart as error:
-            damaged.append(error)
-        except FileNotFoundError:  # another sweep tidied it, and its rows have moved
-            return sound_parts(folder, curves)
-        else:
-            sound.append(part)
+            return error
+        return part
+
+    parts, damaged = folder.listing()
+    try:
+        with ThreadPoolExecutor(_READERS) as threads:
+            found = list(threads.map(inspect, parts))
+    except FileNotFoundError:  # another sweep tidied a part, and its rows have moved
+        return sound_parts(folder, curves)
+    damaged += [item for item in found if isinstance(item, DamagedPart)]
     folder.set_aside(damaged)
     for damage in damaged:
         console.note(f"{damage}: it is renamed to *.damaged, and its trials count as missing.")
-    return sound
+    return [item for item in found if isinstance(item, Part)]
 
 
 def note_neighbours(curves: Sequence[Planned], parts: Iterable[Part]) -> None:

@@ -17,6 +17,9 @@ from sweep.recipe import Recipe
 _CHUNK_SECONDS = 0.25
 """Compiled code does not see signals, so it returns this often."""
 _CHUNK_GROWTH = 32
+SETUPS_PER_BATCH = 20
+"""Tuning a curve of thousands of n takes a while, so its batches last that much longer."""
+_NOTICEABLE_SECONDS = 0.01
 _LONGEST_INTERPRETED = 100_000
 
 
@@ -43,6 +46,8 @@ class Report(NamedTuple):
     """How many of the batch's first trials the part holds."""
     cost: float = 0.0
     """Seconds for each trial."""
+    setup: float = 0.0
+    """Seconds for no trial at all."""
     part: Encoded | None = None
     fault: Fault | None = None
     lost: str | None = None
@@ -64,17 +69,23 @@ def work(batch: Batch) -> Report:
 
 def _run(batch: Batch) -> Report:
     recipe, trials = batch.recipe, batch.trials
-    began = time.perf_counter()
-    chunks = [recipe.outcomes(batch.budgets, trials[:1], batch.regret)]
-    done = size = 1
-    warm = time.perf_counter()  # the first trial may have had to compile
-    last = warm - began
-    while done < len(trials) and (left := warm + batch.seconds - time.perf_counter()) > 0:
-        affordable = min(left, _CHUNK_SECONDS) * size / max(last, 1e-6)
-        size = int(max(1, min(affordable, _CHUNK_GROWTH * size, len(trials) - done)))
+
+    def timed(indices: range) -> tuple[Outcomes, float]:
         start = time.perf_counter()
-        chunks.append(recipe.outcomes(batch.budgets, trials[done : done + size], batch.regret))
-        done, last = done + size, time.perf_counter() - start
+        return recipe.outcomes(batch.budgets, indices, batch.regret), time.perf_counter() - start
+
+    first, last = timed(trials[:1])
+    setup = timed(trials[:0])[1] if last > _NOTICEABLE_SECONDS else 0.0
+    chunks, done, size = [first], 1, 1
+    warm = time.perf_counter()  # the first trial may have had to compile
+    deadline = warm + max(batch.seconds, SETUPS_PER_BATCH * setup)
+    while done < len(trials) and (left := deadline - time.perf_counter()) > 0:
+        seconds = min(left, max(_CHUNK_SECONDS, SETUPS_PER_BATCH * setup))
+        affordable = seconds * size / max(last - setup, 1e-6)
+        size = int(max(1, min(affordable, _CHUNK_GROWTH * size, len(trials) - done)))
+        chunk, last = timed(trials[done : done + size])
+        chunks.append(chunk)
+        done += size
     joined = Outcomes._make(
         None if pieces[0] is None else np.concatenate(pieces, axis=1) for pieces in zip(*chunks)
     )
@@ -87,7 +98,7 @@ def _run(batch: Batch) -> Report:
         population=recipe.population,
     )
     cost = (time.perf_counter() - warm) / (done - 1) if done > 1 else last
-    return Report(done, cost, part)
+    return Report(done, cost, setup, part)
 
 
 def _diagnose(batch: Batch, trial: int) -> Fault | None:

@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 import sweep
+from analysis.folder import Folder
 from sweep import cluster
 from tests.sweep.harness import inline, parts, psutil, rows, running, write
 
@@ -39,6 +40,10 @@ def test_rows_are_the_same_inline_and_on_any_number_of_workers_twice_in_one_scri
     (tmp_path / "home").mkdir()
     spawn(script, env={"HOME": str(tmp_path / "home")}).ends_with(0)
     assert rows("ray") == expected
+    digests = [
+        {part.footer.code for part in Folder(out).listing().parts} for out in ("ray", "inline")
+    ]
+    assert digests[0] == digests[1]
     assert not (tmp_path / "home/ray_bootstrap_config.yaml").exists()
 
 
@@ -78,6 +83,7 @@ def test_signals_and_a_killed_actor_then_the_same_command(spawn, gate):
     gate.open()
     output = process.ends_with(0)
     assert "a worker died" in output
+    assert ".cc:" not in output  # Ray's own log lines
     assert rows("a") == expected
     assert Path("a/report.html").exists()
 

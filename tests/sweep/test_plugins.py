@@ -138,6 +138,18 @@ def test_local_imports_of_every_form_come_from_the_collected_text():
     assert not {"kit", "late", "bare"} & sys.modules.keys()
 
 
+def test_a_module_on_the_python_path_is_versioned_and_shipped_too(monkeypatch, tmp_path):
+    monkeypatch.syspath_prepend(tmp_path / "lab")
+    write(Path("mine/far.yaml"), "code: lab_noise\n")
+    versions = set()
+    for value in (1, 2):
+        write(tmp_path / "lab/lab_noise.py", f"build = lambda n: {value}\n")
+        channel = Catalog(Path("mine")).plugin("channel", "far").channel()
+        assert channel.module.build(1) == value
+        versions.add(channel.version)
+    assert len(versions) == 2
+
+
 def test_ordinary_python_runs_and_the_user_is_told_once(capsys):
     learner(PLAIN, "threshold: halving.py\nparameters: {fault: none}")
     found = rows(inline(*MINE, "grid.n=[5,10]", "trials=50", "target=[uniform,0.3]"))

@@ -59,6 +59,15 @@ def test_a_long_sweep_does_not_make_more_and_more_files():
     assert len(stored) < 500
 
 
+def test_a_curve_that_is_slow_to_set_up_is_not_cut_into_ever_smaller_batches():
+    schedule, batches = Schedule([curve("a", 100_000)]), 0
+    while lease := schedule.take(2):
+        done = min(len(lease.work.trials), int(lease.seconds / 1e-4))
+        schedule.settle(lease, Report(done, cost=1e-4 + 3 / done, setup=1.0))
+        batches += 1
+    assert batches <= 5
+
+
 def test_no_part_exceeds_the_row_limit():
     _, _, stored = play([curve("a", 10**7, (1, 2, 3))], {"a": 1e-8}, 3)
     assert max(work.rows for work in stored) <= PART_ROWS
