@@ -3,6 +3,7 @@
 CN is Castro and Nowak, "Upper and lower error bounds for active learning".
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -30,7 +31,7 @@ def lower_bound(series: Series) -> Bound | None:
         gap = subject.cell_fact("gap", series.n)
         logs = two_point(series.n, gap, facts.kappa, facts.mu, metric)
         return Bound("two-point bound", np.where(np.isfinite(logs), logs, np.nan))
-    if facts.capacity and curve.target is None:
+    if facts.flips and subject.informative and curve.target is None:
         risk = 1.0 if metric == "error" else 2 * facts.mu * (1 - facts.erasure)
         if risk > 0:
             logs = cutoff(series.n, information.cutoff_rate(facts)) + np.log2(risk)
@@ -40,10 +41,17 @@ def lower_bound(series: Series) -> Bound | None:
 
 def cutoff(n: np.ndarray, rate: float) -> np.ndarray:
     """The least mean error D with 4·D·ln(1 + 1/(2D)) ≥ 2^(−n·rate), for a uniform threshold."""
-    logs = -n * rate - 2.0
-    for _ in range(48):  # a contraction by 0.6 or better, since D ≤ 1/4
-        logs = -n * rate - 2.0 - np.log2(np.logaddexp(0.0, -(logs + 1) * np.log(2)))
-    return logs
+    return np.array([_cutoff(bits) for bits in (n * rate).tolist()])
+
+
+def _cutoff(bits: float) -> float:
+    """Newton's method for u = −ln 2D, in which the inequality is u − ln ln(1 + e^u) ≤ goal."""
+    goal = (bits + 1) * math.log(2)
+    u = goal + math.log(goal)
+    for _ in range(6):
+        inner = u + math.log1p(math.exp(-u))
+        u -= (u - math.log(inner) - goal) / (1 - 1 / (1 + math.exp(-u)) / inner)
+    return -u / math.log(2) - 1
 
 
 def two_point(n: np.ndarray, gap: np.ndarray, kappa: float, mu: float, metric: str) -> np.ndarray:
@@ -62,7 +70,7 @@ def least_typical_error(subject: Subject, n: np.ndarray) -> np.ndarray:
     Let V be the share of targets that lie nearer to the answer than the truth does, and X the mean
     of −log₂V. Then X ≤ nC + log₂(e·X·ln 2), and V ≤ (π·error)^k in k dimensions.
     """
-    bits = n * (1.0 if subject.facts.capacity is None else subject.facts.capacity)
+    bits = n * ((subject.facts.capacity or 0.0) if subject.facts.flips else 1.0)
     return -np.log2(np.pi) - (bits + 2 + np.log2(bits + 4)) / max(subject.curve.d - 1, 1)
 
 

@@ -25,7 +25,7 @@ from analysis.series import (
     log2,
 )
 from analysis.subject import Subject
-from analysis.tally import HUGE, Rows, Tally
+from analysis.tally import HUGE, Tally, rows_by_metric
 
 # The effective sample sizes, (Σx)²/Σx², that a mean needs. docs/results.md gives their coverage.
 EXPONENTIAL_ESS, FITTED_ESS, POWER_ESS = 200, 400, 10
@@ -45,9 +45,8 @@ def estimate(
 ) -> list[Series]:
     """Every statistic of a curve's `metrics`, over its rows `within` a block or over all."""
     found = []
-    for metric in metrics:
-        rows = Rows(folder, shares, metric, within)
-        if len(rows.n) == 0:
+    for metric, rows in rows_by_metric(folder, shares, within).items():
+        if metric not in metrics:
             continue
         cells = _Cells(subject, metric, Tally(rows, subject.floor if metric == "error" else _TINY))
         found.append(cells.mean())

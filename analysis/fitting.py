@@ -119,6 +119,8 @@ def local_slopes(series: Series, law: str, most: int | None = None) -> LocalSlop
     if most is not None and len(cells) > most + 1:
         cells = cells[np.linspace(0, len(cells) - 1, most + 1).round().astype(int)]
     step = np.diff(abscissa(law, series.n[cells]))
+    if len(step) == 0:
+        return LocalSlopes(cells[:0], cells[:0], step, step)
     groups = np.minimum(series.groups[cells[:-1]], series.groups[cells[1:]])
     return LocalSlopes(
         cells[:-1],

@@ -170,7 +170,7 @@ class Folder:
         """Each block of a share, with these columns in the shape (budgets, trials)."""
         footer = share.part.footer
         with self._parquet(share.part.name) as file:
-            table = file.read(list(columns))
+            table = file.read(list(columns), use_threads=False)
         grids = {name: table[name].to_numpy().reshape(len(footer.budgets), -1) for name in columns}
         for block in share.blocks:
             rows = slice(None) if share.whole else np.searchsorted(footer.budgets, block.budgets)
@@ -226,8 +226,7 @@ class Folder:
 
     def _replace(self, loser: Share) -> None:
         footer = loser.part.footer
-        columns = [*footer.metrics, *(f"{metric}_floored" for metric in footer.metrics)]
-        for block, values in self.read(loser, columns):
+        for block, values in self.read(loser, footer.value_columns):
             self.publish(encode_columns(footer.narrowed(*block), values))
         self.files.delete(loser.part.name)
 

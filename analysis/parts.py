@@ -77,6 +77,10 @@ class Footer:
     def metrics(self) -> tuple[str, ...]:
         return METRICS if self.regret else METRICS[:2]
 
+    @property
+    def value_columns(self) -> list[str]:
+        return [*self.metrics, *(f"{metric}_floored" for metric in self.metrics)]
+
     def narrowed(self, budgets: Sequence[int], trials: range) -> Self:
         cells = dict(zip(self.budgets, self.cells))
         return replace(

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, fields
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -61,6 +62,13 @@ class Facts:
     p1: float | None
     capacity: float | None
     own_targets: bool
+    flat: bool = True
+    """Whether the noise ignores the margin. If not, p0, p1 and capacity are the boundary's."""
+
+    @property
+    def flips(self) -> bool:
+        """Whether every label passes through one known channel."""
+        return self.flat and self.capacity is not None
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,7 +80,7 @@ class Subject:
 
     @property
     def informative(self) -> bool:
-        return self.facts.capacity is None or self.facts.capacity > 1e-12
+        return not self.facts.flips or (self.facts.capacity or 0.0) > 1e-12
 
     @property
     def law(self) -> str:
@@ -88,7 +96,7 @@ class Subject:
         """NaN at a budget that lacks the fact."""
         return np.array([self.cells[n].get(key, np.nan) for n in budgets], dtype=float)
 
-    @property
+    @cached_property
     def columns(self) -> dict[str, Any]:
         curve = self.curve
         return {

@@ -4,13 +4,14 @@ Every result is exact or a sum of integers, so it is the same however the rows a
 parts. Sums are kept for each group of trials, `trial % GROUPS`, which is all a jackknife needs.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from analysis.folder import Folder
 from analysis.overlap import Block, Share
+from analysis.parts import METRICS
 
 GROUPS = 64
 HUGE = 1e300
@@ -18,6 +19,9 @@ HUGE = 1e300
 
 _ROWS_KEPT_IN_MEMORY = 8_000_000
 _TRIALS_A_BIN, _MOST_BINS = 256, 2**16
+
+Grids = dict[str, np.ndarray]
+Reader = Callable[[Share, Sequence[str]], Iterable[tuple[Block, Grids]]]
 
 
 class Sheet(NamedTuple):
@@ -33,42 +37,43 @@ class Sheet(NamedTuple):
         rounds, rest = divmod(trials, GROUPS)
         sums = integers[:, : trials - rest].reshape(cells, rounds, GROUPS).sum(1, dtype=np.int64)
         sums[:, :rest] += integers[:, trials - rest :]
-        return np.roll(sums, self.first_trial, axis=1)
+        return np.roll(sums, self.first_trial, axis=1) if self.first_trial % GROUPS else sums
 
 
 class Rows:
     """One metric's rows among a curve's shares, for as many passes as are needed."""
 
-    def __init__(
-        self,
-        folder: Folder,
-        shares: Sequence[Share],
-        metric: str,
-        within: Block | None = None,
-    ) -> None:
-        self._folder, self._metric = folder, metric
-        narrowed = [
-            Share(share.part, tuple(_clipped(share.blocks, within)))
-            for share in shares
-            if metric in share.part.footer.metrics
-        ]
-        self._shares = [share for share in narrowed if share.blocks]
-        blocks = [block for share in self._shares for block in share.blocks]
-        self.n = np.array(sorted({n for block in blocks for n in block.budgets}), dtype=np.int64)
-        small = sum(len(b.budgets) * len(b.trials) for b in blocks) <= _ROWS_KEPT_IN_MEMORY
-        self._kept = list(self._read()) if small else None
+    def __init__(self, read: Reader, shares: Sequence[Share], metric: str) -> None:
+        self._read, self._metric = read, metric
+        self._shares = [share for share in shares if metric in share.part.footer.metrics]
+        budgets = {n for share in self._shares for block in share.blocks for n in block.budgets}
+        self.n = np.array(sorted(budgets), dtype=np.int64)
 
     def __iter__(self) -> Iterator[Sheet]:
-        return self._read() if self._kept is None else iter(self._kept)
-
-    def _read(self) -> Iterator[Sheet]:
         flag = f"{self._metric}_floored"
         for share in self._shares:
-            for block, grids in self._folder.read(share, [self._metric, flag]):
+            for block, grids in self._read(share, [self._metric, flag]):
                 values = np.clip(grids[self._metric], 0.0, HUGE)
                 values += 0.0  # -0.0 has the bits of a negative integer, and would sort wrongly
                 cells = np.searchsorted(self.n, block.budgets)
                 yield Sheet(cells, block.trials.start, values, grids[flag].sum(axis=1))
+
+
+def rows_by_metric(
+    folder: Folder, shares: Sequence[Share], within: Block | None
+) -> dict[str, Rows]:
+    """A small curve is read once and kept. A large one is read again for every pass."""
+    narrowed = (Share(share.part, tuple(_clipped(share.blocks, within))) for share in shares)
+    shares = [share for share in narrowed if share.blocks]
+    read: Reader = folder.read
+    if sum(share.part.footer.rows for share in shares) <= _ROWS_KEPT_IN_MEMORY:
+        kept = {s.part.name: list(folder.read(s, s.part.footer.value_columns)) for s in shares}
+
+        def read(share: Share, columns: Sequence[str]) -> list[tuple[Block, Grids]]:
+            return kept[share.part.name]
+
+    stored = {metric for share in shares for metric in share.part.footer.metrics}
+    return {metric: Rows(read, shares, metric) for metric in METRICS if metric in stored}
 
 
 def _clipped(blocks: Sequence[Block], within: Block | None) -> Iterator[Block]:

@@ -80,9 +80,16 @@ def best_rate(series: Series) -> Rate | NoBound:
 
 def _information_rate(series: Series, basis: str, binding: bool) -> Rate | NoBound:
     facts, d = series.subject.facts, series.subject.curve.d
-    if facts.capacity is None:
+    if facts.capacity is None or facts.capacity < 1e-12:
         return NoBound("This channel's noise varies with the margin, so its capacity is unknown.")
+    if not facts.flat:
+        basis += " The noise varies with the margin, so this is an asymptote: the capacity beside"
+        basis += " the boundary."
     if series.statistic == MEAN:
+        if not facts.flat:
+            return NoBound(
+                "The cutoff rate needs noise that ignores the margin: judge the typical value."
+            )
         if d > 1:
             return NoBound("The cutoff rate bounds a mean only at d = 1: judge the typical value.")
         rate = information.cutoff_rate(facts)
@@ -152,7 +159,7 @@ def guarantee(series: Series) -> Guarantee | None:
         }.get(name or "")
         active = margin_exponent(series, active=True)
         return Guarantee(source, active) if source and active and mean else None
-    if facts.capacity is None:
+    if facts.capacity is None or not facts.flat:
         return None
     if mean and name == "cutoff":
         return Guarantee("R₀, measured but not proved", information.cutoff_rate(facts))

@@ -231,7 +231,8 @@ def remedy(series: Series, flaw: str) -> str:
     if flaw == DOMINATED and subject.curve.estimator != "plain":
         return f"raise resampling.size, and use at least {LEAST_POPULATIONS} populations"
     if flaw == DOMINATED and subject.law == EXPONENTIAL:
-        if subject.curve.d == 1 and subject.curve.target is None and series.metric != "regret":
+        threshold = subject.curve.d == 1 and subject.curve.target is None
+        if threshold and subject.facts.flips and series.metric != "regret":
             return "use estimator=resampling (pba, tempered_pba), or read the typical value"
         return "add trials, lower n, or read the typical value"
     return {

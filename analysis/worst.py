@@ -67,5 +67,5 @@ def _worst(subject: Subject, members: Sequence[Series]) -> Series:
         field("high").max(axis=0),
         (behind[..., None] + field("shifts")).max(axis=0),
         flaws,
-        field("strained").any(axis=0),
+        field("strained").max(axis=0),
     )

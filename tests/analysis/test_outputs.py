@@ -109,6 +109,30 @@ def test_unreliable_means_are_drawn_hollow(tmp_path):
     assert "unreliable, not fitted" in [text.get_text() for text in axes.get_legend().get_texts()]
 
 
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("law", [None, "power"])
+def test_degenerate_curves_are_analysed_and_drawn_without_a_warning(tmp_path, law):
+    shape = (len(N), 70)
+    for chosen, error in [
+        (BSC, np.zeros(shape)),
+        (setting("pba", "bsc", p=0.5), np.full(shape, 0.25)),
+        (setting("pba", "bsc", p=0.2), np.full((len(N), 1), 0.1)),
+        (setting("pba", "bsc", p=0.3, target=0.0), np.zeros(shape)),
+        (setting("pba", "bsc", p=0.3, target=1.0), np.full(shape, 1e-310)),
+        (setting("pba", "two_point", kappa=2, mu=0.5, target="0"), np.zeros(shape)),
+        (setting("bz", "noiseless"), np.zeros(shape)),
+    ]:
+        invent(tmp_path, chosen, N, error, regret=np.where(error > 0.2, np.inf, error))
+    invent(tmp_path, setting("spm", "bec", p=0.1, d=3), [7], [[0.5, 0.25]])
+    options = {"quantiles": 0.9, "tails": [0.1, "bin_width"], "worst": True, "law": law}
+    analysis.analyze(tmp_path, figures=0, **options)
+    assert pl.read_csv(tmp_path / "rates.csv")["verdict"].null_count() == 0
+    assert analysis.labels_needed(tmp_path, 0.01, 0.5, **options).height == 9
+    for chart in charts(headlines(study(Results(tmp_path), Options.parse(options)).findings)):
+        for axes in drawing.figure([build() for build in chart.panels]).axes:
+            assert np.isfinite([axes.get_xlim(), axes.get_ylim()]).all()
+
+
 def test_a_users_names_stay_text(tmp_path, capsys):
     name = r"=1+1 <script>x</script> [bold]_$\a$ {{7*7}} 50%&#学"
     falling(tmp_path, renamed(BSC, name))

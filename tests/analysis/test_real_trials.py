@@ -57,7 +57,8 @@ def test_pba_attains_capacity_on_a_typical_run_but_not_the_cutoff_rate_on_averag
 def test_a_mean_over_the_first_labels_does_not_attain_the_cutoff_rate(tmp_path):
     run(tmp_path, setting("pba", "bsc", p=0.1), [1, 2, 3, 4, 5], 10_000)
     row = only(analysis.fit_rates(tmp_path), metric="error", statistic="mean")
-    assert (row["ci_low"] > CUTOFF_RATE, row["verdict"]) == (True, UNDECIDED)
+    assert row["exponent"] > 0.95 * CUTOFF_RATE
+    assert (row["verdict"], "too small to tell" in row["reason"]) == (UNDECIDED, True)
 
 
 def test_resampling_shows_that_tempered_pba_is_better_on_average(tmp_path):

@@ -2,12 +2,17 @@
 
 import math
 import re
+from dataclasses import replace
+from types import SimpleNamespace
+from typing import NamedTuple
 
 import numpy as np
 import pytest
 from scipy import optimize
 
 import analysis
+from algorithms.channel import Channel
+from algorithms.plugins import ChannelFamily
 from analysis import bounds, information
 from analysis.series import TYPICAL
 from analysis.verdicts import ATTAINS, FASTER, NO_BOUND, SLOWER, UNDECIDED
@@ -162,10 +167,31 @@ def test_the_other_law_is_named_when_it_fits_and_can_be_asked_for(tmp_path):
     assert (row["exponent"], row["theory"]) == (pytest.approx(1, abs=0.01), None)
 
 
-def test_the_cutoff_bound_solves_its_inequality():
+class Fading(NamedTuple):
+    """BSC(0.1) at the boundary, and cleaner away from it."""
+
+    def probability(self, margin):
+        flip = 0.1 * math.exp(-abs(margin))
+        return 1 - flip if margin > 0 else flip
+
+
+def test_noise_that_fades_is_judged_by_the_boundarys_capacity_alone(tmp_path):
+    module = SimpleNamespace(build=lambda n: Channel(Fading(), kappa=1.0, mu=0.4))
+    chosen = replace(setting("pba", "noiseless"), channel=ChannelFamily("fading", module))
+    n = np.arange(1, 7) * 100
+    rates = curve(tmp_path, chosen, n, 2 ** (-30 - C * n), trials=100).filter(metric="error")
+    typical, mean = only(rates, statistic="typical"), only(rates, statistic="mean")
+    assert (typical["verdict"], typical["theory"]) == (ATTAINS, pytest.approx(C))
+    assert (typical["guarantee"], "asymptote" in typical["reason"]) == (None, True)
+    assert (mean["verdict"], "resampling" in mean["reason"]) == (NO_BOUND, False)
+    assert analysis.summarize(tmp_path)["lower_bound"].is_null().all()
+
+
+@pytest.mark.parametrize("rho", [0.8, 0.9999])
+def test_the_cutoff_bound_solves_its_inequality(rho):
     n = np.array([1, 5, 100, 1000, 3000])
-    error = 2 ** bounds.cutoff(n, -math.log2(0.8))
-    assert 4 * error * np.log1p(1 / (2 * error)) == pytest.approx(0.8**n, rel=1e-9, abs=0)
+    error = 2 ** bounds.cutoff(n, -math.log2(rho))
+    assert 4 * error * np.log1p(1 / (2 * error)) == pytest.approx(rho**n, rel=1e-9, abs=0)
 
 
 def test_the_expected_maximum_of_normals():
