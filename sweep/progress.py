@@ -40,7 +40,8 @@ class Progress:
         """`seconds_left` is for one worker."""
         self.done += rows
         now = monotonic()
-        text = f"{self._state(now - self._began)}, {counted(workers, 'worker')}"
+        crew = counted(workers, "worker") if workers else "waiting for a worker"
+        text = f"{self._state(now - self._began)}, {crew}"
         if seconds_left is not None and workers:
             text += f", {duration(seconds_left / workers)} left"
         low, high = _LINE_SECONDS

@@ -7,4 +7,4 @@ grid:
   p: [0.1, 0.3]
   d: 3
   n: {from: 100, to: 2000, step: 100}
-trials: 2000
+trials: 1000
