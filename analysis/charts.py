@@ -192,7 +192,7 @@ def _values(learners: Sequence[str], findings: Sequence[Finding]) -> Panel:
 def _worth_drawing(series: Series) -> int:
     """How many cells: a long run of zeros or floored values at the end would squeeze the rest."""
     measured = np.flatnonzero((series.value > 0) & ~series.flaws[FLOORED])
-    return measured[-1] + 3 if len(measured) else len(series.n)
+    return int(measured.max(initial=0)) + 3
 
 
 def _slope_lines(findings: Sequence[Finding], log_x: bool) -> Iterator[Reference]:

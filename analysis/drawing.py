@@ -134,10 +134,12 @@ def _draw_panel(axes: Axes, panel: Panel) -> None:
     for line in panel.references:
         colour = "0.25" if line.owner is None else _COLOURS[panel.curves[line.owner].look]
         dashes = _DASHES[line.style]
-        axes.plot(across(line.x), line.y / unit, color=colour, ls=dashes, lw=0.8, zorder=1.5)
+        axes.plot(across(line.x), line.y / unit, color=colour, ls=dashes, lw=0.8, zorder=2.5)
 
-    if panel.log_y:  # a bound that lies far below every curve may leave the panel
-        axes.set_ylim(bottom=max(axes.get_ylim()[0], bottom - max((top - bottom) / 2, 2)))
+    lowest, highest = bottom - max((top - bottom) / 2, 2), axes.dataLim.y1
+    if panel.log_y and axes.dataLim.y0 < lowest < highest:
+        # A bound that lies far below every curve leaves the panel, and does not squeeze them.
+        axes.set_ylim(lowest, highest + 0.05 * (highest - lowest))
 
     _mark(axes.xaxis, axes.get_xlim(), panel.log_x)
     _mark(axes.yaxis, axes.get_ylim(), panel.log_y)

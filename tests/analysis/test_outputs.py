@@ -133,6 +133,14 @@ def test_degenerate_curves_are_analysed_and_drawn_without_a_warning(tmp_path, la
             assert np.isfinite([axes.get_xlim(), axes.get_ylim()]).all()
 
 
+def test_a_far_bound_does_not_squeeze_the_curves(tmp_path):
+    falling(tmp_path, setting("pba", "noiseless"), exponent=0.01)
+    (chart,) = [chart for chart in charts_of(tmp_path) if chart.name == "mean-error"]
+    (axes,) = drawing.figure([build() for build in chart.panels]).axes
+    assert axes.dataLim.y0 < -180  # in decades: the cutoff-rate bound at n = 600
+    assert -6 < axes.get_ylim()[0] < axes.get_ylim()[1] < 0
+
+
 def test_a_users_names_stay_text(tmp_path, capsys):
     name = r"=1+1 <script>x</script> [bold]_$\a$ {{7*7}} 50%&#学"
     falling(tmp_path, renamed(BSC, name))
