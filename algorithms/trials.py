@@ -155,7 +155,7 @@ def run(
 
 
 def _describe(error: Exception) -> str:
-    """The exception and, where it ran as Python, the last line of a plug-in that it came through."""
+    """The exception and, if it ran as Python, the last plug-in line that it came through."""
     text = f"{type(error).__name__}: {error}"
     for frame, line in reversed(list(traceback.walk_tb(error.__traceback__))):
         if frame.f_globals.get("__name__", "").partition(".")[0] not in (__package__, "numpy"):
