@@ -22,6 +22,7 @@ from numba.core.errors import NumbaError, UnsupportedBytecodeError
 from algorithms.steps import OPTIONS
 
 _LIBRARIES = {"builtins", "numba", "numpy", "scipy", *sys.stdlib_module_names}
+_ALLOCATES = "a step allocates memory, as new arrays, array arithmetic and copies of slices do"
 _compiled: dict[tuple[Any, ...], Callable[..., int]] = {}
 
 
@@ -133,7 +134,7 @@ def _cause(error: Exception) -> str:
     for mark in marks:
         for line in lines:
             if mark in line:
-                return "a step allocates memory" if mark == "NRT" else line[:200]
+                return _ALLOCATES if mark == "NRT" else line[:200]
     return lines[min(1, len(lines) - 1)][:200]
 
 

@@ -1,7 +1,7 @@
 """What every learner and channel must satisfy for its rows to mean anything."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -54,6 +54,14 @@ def check(setting: Setting) -> list[Finding]:
     return findings
 
 
+def check_channel(setting: Setting, budgets: Sequence[int]) -> Finding:
+    """The first of `check`'s tests, at budgets that can run. It compiles nothing."""
+    try:
+        return Finding("channel", True, _margin_condition(setting, budgets))
+    except _Broken as fault:
+        return Finding("channel", False, str(fault))
+
+
 def _small_budgets(setting: Setting) -> list[int]:
     budgets: list[int] = []
     for n in (2**power for power in range(18)):
@@ -68,12 +76,14 @@ def _small_budgets(setting: Setting) -> list[int]:
     return budgets
 
 
-def _margin_condition(setting: Setting, budgets: list[int]) -> str:
+def _margin_condition(setting: Setting, budgets: Sequence[int]) -> str:
     """The bounds are chosen by the kappa and mu that the channel states, so they must be true."""
     channel = setting.build_channel(budgets[-1])
     noise, kappa, mu = channel.noise, channel.kappa, channel.mu
-    if not (kappa >= 1 and mu >= 0 and 0 <= channel.erasure <= 1):
-        raise _Broken("a channel needs kappa ≥ 1, mu ≥ 0 and an erasure probability in [0, 1]")
+    first = setting.build_channel(budgets[0])
+    level = (kappa, mu, channel.erasure, channel.flips)
+    if (first.kappa, first.mu, first.erasure, first.flips) != level:
+        raise _Broken("kappa, mu, the erasures and the flips must be the same at every n")
     for margin in np.geomspace(1e-12, 1, 100):
         if not 0 <= noise.probability(-margin) <= 0.5 <= noise.probability(margin) <= 1:
             raise _Broken(
@@ -81,6 +91,8 @@ def _margin_condition(setting: Setting, budgets: list[int]) -> str:
                 f"margin of ∓{margin:.3g} it is {noise.probability(-margin):.6g} "
                 f"and {noise.probability(margin):.6g}"
             )
+    if not (kappa >= 1 and mu >= 0 and 0 <= channel.erasure <= 1):
+        raise _Broken("a channel needs kappa ≥ 1, mu ≥ 0 and an erasure probability in [0, 1]")
     # As close to the boundary as η − ½ still has digits.
     nearest = max(1e-12 ** (1 / (kappa - 1)), 1e-300) if kappa > 1 else 1e-12
     stated = mu * nearest ** (kappa - 1)

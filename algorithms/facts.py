@@ -8,12 +8,12 @@ from algorithms.setting import Setting
 
 def curve_facts(setting: Setting, n: int) -> dict[str, Any]:
     """Facts that hold along the whole curve; `n` is any budget at which it runs."""
-    learner, channel = setting.learner, setting.build_channel(n)
-    flips = channel.flips
+    learner, cell = setting.learner, setting.cell(n)
+    channel, flips = cell.channel, cell.channel.flips
     return {
         "active": learner.active,
         "knows": learner.knows,
-        "floor": learner.floor,
+        "floor": setting.floor(cell),
         "guarantee": learner.guarantee,
         "overrides": [name for name in setting.overrides if name not in ASSUMPTIONS],
         "misspecified": _misspecified(setting, n),

@@ -22,7 +22,9 @@ class Grid(NamedTuple):
 def over(lo: float, hi: float, bins: float, shift: float) -> Grid:
     """The grid of `bins` bins from lo to hi, moved up by the fraction `shift` of a bin."""
     spacing = (hi - lo) / bins
-    return Grid(lo, hi, spacing, np.fmod(lo, spacing) + shift * spacing)
+    # A rounded spacing meets only one end exactly. The one nearer the origin has digits to lose.
+    anchor = lo if abs(lo) <= abs(hi) else hi
+    return Grid(lo, hi, spacing, np.fmod(anchor, spacing) + shift * spacing)
 
 
 @step

@@ -168,7 +168,7 @@ class ThresholdSearch(Search):
 
     @property
     def at_end(self) -> str | None:
-        """Whether the threshold is at or beyond an end: "lo", "hi" or None."""
+        """The end that the threshold may be at or beyond: "lo", "hi" or None."""
         return self._summarised()[2]
 
     def _reason(self) -> str | None:
@@ -190,11 +190,11 @@ class ThresholdSearch(Search):
     def _finding(self) -> str:
         low, high = self.interval
         if self.at_end == "lo":
-            where = f"at or below the lower end, {self._positions.lo!r}"
+            where = f"near or below the lower end, {self._positions.lo!r}"
         elif self.at_end == "hi" and low > self._positions.hi:
             where = f"beyond the upper end, {self._positions.hi!r}"
         elif self.at_end == "hi":
-            where = f"at or above the upper end, {self._positions.hi!r}"
+            where = f"near or above the upper end, {self._positions.hi!r}"
         else:
             where = repr(self.estimate)
         return f"threshold {where} ({100 * self._confidence:g}% interval {low!r} to {high!r})"

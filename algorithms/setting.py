@@ -16,6 +16,8 @@ from algorithms.problem import Problem
 Target = None | float | Law | tuple[float, ...] | str
 """Uniform; a threshold; a threshold that moves with n; a normal; one of a channel's own."""
 
+_GRID_FLOOR = 1e-15
+
 
 class Cell(NamedTuple):
     """Everything that the trial loop needs for one budget."""
@@ -52,23 +54,40 @@ class Setting:
         try:
             told = _assumed(channel, *(resolved.pop(name, None) for name in ASSUMPTIONS))
             problem = Problem(n, self.d, told, self.learner.knows)
-            tuning, memory = steps.allocate(problem, **resolved)
+            allocated = steps.allocate(problem, **resolved)
         except BadParameter as error:
             if isinstance(parameters.get(error.name), Law):  # it may be in range at another n
                 law = parameters[error.name]
                 raise Unsupported(f"{error.name} = {law} must be {error.allowed}") from None
             raise
-        return Cell(channel, self._target(n, channel), tuning, memory)
+        if type(allocated) is not tuple or len(allocated) != 2:
+            raise TypeError(f"{self.learner.name}'s allocate must return (tuning, memory)")
+        return Cell(channel, self._target(n, channel), *allocated)
+
+    def floor(self, cell: Cell) -> float:
+        """The error at or below which a value is rounding."""
+        # A fixed threshold is placed to 2^-52, so where it lies on a grid is known only that well.
+        inside = isinstance(self.target, Law) or (
+            isinstance(self.target, int | float) and 2.0**-53 < self.target < 1
+        )
+        on_grid = inside and hasattr(cell.tuning, "bins")
+        return max(self.learner.floor, _GRID_FLOOR if on_grid else 0.0)
 
     def build_channel(self, n: int) -> Channel:
-        parameters = _at(n, {**self.channel.parameters, **self.channel_parameters})
+        parameters = {**self.channel.parameters, **self.channel_parameters}
+        for name, value in parameters.items():
+            if isinstance(value, Law):
+                raise BadParameter(name, str(value), "the same at every n: a curve has one noise")
         if self.channel.targets:
             if self.d != 1:
                 raise Unsupported(f"{self.channel.name} needs d = 1")
             if self.target not in self.channel.targets:
                 raise BadParameter("target", self.target, " or ".join(self.channel.targets))
             parameters["target"] = self.target
-        return self.channel.module.build(n, **parameters)
+        channel = self.channel.module.build(n, **parameters)
+        if not isinstance(channel, Channel):
+            raise TypeError(f"{self.channel.name}'s build must return a Channel")
+        return channel
 
     @property
     def overrides(self) -> list[str]:

@@ -82,13 +82,13 @@ def simulate(
     if list(budgets) != sorted(set(budgets)) or trials.step != 1:
         raise ValueError("budgets must increase, and trials must be consecutive")
     regret = regret and has_regret(setting)
-    blocks = [
-        run(setting, cell, group, trials, regret, framed=framed, interpreted=interpreted).scores
-        for group, cell in runs(setting, budgets)
-    ]
+    blocks = []
+    for group, cell in runs(setting, budgets):
+        sheet = run(setting, cell, group, trials, regret, framed=framed, interpreted=interpreted)
+        blocks.append(sheet.scores)
     scores = blocks[0] if len(blocks) == 1 else np.concatenate(blocks, axis=1)
     regrets = scores[loop.REGRET] if regret else None
-    return Outcomes.flagged(setting.learner.floor, scores[loop.ERROR], scores[loop.RISK], regrets)
+    return Outcomes.flagged(setting.floor(cell), scores[loop.ERROR], scores[loop.RISK], regrets)
 
 
 def posterior_rows(cell: Cell, n: int) -> int:

@@ -179,3 +179,8 @@ def test_noise_that_fades_has_the_capacity_of_its_boundary():
     chosen = replace(setting("pba", "noiseless"), channel=family)
     logs = np.log2(simulate(chosen, [100, 300], range(60), interpreted=True).error)
     assert_mean((logs[0] - logs[1]) / 200, channel.capacity)
+
+
+def test_noise_may_not_follow_a_law():
+    with pytest.raises(BadParameter, match="same at every n"):
+        setting("pba", "bac", p0=Law(1.0, -0.5)).cell(100)

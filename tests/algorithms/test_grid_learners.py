@@ -113,3 +113,19 @@ def test_figure_3(learner, table):
         # The reference is itself a mean of 1,000 trials.
         standard_error = n * values.std() * math.sqrt(1 / 2000 + 1 / 1000)
         assert abs(n * values.mean() - reference) < 4 * standard_error
+
+
+@pytest.mark.parametrize("learner", ["bz", "bz_three_grids"])
+def test_the_two_ends_mirror_each_other_with_any_number_of_bins(learner):
+    budgets = list(range(150, 700, 50))
+    at_0, at_1 = (
+        np.log2(simulate(setting(learner, "bsc", p=0.1, target=end), budgets, range(50)).error)
+        for end in (0.0, 1.0)
+    )
+    np.testing.assert_allclose(np.median(at_0, axis=1), np.median(at_1, axis=1), atol=0.1)
+
+
+def test_a_threshold_in_the_middle_of_a_bin_is_flagged_at_its_own_rounding():
+    scores = simulate(setting("bz", "bsc", p=0.1, target=0.5, tuning={"bins": 7}), [200], range(20))
+    assert scores.error.max() > 1e-300
+    assert scores.error_floored.all()
