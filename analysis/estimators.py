@@ -86,6 +86,11 @@ class _Cells:
         calm = np.logical_and.accumulate(effective >= EXPONENTIAL_ESS)
         facts = subject.facts
         rarest = min((p for p in (facts.p0, facts.p1, facts.erasure) if p), default=1.0)
+        # A grid learner's turns calm again when its runs reach the right bin. So its curve must
+        # start early enough to show the takeover: where one lost run would not outweigh the rest.
+        on_grid = BIN_WIDTH in subject.cells[int(self.tally.n[0])]
+        if on_grid and rarest < 1 and self.tally.sums[0].sum() * self.tally.largest[0] < 1:
+            calm[:] = False
         return calm & (trials * rarest >= LEAST_EVENTS)
 
     def _populations_agree(self) -> np.ndarray:

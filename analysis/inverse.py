@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from analysis import theory
 from analysis.errors import AnalysisError
 from analysis.files import Out
-from analysis.fitting import abscissa, fit
-from analysis.options import EXPONENTIAL, Options
+from analysis.fitting import Fit, abscissa, fit
+from analysis.options import BIN_WIDTH, EXPONENTIAL, Options
 from analysis.results import Results
 from analysis.series import FEW_TRIALS, FLOORED, Series, Statistic, log2
 from analysis.study import measure
@@ -64,7 +65,8 @@ def _labels(series: Series, error: float, options: Options) -> dict[str, Any]:
         return {"basis": "too few trials for this probability" if few else "below the floor"}
     known = series.at(series.n[usable])
     fitted = fit(series, options)
-    if fitted and fitted.wrong_law and options.law is None:
+    # Never from a power to an exponential: where the theory has a power, that is only the start.
+    if fitted and fitted.law == EXPONENTIAL and fitted.wrong_law and options.law is None:
         fitted = fitted.other
     law = fitted.law if fitted else series.law
     x, goal = abscissa(law, known.n), math.log2(error)
@@ -89,12 +91,28 @@ def _labels(series: Series, error: float, options: Options) -> dict[str, Any]:
     labels = crossing(known.value, falling)
     low = None if (known.low <= error).all() else crossing(known.low, fast)
     row = {"labels": labels, "ci_low": low, "ci_high": crossing(known.high, slow)}
-    if labels is None:
-        why = "it does not fall fast enough" if fitted else "too few reliable n to extrapolate"
-        return {"basis": f"not reached by n = {known.n[-1]:,}, and {why}"}
     if known.value[-1] > error:
+        why = _obstacle(known, fitted, error)
+        if why or labels is None:
+            why = why or "it does not fall fast enough"
+            return {"basis": f"not reached by n = {known.n[-1]:,}, and {why}"}
         basis = f"extrapolated from n = {known.n[-1]:,} by the {law} law"
         return {**row, "extrapolated": True, "basis": basis}
     first = (known.value <= error).all()
     basis = "at most: reached by the smallest n" if first else "interpolated"
     return {**row, "extrapolated": False, "basis": basis}
+
+
+def _obstacle(series: Series, fitted: Fit | None, error: float) -> str | None:
+    """Why the curve cannot be continued down to `error`."""
+    subject = series.subject
+    if not subject.informative:
+        return "the channel carries no information"
+    if fitted is None:
+        return "there are too few reliable n to extrapolate"
+    widths = subject.cell_fact(BIN_WIDTH, fitted.n)
+    if np.ptp(widths) == 0 and error < widths[0]:
+        return f"its bins are {widths[0]:.2g} wide"
+    if theory.too_early(series, fitted.n[0]):
+        return "these n are too small to show its rate"
+    return None

@@ -11,11 +11,12 @@ from typing import NamedTuple
 import numpy as np
 
 from analysis import bounds, information
-from analysis.options import EXPONENTIAL
+from analysis.options import EXPONENTIAL, POWER
 from analysis.series import MEAN, Series
 from analysis.subject import WORST
 
 PASSIVE_RATE = "passive rate"
+_FIRST_LABELS = 10
 ONE_PAIR = (
     "Attaining it on two_point shows that the bound is tight on that pair, not that a learner is"
     " minimax optimal."
@@ -128,6 +129,12 @@ def margin_exponent(series: Series, *, active: bool) -> float | None:
     if series.statistic.kind == "tail" or (series.metric == "regret" and kappa > 1):
         return None
     return (1 if series.metric == "error" else kappa) / (2 * kappa - (2 if active else 1))
+
+
+def too_early(series: Series, n: int) -> bool:
+    """Whether a power law is yet to begin: its natural count of labels is μ²n/d, and not n."""
+    subject = series.subject
+    return subject.law == POWER and subject.facts.mu**2 * n < _FIRST_LABELS * subject.curve.d
 
 
 def cramer_rao(series: Series) -> bounds.Bound | None:

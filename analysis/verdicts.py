@@ -167,7 +167,10 @@ def _against_rate(finding: Finding, fitted: Fit, rate: Rate) -> Verdict:
         reason = f"The curve is jagged or bent, which moves the exponent by about {doubt:.2g}."
         return Verdict(UNDECIDED, f"{reason} Use more values of n, over a wider range.")
     if high < slow:
-        return Verdict(SLOWER, f"The exponent's interval lies below {allowed}.")
+        reason = f"The exponent's interval lies below {allowed}"
+        if theory.too_early(series, fitted.n[0]):
+            return Verdict(UNDECIDED, f"{reason}, but μ²n is still too small to tell. Raise n.")
+        return Verdict(SLOWER, f"{reason}.")
     if low > fast:
         reason = f"The exponent's interval lies above {allowed}"
         if not rate.binding:
@@ -231,6 +234,8 @@ def remedy(series: Series, flaw: str) -> str:
     if flaw == DOMINATED and subject.curve.estimator != "plain":
         return f"raise resampling.size, and use at least {LEAST_POPULATIONS} populations"
     if flaw == DOMINATED and subject.law == EXPONENTIAL:
+        if np.isfinite(subject.cell_fact(BIN_WIDTH, series.n[:1])).all():
+            return "add trials, start from a smaller n, or read the typical value"
         threshold = subject.curve.d == 1 and subject.curve.target is None
         if threshold and subject.facts.flips and series.metric != "regret":
             return "use estimator=resampling (pba, tempered_pba), or read the typical value"

@@ -128,3 +128,18 @@ def test_precision_does_not_wait_for_the_mean_of_an_exponential_curve(tmp_path):
     folder, curve = Folder.open(tmp_path), Curve.of(BSC)
     assert not is_tight(folder, curve, n, 100, 0.02)
     assert is_tight(folder, curve, n, 2000, 0.02)
+
+
+def test_labels_are_not_extrapolated_past_what_the_theory_allows(tmp_path):
+    def answer(name, chosen, values, error):
+        invent(tmp_path / name, chosen, N, np.outer(values, EVEN))
+        return analysis.labels_needed(tmp_path / name, error, 0.9).row(0, named=True)
+
+    steep_start = 2 ** (-0.002 * N)
+    assert answer("power", MARGIN, steep_start, 1e-6)["basis"].endswith("by the power law")
+    faint = setting("pba", "tsybakov", kappa=1.2, mu=0.05)
+    assert answer("early", faint, steep_start, 1e-6)["basis"].endswith("too small to show its rate")
+    coarse = setting("bz", "bsc", p=0.1, tuning={"bins": 2**30})
+    assert answer("bins", coarse, steep_start, 1e-15)["basis"].endswith("bins are 9.3e-10 wide")
+    useless = setting("pba", "bsc", p=0.5)
+    assert answer("noise", useless, np.ones(len(N)), 0.01)["basis"].endswith("no information")

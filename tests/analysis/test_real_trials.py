@@ -161,3 +161,11 @@ def test_the_worse_of_two_points_lies_above_the_bound(tmp_path):
     ]
     worst = analysis.summarize(tmp_path).filter(target="worst", **risks)
     assert (worst["ci_low"] / worst["lower_bound"]).is_between(1, 20).all(ignore_nulls=False)
+
+
+def test_a_grid_learners_mean_is_not_trusted_on_a_late_start(tmp_path):
+    """By n = 75 nearly every run is in the right bin, and the few others still add to the mean."""
+    run(tmp_path, setting("bz", "bsc", p=0.1, tuning={"bins": 1e6}), [75, 80, 85], 400)
+    means = analysis.summarize(tmp_path).filter(metric="error", statistic="mean")
+    assert (means["ci_high"] / means["ci_low"]).min() < 1.2
+    assert not means["reliable"].any()

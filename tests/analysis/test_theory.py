@@ -257,3 +257,9 @@ def test_lemma_1_needs_its_own_alpha(tmp_path, tuning, holds):
     )
     wanted = (1 - 0.25 * (3 / 16) ** 2 / 50) ** 20_000
     assert upper_bound(tmp_path, chosen, 20_000) == (pytest.approx(wanted) if holds else None)
+
+
+@pytest.mark.parametrize(("mu", "verdict"), [(0.5, SLOWER), (0.01, UNDECIDED)])
+def test_a_power_law_is_not_called_slower_before_it_has_begun(tmp_path, mu, verdict):
+    rates = curve(tmp_path, setting("pba", "tsybakov", kappa=2, mu=mu), N, N**-0.2 / 4)
+    assert only(rates, metric="error", statistic="mean")["verdict"] == verdict
