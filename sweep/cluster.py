@@ -151,8 +151,12 @@ def _init(cleanup: ExitStack, failure: str, **options: Any) -> None:
 
     cleanup.callback(ray.shutdown)
     try:
-        # Ray's own handler would exit half way through starting, and leave processes behind.
-        with patch("ray._private.utils.set_sigterm_handler", create=True):
+        with (
+            # Ray's own handler would exit half way through starting, and leave processes behind.
+            patch("ray._private.utils.set_sigterm_handler", create=True),
+            # With no dashboard, this server only gathers usage data, and is slow to start.
+            patch("ray._private.node.Node.start_api_server", create=True),
+        ):
             ray.init(logging_level=logging.ERROR, log_to_driver=False, **options)
     except Exception as error:
         raise SweepError(f"{failure}: {error}") from None
