@@ -10,6 +10,7 @@ from analysis.options import Options
 from analysis.parts import METRICS
 from sweep import console, limits, values
 from sweep.catalog import GROUPS, Catalog
+from sweep.compose import defaults
 from sweep.errors import SweepError, refusal, shown, unknown
 from sweep.plugin import Plugin
 
@@ -87,10 +88,11 @@ class Config:
             values.count("grid.d", d, 1, limits.DIMENSION)
             for d in values.listed("grid.d", grid["d"])
         )
+        learners, channels = (_choices(group, given, catalog) for group in ("algorithm", "channel"))
         return cls(
-            learners=_choices("algorithm", given, catalog),
-            channels=_choices("channel", given, catalog),
-            axes={name: _axis(name, grid[name]) for name in _AXES},
+            learners=learners,
+            channels=channels,
+            axes={name: _axis(name, grid[name], channels) for name in _AXES},
             dimensions=dimensions,
             budgets=tuple(values.budgets("grid.n", grid["n"], limits.BUDGET, limits.CELLS)),
             targets=_targets(given["target"], dimensions),
@@ -148,9 +150,13 @@ def _distinct(items: Iterable[Value]) -> list[Value]:
     return list(dict.fromkeys(items))
 
 
-def _axis(name: str, given: Any) -> list[float]:
+def _axis(name: str, given: Any, channels: Sequence[Choice]) -> list[float]:
     key = f"grid.{name}"
-    return _distinct(values.real(key, value, *_AXES[name]) for value in values.listed(key, given))
+    axis = _distinct(values.real(key, value, *_AXES[name]) for value in values.listed(key, given))
+    used = any(name in choice.plugin.channel().axes for choice in channels)
+    if not used and axis != [float(defaults()["grid"][name])]:
+        console.note(f"{key} has no effect: no channel in grid.channel has a {name}.")
+    return axis
 
 
 def _words(key: str, kind: str, given: Any, known: Sequence[str]) -> list[str]:

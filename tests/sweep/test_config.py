@@ -254,6 +254,13 @@ def test_parameters_of_a_learner_outside_the_grid_are_not_silently_ignored(capsy
     assert "algorithm.spm has no effect" in capsys.readouterr().err
 
 
+def test_an_axis_that_no_channel_uses_is_not_silently_ignored(capsys):
+    config("grid.channel=[bac,bsc]", "grid.p=0.3")
+    assert capsys.readouterr().err == ""
+    config("grid.channel=bac", "grid.p=0.3")
+    assert capsys.readouterr().err.count("grid.p has no effect") == 1
+
+
 def test_composing_inside_a_users_hydra_application_leaves_it_alone(tmp_path):
     write(tmp_path / "app.yaml", "answer: 42")
     with hydra.initialize_config_dir(str(tmp_path), version_base=None):

@@ -240,3 +240,12 @@ def test_the_catalog_loads_neither_hydra_nor_ray():
         assert "pba" in sweep.catalog.learners() and "bsc" in sweep.catalog.channels()
         assert not {"hydra", "ray"} & sys.modules.keys()"""
     assert subprocess.run([sys.executable, "-c", script], cwd=ROOT).returncode == 0
+
+
+def test_a_users_channel_is_refused_at_a_value_where_its_noise_points_the_wrong_way():
+    write(Path("mine/double.yaml"), "code: double.py\naxes: p\n")
+    code = "from algorithms import Channel\nbuild = lambda n, p: Channel.flipping(p, 2 * p)\n"
+    write(Path("mine/double.py"), code)
+    with pytest.raises(sweep.SweepError, match=r"p=0.3.*contract tests.*\n  channel: P.label 1"):
+        inline("--config-dir", "mine", "grid.channel=double", "grid.p=[0.1,0.3]", "out=a")
+    assert not Path("a").exists()
