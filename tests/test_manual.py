@@ -1,0 +1,85 @@
+"""The README's commands, the manual's learner and every experiment, in miniature."""
+
+import re
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+
+import polars as pl
+import pytest
+
+import analysis
+import sweep
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", ROOT / "examples/README.md", *sorted(ROOT.glob("docs/*.md"))]
+EXPERIMENTS = sorted(path.stem for path in ROOT.glob("conf/experiment/*.yaml"))
+SMALL = ("cluster=inline", "trials=24", "analysis.figures=0")
+
+
+def blocks(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text("utf-8"), re.DOTALL)
+
+
+@pytest.mark.filterwarnings("error::algorithms.compiler.InterpretedWarning")
+@pytest.mark.parametrize("name", EXPERIMENTS)
+def test_experiment(name, tmp_path):
+    text = (ROOT / f"conf/experiment/{name}.yaml").read_text("utf-8")
+    assert text.startswith("# ")
+    assert f"python -m sweep +experiment={name}\n" in text
+    assert f"`{name}`" in (ROOT / "docs/experiments.md").read_text("utf-8")
+    tiny = ("grid.n=[64,96,128]", "resampling.populations=4", "resampling.size=20")
+    out = sweep.run(f"+experiment={name}", *SMALL, *tiny, f"out={tmp_path}")
+    counts = analysis.load(out).group_by("curve", "n").len().collect()
+    assert counts["len"].unique().to_list() == [24]
+    assert pl.read_csv(out / "rates.csv")["exponent"].is_finite().any()
+    assert (out / "report.html").exists()
+
+
+def test_the_readmes_commands(tmp_path):
+    """`.ci/run` runs the two of make, and the wheel's test stands for pip."""
+    commands = [line for block in blocks("README.md", "sh") for line in block.splitlines()]
+    commands = [shlex.split(line)[1:] for line in commands if line.startswith("python")]
+    assert len(commands) >= 5
+    for words in commands:
+        if words[1] == "sweep" and "--help" not in words:
+            words = [word for word in words if not word.startswith("trials=")] + list(SMALL)
+        done = subprocess.run(
+            [sys.executable, *words], cwd=tmp_path, capture_output=True, text=True
+        )
+        assert done.returncode == 0, done.stdout + done.stderr
+        assert done.stdout
+    assert (tmp_path / "results/spm_d3/rates.csv").exists()
+
+
+def test_the_readmes_script(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    [script] = blocks("README.md", "python")
+    exec(script.replace('"trials=500"', f"*{SMALL}"), {})
+    assert "shape: (" in capsys.readouterr().out
+
+
+def test_the_manuals_learner_halves_as_pba_does(tmp_path):
+    for language, suffix in (("python", "py"), ("yaml", "yaml")):
+        [text] = blocks("docs/extending.md", language)
+        file = tmp_path / "mine/algorithm" / f"halving.{suffix}"
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_text(text, "utf-8")
+    grid = ("grid.algorithm=[halving,pba]", "grid.channel=bec", f"out={tmp_path}/out")
+    rows = analysis.load(sweep.run("--config-dir", tmp_path / "mine", *grid, *SMALL)).collect()
+    errors = rows.pivot("algorithm", index=["n", "trial"], values="error")
+    assert (errors["halving"] / errors["pba"] - 1).abs().max() < 1e-9
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    prose = re.sub(r"```.*?```|`[^`]*`", "", page.read_text("utf-8"), flags=re.DOTALL)
+    for link in re.findall(r'(?:\]\(|src=")(?!https?:)([^)"]+)', prose):
+        path, _, anchor = link.partition("#")
+        target = page.parent / path if path else page
+        assert target.exists(), link
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text("utf-8"), re.MULTILINE)
+            slugs = [re.sub(r"[^\w\- ]", "", text).lower().replace(" ", "-") for text in headings]
+            assert anchor in slugs, link
