@@ -16,7 +16,10 @@ def allocate(bins: int) -> Table:
 @routine
 def start(tree: Table, bins: int) -> None:
     """The uniform posterior on the first `bins` leaves."""
-    tree[:] = 0.5
+    if tree.shape[1] != 2:  # the compiler then knows the stride, and fills many rows at once
+        raise ValueError("the tree must come from bin_tree.allocate")
+    for row in range(len(tree)):
+        tree[row, 0] = tree[row, 1] = 0.5
     node, full, filled = len(tree) + bins - 1, 1.0, 1.0
     while node > 1:  # only the last bin's ancestors have children of unequal size
         lower, upper = (full, filled) if node & 1 else (filled, 0.0)

@@ -8,11 +8,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from algorithms import frames, stream, vectors
-from algorithms.noise import Noise, risk
+from algorithms.noise import Flips, Noise, risk
 from algorithms.regret import threshold_regret
 from algorithms.regret_halfspace import halfspace_regret
 from algorithms.steps import ERASED, Table, step
 from algorithms.stream import Key
+from algorithms.variants import either
 
 TARGETS, LABELS, LEARNER, SCORING = 0, 1, 2, 3
 ERROR, RISK, REGRET, LABEL = 0, 1, 2, 3
@@ -53,10 +54,14 @@ def trial_key(seed: Key, purpose: int, trial: int) -> Key:
     return stream.split(stream.split(stream.split(seed, 0), purpose), trial)
 
 
+# Flips have two values, which the contract checks once; the check would cost them 4% a label.
+_is_probability = either(Flips, lambda noise, value: True, lambda noise, value: 0.0 <= value <= 1.0)
+
+
 @step
 def _label(noise: Noise, erasure: float, margin: float, draw: float) -> int:
     probability = noise.probability(margin)
-    if not 0.0 <= probability <= 1.0:
+    if not _is_probability(noise, probability):
         return _NO_LABEL
     if erasure > 0.0:
         if draw < erasure:
