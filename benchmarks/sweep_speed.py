@@ -9,6 +9,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
 
@@ -83,8 +84,14 @@ def scaling(scale: float) -> None:
     trials = round(120 * scale * 4000 / (more - few))  # about a minute on two workers
     inline = sweep(*grid, "cluster=inline", f"trials={trials}")
     ray = sweep(*grid, "cluster.workers=2", f"trials={trials}")
+    with ThreadPoolExecutor(2) as threads:  # what this machine's two cores can do at best
+        halves = [
+            threads.submit(sweep, *grid, "cluster=inline", f"trials={trials // 2}") for _ in "ab"
+        ]
+    pair = max(half.result() for half in halves)
     print(f"{trials:,} trials: inline {inline:.1f} s, two workers {ray:.1f} s")
     print(f"two workers do {inline / ray:.2f} times the work (wanted: at least 1.7)")
+    print(f"two separate inline processes do {inline / pair:.2f} times the work")
 
 
 def overhead(scale: float) -> None:
