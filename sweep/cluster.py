@@ -97,7 +97,14 @@ def _embedded(cluster: Cluster) -> dict[str, Any]:
 
 
 def _embedded_environment() -> dict[str, str]:
-    return {**QUIET, **LOOPBACK, "PYTHONUSERBASE": site.getuserbase(), "HOME": _private_home()}
+    return {
+        **QUIET,
+        **LOOPBACK,
+        "PYTHONUSERBASE": site.getuserbase(),
+        "HOME": _private_home(),
+        # At Ray's default of 15, any other busy program all but stops the sweep.
+        "RAY_worker_niceness": os.environ.get("RAY_worker_niceness", "0"),  # noqa: SIM112
+    }
 
 
 @cache

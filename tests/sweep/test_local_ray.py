@@ -79,6 +79,7 @@ def test_signals_and_a_killed_actor_then_the_same_command(spawn, gate):
 
     process = start_and_hold(4)
     [actor] = gate.held()
+    assert psutil().Process(actor).nice() == psutil().Process().nice()
     os.kill(actor, signal.SIGKILL)
     gate.open()
     output = process.ends_with(0)
