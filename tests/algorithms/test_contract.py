@@ -176,3 +176,19 @@ def test_a_channel_that_misstates_kappa_is_caught(kappa):
     module.build = lambda n: replace(Channel.power_law(2, 0.5), kappa=kappa)
     chosen = replace(setting("pba", "noiseless"), channel=ChannelFamily("misstated", module))
     assert [(found.name, found.passed) for found in contract.check(chosen)] == [("channel", False)]
+
+
+@pytest.mark.filterwarnings("ignore::algorithms.compiler.InterpretedWarning")
+@pytest.mark.parametrize("innocent", [True, False])
+def test_a_halfspace_learner_may_start_at_the_first_axis_but_not_the_first_coordinate(innocent):
+    module = ModuleType("still")
+    vars(module).update(
+        allocate=lambda problem: (0, 0),
+        start=lambda tuning, memory, axes: axes[0].copy() if innocent else np.eye(len(axes))[0],
+        ask=lambda state, tuning, memory, key, x: np.copyto(x, state),
+        tell=lambda state, *_: state,
+        estimate=lambda state, tuning, memory, w: np.copyto(w, state),
+    )
+    chosen = replace(setting("spm", "noiseless", d=3), learner=Learner("still", halfspace=module))
+    last = contract.check(chosen)[-1]
+    assert (last.name, last.passed) == ("frame", innocent)
