@@ -8,10 +8,10 @@ from typing import NamedTuple
 import numpy as np
 
 from algorithms.errors import TrialFailed, Unsupported
+from algorithms.plugins import REQUIRED
 from algorithms.setting import Setting
 from algorithms.trials import simulate
 
-_STEPS = ("allocate", "start", "ask", "tell", "estimate")
 _FRAME_TRIALS = 1000
 _FALSE_ALARM = 1e-6
 
@@ -32,7 +32,7 @@ def check(setting: Setting) -> list[Finding]:
     Raises `BadParameter` or `Unsupported` if the setting cannot run at all.
     """
     module = setting.learner.steps(setting.d)
-    missing = [name for name in _STEPS if not callable(getattr(module, name, None))]
+    missing = [name for name in REQUIRED if not callable(getattr(module, name, None))]
     if missing:
         return [Finding("interface", False, f"the learner does not define {', '.join(missing)}")]
     if not setting.channel.targets:

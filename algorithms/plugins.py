@@ -24,6 +24,9 @@ from typing import Any
 
 from algorithms.errors import Unsupported
 
+REQUIRED = ("allocate", "start", "ask", "tell", "estimate")
+"""The functions that every learner's module has."""
+
 ASSUMPTIONS = ("assumed_p", "assumed_kappa", "assumed_mu")
 """Parameters of every learner that knows something: they replace what it is told."""
 

@@ -6,16 +6,14 @@ Both use the channel's real likelihood. Results are in bits, before erasures, wh
 """
 
 import math
-from collections.abc import Callable
-from typing import Any
 
 import numpy as np
-from numba.extending import overload
 
 from algorithms import frames
 from algorithms.noise import Flips, Noise, risk
 from algorithms.segments import LOWER, PROBABILITY, WIDTH, quantile
-from algorithms.steps import OPTIONS, Table, routine, step
+from algorithms.steps import Table, routine, step
+from algorithms.variants import either
 
 _NODES, _WEIGHTS = np.polynomial.legendre.leggauss(5)
 NODES, WEIGHTS = (_NODES + 1) / 2, _WEIGHTS / 2
@@ -143,13 +141,5 @@ def _curve_regret(noise: Noise, segments: Table, truth: float) -> float:
     return nats / (math.log(2.0) * frames.WIDTH)
 
 
-def threshold_regret(noise: Noise, segments: Table, truth: float) -> float:
-    """The regret of the posterior with these rows of (lower edge, width, probability)."""
-    if isinstance(noise, Flips):
-        return _flips_regret(noise, segments, truth)
-    return _curve_regret(noise, segments, truth)
-
-
-@overload(threshold_regret, jit_options=OPTIONS, strict=False)
-def _compiled_regret(noise: Any, segments: Any, truth: Any) -> Callable[..., float]:
-    return _flips_regret if noise.instance_class is Flips else _curve_regret
+threshold_regret = either(Flips, _flips_regret, _curve_regret)
+"""(noise, segments, truth) ↦ the regret of these rows of (lower edge, width, probability)."""

@@ -13,7 +13,7 @@ from types import ModuleType
 from typing import Any, Self
 
 from algorithms.compiler import source_digest
-from algorithms.plugins import ASSUMPTIONS, ChannelFamily, Learner
+from algorithms.plugins import ASSUMPTIONS, REQUIRED, ChannelFamily, Learner
 from algorithms.problem import KNOWLEDGE
 from sweep import sources, values, yamlfile
 from sweep.errors import SweepError, refusal, unknown
@@ -25,7 +25,7 @@ _FURTHER_KEYS = {
     "algorithm": ("knows", "active", "anytime", "floor", "guarantee"),
     "channel": ("axes", "targets"),
 }
-_FUNCTIONS = {"algorithm": ("allocate", "start", "ask", "tell", "estimate"), "channel": ("build",)}
+_FUNCTIONS = {"algorithm": REQUIRED, "channel": ("build",)}
 
 
 @dataclass(frozen=True)
