@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from algorithms import circle, grid, line, stream, vectors
-    from algorithms.capacity import model_capacity, threshold_table
+    from algorithms.capacity.model import model_capacity, threshold_table
     from algorithms.channel import Channel
     from algorithms.errors import BadParameter, Unsupported
-    from algorithms.live_halfspace import HalfspaceSearch
-    from algorithms.live_threshold import ThresholdSearch
+    from algorithms.live.halfspace import HalfspaceSearch
+    from algorithms.live.threshold import ThresholdSearch
     from algorithms.problem import Problem
     from algorithms.steps import ERASED, routine, step
 
@@ -39,14 +39,14 @@ _HOMES = {
     "ERASED": "steps",
     "BadParameter": "errors",
     "Channel": "channel",
-    "HalfspaceSearch": "live_halfspace",
+    "HalfspaceSearch": "live.halfspace",
     "Problem": "problem",
-    "ThresholdSearch": "live_threshold",
+    "ThresholdSearch": "live.threshold",
     "Unsupported": "errors",
-    "model_capacity": "capacity",
+    "model_capacity": "capacity.model",
     "routine": "steps",
     "step": "steps",
-    "threshold_table": "capacity",
+    "threshold_table": "capacity.model",
 }
 
 

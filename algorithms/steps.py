@@ -31,4 +31,4 @@ def routine(function: Function) -> Function:
 
 def _options(function: Callable[..., Any]) -> dict[str, Any]:
     """A new learner's stray index must be an error, not a wrong number. Ours are tested for it."""
-    return {**OPTIONS, "boundscheck": not function.__module__.startswith(f"{__package__}.")}
+    return {**OPTIONS, "boundscheck": not function.__module__.startswith("algorithms.")}

@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self
 
 if TYPE_CHECKING:
-    from algorithms.setting import Setting, Target
+    from algorithms.simulation.setting import Setting, Target
 
 AXES = ("p", "kappa", "mu")
 

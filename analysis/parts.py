@@ -16,8 +16,8 @@ import pyarrow.parquet as pq
 from analysis.curve import Curve
 
 if TYPE_CHECKING:
-    from algorithms.setting import Setting
-    from algorithms.trials import Outcomes
+    from algorithms.simulation.setting import Setting
+    from algorithms.simulation.trials import Outcomes
 
 FORMAT = 1
 FOOTER_KEY = b"minimax-sweep"
@@ -65,9 +65,9 @@ class Footer:
     code: str
     """The sweep's digest of the code that made the rows."""
     facts: Mapping[str, Any]
-    """`algorithms.facts.curve_facts`."""
+    """`algorithms.simulation.facts.curve_facts`."""
     cells: tuple[Mapping[str, float], ...]
-    """`algorithms.facts.cell_facts` for each budget."""
+    """`algorithms.simulation.facts.cell_facts` for each budget."""
 
     @property
     def rows(self) -> int:
@@ -127,7 +127,10 @@ def encode(
     population: int | None = None,
 ) -> Encoded:
     """Turn what `simulate` returned, or `resample` with this `population` size, into a part."""
-    from algorithms.facts import cell_facts, curve_facts  # loads numba, which readers don't need
+    from algorithms.simulation.facts import (  # loads numba, which readers don't need
+        cell_facts,
+        curve_facts,
+    )
 
     budgets = tuple(map(int, budgets))
     footer = Footer(

@@ -47,7 +47,7 @@ def joined(pieces: Iterable[str]) -> str:
 
 @dataclass(frozen=True)
 class Facts:
-    """`algorithms.facts.curve_facts`. A fact that a later release adds needs a default here."""
+    """`algorithms.simulation.facts.curve_facts`. A fact that a later release adds needs a default here."""
 
     active: bool
     knows: str

@@ -16,9 +16,9 @@ import numpy as np
 import polars as pl
 
 import analysis
-from algorithms.resampling import resample
-from algorithms.setting import Setting
-from algorithms.trials import simulate
+from algorithms.simulation.resampling import resample
+from algorithms.simulation.setting import Setting
+from algorithms.simulation.trials import simulate
 from analysis.folder import Folder
 from analysis.parts import encode
 from sweep import catalog

@@ -14,8 +14,8 @@ import tempfile
 
 import numpy as np
 
-from algorithms.setting import Setting
-from algorithms.trials import Outcomes
+from algorithms.simulation.setting import Setting
+from algorithms.simulation.trials import Outcomes
 from analysis.folder import Folder
 from analysis.parts import encode
 from sweep import catalog

@@ -12,8 +12,8 @@ from pathlib import Path
 
 import numpy as np
 
-from algorithms.setting import Setting
-from algorithms.trials import simulate
+from algorithms.simulation.setting import Setting
+from algorithms.simulation.trials import simulate
 from benchmarks.baselines import fused_bisection, numpy_bisection
 from sweep import catalog
 

@@ -9,8 +9,8 @@ from typing import Any
 from rich.console import Console
 from rich.table import Table
 
-from algorithms.capacity import ModelCapacity, Policy, model_capacity, threshold_table
-from algorithms.capacity_policies import History
+from algorithms.capacity.model import ModelCapacity, Policy, model_capacity, threshold_table
+from algorithms.capacity.policies import History
 from sweep import capacity_files
 from sweep.capacity_files import NamedClass
 from sweep.errors import SweepError

@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from algorithms.capacity import SUM_TOLERANCE
-from algorithms.capacity_policies import Tree, refuse_large_table
+from algorithms.capacity.model import SUM_TOLERANCE
+from algorithms.capacity.policies import Tree, refuse_large_table
 from algorithms.steps import Table
 from sweep.errors import SweepError
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 
-from algorithms.plugins import ChannelFamily, Learner
+from algorithms.simulation.plugins import ChannelFamily, Learner
 from sweep import yamlfile
 from sweep.errors import SweepError, shown, unknown
 from sweep.plugin import CODE_KEYS, Plugin

@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
-from algorithms import contract
 from algorithms.errors import BadParameter, Unsupported
+from algorithms.simulation import contract
 from sweep import console
 from sweep.errors import SweepError
 from sweep.grid import Planned

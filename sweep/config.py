@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any, NamedTuple, Self, TypeVar
 
-from algorithms.law import Law
-from algorithms.setting import Target
+from algorithms.simulation.law import Law
+from algorithms.simulation.setting import Target
 from analysis.options import Options
 from analysis.parts import METRICS
 from sweep import console, limits, values

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from rich.filesize import decimal
 
-from algorithms.trials import runs
+from algorithms.simulation.trials import runs
 from sweep import console
 from sweep.config import Cluster
 from sweep.schedule import PART_ROWS, Work

@@ -9,9 +9,9 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 from algorithms.errors import BadParameter, Unsupported
-from algorithms.resampling import check_resampling
-from algorithms.setting import Setting
-from algorithms.trials import has_regret
+from algorithms.simulation.resampling import check_resampling
+from algorithms.simulation.setting import Setting
+from algorithms.simulation.trials import has_regret
 from analysis.curve import Curve
 from sweep import console, limits
 from sweep.config import Choice, Config

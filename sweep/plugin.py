@@ -12,9 +12,9 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any, Self
 
-from algorithms.compiler import source_digest
-from algorithms.plugins import ASSUMPTIONS, REQUIRED, ChannelFamily, Learner
 from algorithms.problem import KNOWLEDGE
+from algorithms.simulation.compiler import source_digest
+from algorithms.simulation.plugins import ASSUMPTIONS, REQUIRED, ChannelFamily, Learner
 from sweep import sources, values, yamlfile
 from sweep.errors import SweepError, refusal, unknown
 from sweep.sources import Source

@@ -4,10 +4,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from algorithms import resampling, trials
-from algorithms.compiler import source_digest
-from algorithms.setting import Setting, Target
-from algorithms.trials import Outcomes
+from algorithms.simulation import resampling, trials
+from algorithms.simulation.compiler import source_digest
+from algorithms.simulation.setting import Setting, Target
+from algorithms.simulation.trials import Outcomes
 from sweep.errors import shown
 from sweep.plugin import Plugin
 

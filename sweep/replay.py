@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 
 from algorithms.arguments import whole
 from algorithms.errors import BadParameter, TrialFailed
-from algorithms.replay import Trace, trace
+from algorithms.simulation.replay import Trace, trace
 from algorithms.steps import ERASED
 from analysis.files import Files, Out
 from analysis.folder import Folder

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from algorithms.errors import TrialFailed
-from algorithms.setting import Setting
+from algorithms.simulation.setting import Setting
 from analysis.curve import Curve
 from analysis.files import Out
 from analysis.folder import DamagedPart, Folder

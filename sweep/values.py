@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable
 from typing import Any
 
-from algorithms.law import Law
+from algorithms.simulation.law import Law
 from sweep.errors import SweepError, refusal
 
 _POWER = re.compile(r"(\d{1,6}) ?(?:\^|\*\*) ?([-+]?\d{1,4})")

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from algorithms.errors import TrialFailed
-from algorithms.trials import Outcomes, simulate
+from algorithms.simulation.trials import Outcomes, simulate
 from analysis.parts import Encoded, encode
 from sweep import console
 from sweep.plugin import users_traceback

@@ -22,7 +22,7 @@ def blocks(page, language):
     return re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text("utf-8"), re.DOTALL)
 
 
-@pytest.mark.filterwarnings("error::algorithms.compiler.InterpretedWarning")
+@pytest.mark.filterwarnings("error::algorithms.simulation.compiler.InterpretedWarning")
 @pytest.mark.parametrize("name", EXPERIMENTS)
 def test_experiment(name, tmp_path):
     text = (ROOT / f"conf/experiment/{name}.yaml").read_text("utf-8")

@@ -16,7 +16,7 @@ import numpy as np
 
 from algorithms import sphere, stream, vectors
 from algorithms.errors import number
-from algorithms.margin import angular_mu
+from algorithms.learners.tuning.margin import angular_mu
 from algorithms.problem import Problem
 from algorithms.steps import ERASED, Table, step
 from algorithms.stream import Key

@@ -7,14 +7,15 @@ needed. Update with the weights ½ ± α, and answer the median.
 
 from typing import NamedTuple
 
-from algorithms import bin_sizes, grid, line, stream
+from algorithms import grid, line, stream
 from algorithms.grid import Grid
+from algorithms.learners.tuning import bin_sizes
+from algorithms.learners.tuning.weights import checked_alpha, label_odds
 from algorithms.line import Line
 from algorithms.noise import Flips
 from algorithms.problem import Level, Problem
 from algorithms.steps import ERASED, Table, step
 from algorithms.stream import Key
-from algorithms.weights import checked_alpha, label_odds
 
 LOG2_MOST_BINS = 990
 

@@ -8,12 +8,14 @@ Draw a bin k from the posterior, and query Δ(k + W), clamped to the interval, w
 import math
 from typing import NamedTuple
 
-from algorithms import bin_sizes, bin_tree, stream
+from algorithms import stream
 from algorithms.errors import Unsupported, choice, number
+from algorithms.learners.tuning import bin_sizes
+from algorithms.learners.tuning.weights import LARGEST_DEFAULT_ALPHA, checked_alpha
+from algorithms.posteriors import bin_tree
 from algorithms.problem import Problem
 from algorithms.steps import ERASED, Table, step
 from algorithms.stream import Key
-from algorithms.weights import LARGEST_DEFAULT_ALPHA, checked_alpha
 
 LOG2_MOST_BINS = 20
 

@@ -9,9 +9,10 @@ The default of log₂ n epochs reaches the radius 1/n, which is small enough for
 import math
 from typing import NamedTuple
 
-from algorithms import erm, stream
-from algorithms.erm import Sample
+from algorithms import stream
 from algorithms.errors import number
+from algorithms.posteriors import erm
+from algorithms.posteriors.erm import Sample
 from algorithms.problem import Problem
 from algorithms.steps import ERASED, step
 from algorithms.stream import Key

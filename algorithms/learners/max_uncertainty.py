@@ -6,17 +6,18 @@ P(label = 1) = p0 + (1 − p0 − p1)·F(x), so this is bisection at the posteri
 posterior lives on a mesh. The answer is its median.
 """
 
-from algorithms import line, mesh
+from algorithms import line
 from algorithms.errors import Unsupported
 from algorithms.learners import pba
 from algorithms.learners.pba import Bisection
-from algorithms.mesh import Focus, Likelihood, Mesh
+from algorithms.learners.tuning.weights import label_odds
 from algorithms.noise import Flips
+from algorithms.posteriors import mesh
+from algorithms.posteriors.mesh import Focus, Likelihood, Mesh
 from algorithms.problem import Problem
 from algorithms.steps import Table, step
 from algorithms.stream import Key
 from algorithms.variants import either
-from algorithms.weights import label_odds
 
 
 def allocate(problem: Problem, cells: float) -> tuple[Bisection, Table] | tuple[Likelihood, Mesh]:

@@ -6,14 +6,15 @@ uniform test point X′. Labels are independent given θ, so what x takes off th
 
     gain(x) = ∫ I(Y_x; Y_x′ | data) dx′,
 
-known elsewhere as the expected predictive information gain. `gain_flips` maximises it on flip
-channels, and `gain_mesh` under any other noise. The answer is the posterior's median.
+known elsewhere as the expected predictive information gain. `gain.on_flips` maximises it on flip
+channels, and `gain.on_mesh` under any other noise. The answer is the posterior's median.
 """
 
-from algorithms import gain_flips, gain_mesh, mesh
-from algorithms.gain_flips import Ladder, Tables
-from algorithms.mesh import Likelihood, Mesh
+from algorithms.learners.gain import on_flips, on_mesh
+from algorithms.learners.gain.on_flips import Ladder, Tables
 from algorithms.noise import Flips
+from algorithms.posteriors import mesh
+from algorithms.posteriors.mesh import Likelihood, Mesh
 from algorithms.problem import Problem
 from algorithms.variants import either
 
@@ -21,12 +22,12 @@ from algorithms.variants import either
 def allocate(problem: Problem, cells: float) -> tuple[Ladder, Tables] | tuple[Likelihood, Mesh]:
     noise, cells = problem.noise, mesh.checked_cells(cells)
     if isinstance(noise, Flips):
-        return gain_flips.allocate(noise, problem.n)
-    return Likelihood(noise, cells), mesh.allocate(problem.n, cells, gain_mesh.SCRATCH)
+        return on_flips.allocate(noise, problem.n)
+    return Likelihood(noise, cells), mesh.allocate(problem.n, cells, on_mesh.SCRATCH)
 
 
-start = either(Ladder, gain_flips.start, mesh.start)
-ask = either(Ladder, gain_flips.ask, gain_mesh.ask)
-tell = either(Ladder, gain_flips.tell, mesh.tell)
-estimate = either(Ladder, gain_flips.estimate, mesh.estimate)
-posterior = either(Ladder, gain_flips.posterior, mesh.posterior)
+start = either(Ladder, on_flips.start, mesh.start)
+ask = either(Ladder, on_flips.ask, on_mesh.ask)
+tell = either(Ladder, on_flips.tell, mesh.tell)
+estimate = either(Ladder, on_flips.estimate, mesh.estimate)
+posterior = either(Ladder, on_flips.posterior, mesh.posterior)

@@ -13,7 +13,7 @@ import numpy as np
 
 from algorithms import sphere, vectors
 from algorithms.errors import number
-from algorithms.margin import angular_mu, passive_resolution
+from algorithms.learners.tuning.margin import angular_mu, passive_resolution
 from algorithms.problem import Problem
 from algorithms.steps import ERASED, Table, routine, step
 from algorithms.stream import Key

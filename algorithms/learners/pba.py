@@ -6,13 +6,14 @@ on a symmetric channel that is the median. Apply Bayes' rule. Answer the median.
 
 from typing import NamedTuple
 
-from algorithms import line, segments
+from algorithms import line
 from algorithms.channel import best_input
+from algorithms.learners.tuning.weights import bisection_flips, label_odds
 from algorithms.line import Line
+from algorithms.posteriors import segments
 from algorithms.problem import Problem
 from algorithms.steps import ERASED, Table, step
 from algorithms.stream import Key
-from algorithms.weights import bisection_flips, label_odds
 
 
 class Bisection(NamedTuple):

@@ -17,7 +17,7 @@ from typing import NamedTuple
 import numpy as np
 
 from algorithms.errors import choice, number
-from algorithms.margin import mean_mu
+from algorithms.learners.tuning.margin import mean_mu
 from algorithms.problem import Problem
 from algorithms.steps import ERASED, Table, step
 from algorithms.stream import Key

@@ -14,10 +14,10 @@ import numpy as np
 from algorithms import circle, vectors
 from algorithms.circle import Circle
 from algorithms.errors import Unsupported, choice
+from algorithms.learners.tuning.weights import bisection_flips
 from algorithms.problem import Problem
 from algorithms.steps import ERASED, Table, routine, step
 from algorithms.stream import Key
-from algorithms.weights import bisection_flips
 
 
 class Stages(NamedTuple):

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from algorithms import frames, loop, trials
+from algorithms.simulation import frames, loop, trials
 
 
 class History(NamedTuple):

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from algorithms.setting import Setting
+from algorithms.simulation.setting import Setting
 from sweep import catalog
 
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from algorithms.errors import BadParameter
-from algorithms.trials import simulate
+from algorithms.simulation.trials import simulate
 from tests.algorithms import naive_rivals as naive
 from tests.algorithms.histories import history, slope
 from tests.algorithms.settings import assert_mean, setting

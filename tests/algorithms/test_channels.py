@@ -11,11 +11,11 @@ from scipy import integrate
 
 from algorithms.channel import Channel
 from algorithms.errors import BadParameter, Unsupported
-from algorithms.law import Law
+from algorithms.metrics.wedge import wedge_risk
 from algorithms.noise import risk
-from algorithms.plugins import ChannelFamily
-from algorithms.trials import simulate
-from algorithms.wedge import wedge_risk
+from algorithms.simulation.law import Law
+from algorithms.simulation.plugins import ChannelFamily
+from algorithms.simulation.trials import simulate
 from tests.algorithms.settings import assert_mean, setting
 from tests.algorithms.traces import trace
 

@@ -34,9 +34,9 @@ build = lambda n: Channel(Clean(1.0), 1.0, 0.5)
 """
 RUN = """
 import importlib, sys, fixed
-from algorithms.plugins import ChannelFamily, Learner
-from algorithms.setting import Setting
-from algorithms.trials import simulate
+from algorithms.simulation.plugins import ChannelFamily, Learner
+from algorithms.simulation.setting import Setting
+from algorithms.simulation.trials import simulate
 
 channel = ChannelFamily("clean", importlib.import_module(sys.argv[1]))
 setting = Setting(Learner("fixed", fixed), channel, target=0.0)

@@ -8,15 +8,17 @@ from types import ModuleType
 import numpy as np
 import pytest
 
-from algorithms import contract
 from algorithms.channel import Channel
 from algorithms.errors import BadParameter, TrialFailed, Unsupported
-from algorithms.plugins import ChannelFamily, Learner
-from algorithms.trials import simulate
+from algorithms.simulation import contract
+from algorithms.simulation.plugins import ChannelFamily, Learner
+from algorithms.simulation.trials import simulate
 from sweep import catalog
 from tests.algorithms.settings import setting
 
-must_compile = pytest.mark.filterwarnings("error::algorithms.compiler.InterpretedWarning")
+must_compile = pytest.mark.filterwarnings(
+    "error::algorithms.simulation.compiler.InterpretedWarning"
+)
 
 LEARNERS = [
     (name, d)
@@ -108,7 +110,7 @@ def tuned_through_memory(problem):
     return 0, np.array([1 / problem.n])
 
 
-@pytest.mark.filterwarnings("ignore::algorithms.compiler.InterpretedWarning")
+@pytest.mark.filterwarnings("ignore::algorithms.simulation.compiler.InterpretedWarning")
 class TestALearnerInOrdinaryPython:
     def test_runs_with_a_warning_and_gives_the_compiled_result(self):
         with pytest.warns(UserWarning, match="start is not marked @step.*ordinary Python"):
@@ -178,7 +180,7 @@ def test_a_channel_that_misstates_kappa_is_caught(kappa):
     assert [(found.name, found.passed) for found in contract.check(chosen)] == [("channel", False)]
 
 
-@pytest.mark.filterwarnings("ignore::algorithms.compiler.InterpretedWarning")
+@pytest.mark.filterwarnings("ignore::algorithms.simulation.compiler.InterpretedWarning")
 @pytest.mark.parametrize("innocent", [True, False])
 def test_a_halfspace_learner_may_start_at_the_first_axis_but_not_the_first_coordinate(innocent):
     module = ModuleType("still")

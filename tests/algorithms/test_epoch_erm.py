@@ -3,8 +3,8 @@ import pytest
 from scipy import stats
 
 from algorithms.errors import BadParameter
-from algorithms.law import Law
-from algorithms.trials import simulate
+from algorithms.simulation.law import Law
+from algorithms.simulation.trials import simulate
 from tests.algorithms import naive_rivals as naive
 from tests.algorithms.histories import history, slope
 from tests.algorithms.settings import setting

@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 from algorithms.errors import Unsupported
-from algorithms.facts import cell_facts
-from algorithms.trials import simulate
+from algorithms.simulation.facts import cell_facts
+from algorithms.simulation.trials import simulate
 from tests.algorithms.naive_bisection import Bins, bz_in_integers
 from tests.algorithms.settings import assert_mean, setting
 from tests.algorithms.traces import trace

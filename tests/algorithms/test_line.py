@@ -4,7 +4,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from algorithms import line, segments
+from algorithms import line
+from algorithms.posteriors import segments
 from tests.algorithms.naive_bisection import Density
 
 LABELS = st.lists(

@@ -6,12 +6,12 @@ from typing import NamedTuple
 import numpy as np
 import pytest
 
-from algorithms import mesh, segments
 from algorithms.channel import Channel
 from algorithms.errors import BadParameter, Unsupported
-from algorithms.plugins import ChannelFamily
-from algorithms.setting import Setting
-from algorithms.trials import simulate
+from algorithms.posteriors import mesh, segments
+from algorithms.simulation.plugins import ChannelFamily
+from algorithms.simulation.setting import Setting
+from algorithms.simulation.trials import simulate
 from tests.algorithms import naive_bayes_threshold as bayes
 from tests.algorithms.histories import history, slope
 from tests.algorithms.settings import setting

@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from algorithms import information
-from algorithms.trials import simulate
+from algorithms.learners.gain import information
+from algorithms.simulation.trials import simulate
 from tests.algorithms import naive_bayes_threshold as bayes
 from tests.algorithms.histories import history, slope
 from tests.algorithms.settings import setting

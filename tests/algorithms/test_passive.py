@@ -4,9 +4,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import stats
 
-from algorithms import erm
 from algorithms.errors import BadParameter
-from algorithms.trials import simulate
+from algorithms.posteriors import erm
+from algorithms.simulation.trials import simulate
 from tests.algorithms import naive_bayes_threshold as bayes
 from tests.algorithms import naive_rivals as naive
 from tests.algorithms.histories import assert_near_reference, history, slope

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from scipy import optimize, stats
 
-from algorithms.trials import simulate
+from algorithms.simulation.trials import simulate
 from tests.algorithms.naive_bisection import Density
 from tests.algorithms.settings import assert_mean, setting
 from tests.algorithms.traces import trace

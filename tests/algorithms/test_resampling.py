@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from algorithms.errors import Unsupported
-from algorithms.resampling import check_resampling, resample
-from algorithms.trials import simulate
+from algorithms.simulation.resampling import check_resampling, resample
+from algorithms.simulation.trials import simulate
 from tests.algorithms.settings import assert_mean, setting
 
 

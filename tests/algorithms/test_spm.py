@@ -6,7 +6,7 @@ import pytest
 
 from algorithms import circle
 from algorithms.errors import Unsupported
-from algorithms.trials import simulate
+from algorithms.simulation.trials import simulate
 from tests.algorithms import naive_spm
 from tests.algorithms.settings import assert_mean, setting
 from tests.algorithms.traces import trace

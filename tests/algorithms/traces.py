@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from algorithms import loop, trials
+from algorithms.simulation import loop, trials
 
 
 class Trace(NamedTuple):

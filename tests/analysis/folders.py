@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from algorithms.resampling import resample
-from algorithms.trials import Outcomes, simulate
+from algorithms.simulation.resampling import resample
+from algorithms.simulation.trials import Outcomes, simulate
 from analysis.folder import Folder
 from analysis.parts import encode
 from tests.algorithms.settings import setting

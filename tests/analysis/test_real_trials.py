@@ -8,7 +8,7 @@ import polars as pl
 import pytest
 
 import analysis
-from algorithms.plugins import Learner
+from algorithms.simulation.plugins import Learner
 from analysis.verdicts import ATTAINS, FASTER, NO_BOUND, SLOWER, UNDECIDED
 from tests.analysis import peeker
 from tests.analysis.folders import only, run, run_populations, setting

@@ -15,7 +15,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import analysis
-from algorithms.law import Law
+from algorithms.simulation.law import Law
 from analysis import AnalysisError
 from analysis.curve import Curve
 from analysis.files import Files

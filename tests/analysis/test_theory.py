@@ -12,7 +12,7 @@ from scipy import optimize
 
 import analysis
 from algorithms.channel import Channel
-from algorithms.plugins import ChannelFamily
+from algorithms.simulation.plugins import ChannelFamily
 from analysis import bounds, information
 from analysis.series import TYPICAL
 from analysis.verdicts import ATTAINS, FASTER, NO_BOUND, SLOWER, UNDECIDED

@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import sweep
-from algorithms.law import Law
+from algorithms.simulation.law import Law
 from analysis.options import Options
 from sweep import cli, compose, values
 from sweep.catalog import Catalog

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 import pytest
 
 import sweep
-from algorithms.trials import simulate
+from algorithms.simulation.trials import simulate
 from sweep import cli, stored
 from sweep.catalog import Catalog
 from tests.sweep.harness import ROOT, inline, parts, rows, write

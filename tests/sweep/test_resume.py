@@ -14,8 +14,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import sweep
-from algorithms import trials
-from algorithms.resampling import resample
+from algorithms.simulation import trials
+from algorithms.simulation.resampling import resample
 from analysis.folder import Folder
 from sweep import cli, schedule, stored
 from sweep.recipe import Recipe

@@ -11,8 +11,9 @@ import polars as pl
 import pytest
 
 import analysis
-from algorithms import ThresholdSearch, trials
-from algorithms.setting import Setting
+from algorithms import ThresholdSearch
+from algorithms.simulation import trials
+from algorithms.simulation.setting import Setting
 from sweep.catalog import Catalog
 from tests.sweep.harness import ROOT
 

@@ -3,7 +3,8 @@ import math
 import numpy as np
 import pytest
 
-from algorithms import BadParameter, HalfspaceSearch, loop, trials
+from algorithms import BadParameter, HalfspaceSearch
+from algorithms.simulation import loop, trials
 from tests.algorithms.settings import setting
 from tests.tools.oracles import drive, halfspace_oracle
 

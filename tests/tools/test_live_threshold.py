@@ -10,8 +10,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import algorithms
-from algorithms import BadParameter, ThresholdSearch, loop, trials
-from algorithms.live_threshold import Contradiction
+from algorithms import BadParameter, ThresholdSearch
+from algorithms.live.threshold import Contradiction
+from algorithms.simulation import loop, trials
 from tests.algorithms.settings import setting
 from tests.tools.oracles import coverage, drive, threshold_oracle
 
@@ -302,6 +303,6 @@ def test_bad_settings_are_named(options, name):
 def test_the_public_names_load_neither_ray_nor_hydra():
     script = "import sys; from algorithms import *; print(*sys.modules)"
     modules = subprocess.check_output([sys.executable, "-c", script], text=True).split()
-    assert "algorithms.live_threshold" in modules
+    assert "algorithms.live.threshold" in modules
     assert not {"ray", "hydra", "omegaconf", "polars", "matplotlib"} & set(modules)
     assert dir(algorithms) == sorted(algorithms.__all__)

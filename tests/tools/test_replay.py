@@ -7,9 +7,11 @@ import pytest
 
 import analysis
 import sweep
-from algorithms import ThresholdSearch, segments, trials
-from algorithms.law import Law
-from algorithms.replay import trace
+from algorithms import ThresholdSearch
+from algorithms.posteriors import segments
+from algorithms.simulation import trials
+from algorithms.simulation.law import Law
+from algorithms.simulation.replay import trace
 from analysis import parts
 from analysis.folder import Folder
 from sweep import cli

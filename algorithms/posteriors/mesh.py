@@ -13,7 +13,7 @@ import numpy as np
 
 from algorithms.errors import number
 from algorithms.noise import Noise
-from algorithms.segments import LOWER, PROBABILITY, WIDTH
+from algorithms.posteriors.segments import LOWER, PROBABILITY, WIDTH
 from algorithms.steps import ERASED, Table, routine, step
 
 _REACH = 4096.0  # in spreads; mass that belongs further out piles up at the end and moves the mesh

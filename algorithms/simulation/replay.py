@@ -10,10 +10,10 @@ from typing import Any
 
 import numpy as np
 
-from algorithms import frames, loop, trials
 from algorithms.errors import TrialFailed
-from algorithms.loop import Sheet
-from algorithms.setting import Cell, Setting
+from algorithms.simulation import frames, loop, trials
+from algorithms.simulation.loop import Sheet
+from algorithms.simulation.setting import Cell, Setting
 from algorithms.steps import Table, step
 
 _CHEAP_READINGS = 2000

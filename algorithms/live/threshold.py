@@ -9,8 +9,8 @@ from algorithms import line
 from algorithms.channel import Channel
 from algorithms.errors import BadParameter, choice
 from algorithms.learners import pba
-from algorithms.live import UNUSED_KEY, Search, checked_label, informative_flips
-from algorithms.live_positions import Belief, Integers, Reals
+from algorithms.live.positions import Belief, Integers, Reals
+from algorithms.live.search import UNUSED_KEY, Search, checked_label, informative_flips
 from algorithms.noise import Flips
 from algorithms.problem import Problem
 

@@ -10,12 +10,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from algorithms import information, line
+from algorithms import line
+from algorithms.learners.gain import information
+from algorithms.learners.tuning.weights import label_odds
 from algorithms.line import Line
 from algorithms.noise import Flips
 from algorithms.steps import ERASED, Table, routine, step
 from algorithms.stream import Key
-from algorithms.weights import label_odds
 
 # Rising from 1e-9 to ½; about 0.03 apart there, and a factor apart in the tail.
 _STEPS = np.linspace(1.0, 0.0, 29)

@@ -9,9 +9,9 @@ import math
 
 import numpy as np
 
-from algorithms import frames
 from algorithms.noise import Flips, Noise, risk
-from algorithms.segments import LOWER, PROBABILITY, WIDTH, quantile
+from algorithms.posteriors.segments import LOWER, PROBABILITY, WIDTH, quantile
+from algorithms.simulation import frames
 from algorithms.steps import Table, routine, step
 from algorithms.variants import either
 

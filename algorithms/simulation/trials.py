@@ -6,12 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from algorithms import compiler, loop, regret_halfspace
 from algorithms.errors import TrialFailed
-from algorithms.loop import Job, Sheet
-from algorithms.setting import Cell, Setting
+from algorithms.metrics import regret_halfspace
+from algorithms.metrics.wedge import wedge_risk
+from algorithms.simulation import compiler, loop
+from algorithms.simulation.loop import Job, Sheet
+from algorithms.simulation.setting import Cell, Setting
 from algorithms.steps import Table
-from algorithms.wedge import wedge_risk
 
 FLOOR = 1e-300
 
@@ -158,7 +159,7 @@ def _describe(error: Exception) -> str:
     """The exception and, if it ran as Python, the last plug-in line that it came through."""
     text = f"{type(error).__name__}: {error}"
     for frame, line in reversed(list(traceback.walk_tb(error.__traceback__))):
-        if frame.f_globals.get("__name__", "").partition(".")[0] not in (__package__, "numpy"):
+        if frame.f_globals.get("__name__", "").partition(".")[0] not in ("algorithms", "numpy"):
             return f"{text} ({frame.f_code.co_filename}, line {line})"
     return text
 

@@ -16,8 +16,8 @@ from typing import Any
 import numpy as np
 
 from algorithms import stream, vectors
+from algorithms.metrics.regret import NODES, WEIGHTS, divergence
 from algorithms.noise import Flips, Noise
-from algorithms.regret import NODES, WEIGHTS, divergence
 from algorithms.steps import Table, routine, step
 from algorithms.stream import Key
 from algorithms.variants import either

@@ -36,7 +36,7 @@ def _reachable(module: ModuleType, seen: set[str]) -> Iterator[ModuleType]:
         return
     seen.add(module.__name__)
     yield module
-    if module.__name__.partition(".")[0] == __package__ and hasattr(module, "__path__"):
+    if module.__name__.partition(".")[0] == "algorithms" and hasattr(module, "__path__"):
         return  # our packages hold whichever submodules happen to be loaded
     for name, value in list(vars(module).items()):
         if inspect.ismodule(value) or inspect.isclass(value) or callable(value):

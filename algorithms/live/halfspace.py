@@ -10,7 +10,7 @@ from algorithms.arguments import whole
 from algorithms.channel import Channel
 from algorithms.errors import BadParameter
 from algorithms.learners import spm
-from algorithms.live import UNUSED_KEY, Search, checked_label, informative_flips
+from algorithms.live.search import UNUSED_KEY, Search, checked_label, informative_flips
 from algorithms.problem import Problem
 from algorithms.steps import ERASED, Table
 

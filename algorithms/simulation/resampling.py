@@ -15,15 +15,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from algorithms import compiler, stream
+from algorithms import stream
 from algorithms.errors import TrialFailed, Unsupported
-from algorithms.facts import curve_facts
-from algorithms.loop import trial_key
 from algorithms.noise import Flips
-from algorithms.setting import Setting
+from algorithms.simulation import compiler
+from algorithms.simulation.facts import curve_facts
+from algorithms.simulation.loop import trial_key
+from algorithms.simulation.setting import Setting
+from algorithms.simulation.trials import Outcomes, posterior_rows, runs
 from algorithms.steps import ERASED, Table, routine
 from algorithms.stream import Key
-from algorithms.trials import Outcomes, posterior_rows, runs
 
 _POPULATIONS = 4  # the purpose of these streams, after those of the trial loop
 _BLOCK = 3

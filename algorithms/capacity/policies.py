@@ -13,7 +13,7 @@ from functools import cache, reduce
 import numpy as np
 from scipy.special import gammaln, xlogy
 
-from algorithms.capacity_prior import ROUNDING, TOLERANCE, Evidence, Mixture, least_favourable
+from algorithms.capacity.prior import ROUNDING, TOLERANCE, Evidence, Mixture, least_favourable
 from algorithms.errors import Unsupported
 from algorithms.steps import Table
 

@@ -8,9 +8,9 @@ from typing import NamedTuple
 import numpy as np
 
 from algorithms.errors import TrialFailed, Unsupported
-from algorithms.plugins import REQUIRED
-from algorithms.setting import Setting
-from algorithms.trials import simulate
+from algorithms.simulation.plugins import REQUIRED
+from algorithms.simulation.setting import Setting
+from algorithms.simulation.trials import simulate
 
 _FRAME_TRIALS = 1000
 _FALSE_ALARM = 1e-6

@@ -12,10 +12,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from algorithms import capacity_policies as policies
 from algorithms.arguments import flips, real, whole
-from algorithms.capacity_policies import History
-from algorithms.capacity_prior import least_favourable
+from algorithms.capacity import policies
+from algorithms.capacity.policies import History
+from algorithms.capacity.prior import least_favourable
 from algorithms.errors import BadParameter
 from algorithms.steps import Table
 

@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from algorithms.plugins import ASSUMPTIONS
-from algorithms.setting import Setting
+from algorithms.simulation.plugins import ASSUMPTIONS
+from algorithms.simulation.setting import Setting
 
 
 def curve_facts(setting: Setting, n: int) -> dict[str, Any]:

@@ -9,9 +9,9 @@ import numpy as np
 
 from algorithms.channel import Channel
 from algorithms.errors import BadParameter, Unsupported, number
-from algorithms.law import Law
-from algorithms.plugins import ASSUMPTIONS, ChannelFamily, Learner
 from algorithms.problem import Problem
+from algorithms.simulation.law import Law
+from algorithms.simulation.plugins import ASSUMPTIONS, ChannelFamily, Learner
 
 Target = None | float | Law | tuple[float, ...] | str
 """Uniform; a threshold; a threshold that moves with n; a normal; one of a channel's own."""

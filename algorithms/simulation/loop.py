@@ -7,10 +7,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from algorithms import frames, stream, vectors
+from algorithms import stream, vectors
+from algorithms.metrics.regret import threshold_regret
+from algorithms.metrics.regret_halfspace import halfspace_regret
 from algorithms.noise import Flips, Noise, risk
-from algorithms.regret import threshold_regret
-from algorithms.regret_halfspace import halfspace_regret
+from algorithms.simulation import frames
 from algorithms.steps import ERASED, Table, step
 from algorithms.stream import Key
 from algorithms.variants import either

@@ -9,9 +9,9 @@ import math
 
 import numpy as np
 
-from algorithms import information
-from algorithms.mesh import Focus, Likelihood, Mesh
+from algorithms.learners.gain import information
 from algorithms.noise import Noise
+from algorithms.posteriors.mesh import Focus, Likelihood, Mesh
 from algorithms.steps import Table, routine, step
 from algorithms.stream import Key
 

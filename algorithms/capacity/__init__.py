@@ -1,0 +1,1 @@
+"""The minimax regret of a finite class of hypotheses."""

@@ -1,0 +1,1 @@
+"""Constants that several learners derive from the noise level and the budget."""

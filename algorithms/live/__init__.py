@@ -1,0 +1,1 @@
+"""Searches on labels that the user supplies, one at a time."""

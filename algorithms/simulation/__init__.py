@@ -1,0 +1,1 @@
+"""The trial loop, and everything that sets it up, compiles it and checks it."""
