@@ -4,13 +4,13 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from analysis.comparison import compare
     from analysis.errors import AnalysisError
-    from analysis.inverse import labels_needed
-    from analysis.outputs import analyze
-    from analysis.results import load
-    from analysis.scaling import fit_scaling
-    from analysis.tables import fit_rates, summarize
+    from analysis.report.outputs import analyze
+    from analysis.store.results import load
+    from analysis.tables.comparison import compare
+    from analysis.tables.inverse import labels_needed
+    from analysis.tables.scaling import fit_scaling
+    from analysis.tables.summary import fit_rates, summarize
 
 __all__ = [
     "AnalysisError",
@@ -26,13 +26,13 @@ __all__ = [
 # Actors import this package to encode parts, and should not pay for polars, scipy or matplotlib.
 _MODULES = {
     "AnalysisError": "errors",
-    "analyze": "outputs",
-    "compare": "comparison",
-    "fit_rates": "tables",
-    "fit_scaling": "scaling",
-    "labels_needed": "inverse",
-    "load": "results",
-    "summarize": "tables",
+    "analyze": "report.outputs",
+    "compare": "tables.comparison",
+    "fit_rates": "tables.summary",
+    "fit_scaling": "tables.scaling",
+    "labels_needed": "tables.inverse",
+    "load": "store.results",
+    "summarize": "tables.summary",
 }
 
 

@@ -44,7 +44,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     if "probability" in given and "labels_for" not in given:
         parser.error("--probability needs --labels-for")
     options = {field.name: given[field.name] for field in fields(Options) if field.name in given}
-    from analysis import terminal  # after --help, which need not wait for polars
+    from analysis.report import terminal  # after --help, which need not wait for polars
 
     try:
         with warnings.catch_warnings(record=True) as notes:

@@ -19,8 +19,8 @@ import analysis
 from algorithms.simulation.resampling import resample
 from algorithms.simulation.setting import Setting
 from algorithms.simulation.trials import simulate
-from analysis.folder import Folder
-from analysis.parts import encode
+from analysis.store.folder import Folder
+from analysis.store.parts import encode
 from sweep import catalog
 
 

@@ -16,8 +16,8 @@ import numpy as np
 
 from algorithms.simulation.setting import Setting
 from algorithms.simulation.trials import Outcomes
-from analysis.folder import Folder
-from analysis.parts import encode
+from analysis.store.folder import Folder
+from analysis.store.parts import encode
 from sweep import catalog
 
 ROWS_A_PART = 1_000_000

@@ -17,7 +17,7 @@ from typing import Any
 from unittest.mock import patch
 from urllib.parse import urlsplit
 
-from analysis.files import Files
+from analysis.store.files import Files
 from sweep import console
 from sweep.config import Cluster
 from sweep.errors import SweepError, refusal

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, Self, TypeVar
 from algorithms.simulation.law import Law
 from algorithms.simulation.setting import Target
 from analysis.options import Options
-from analysis.parts import METRICS
+from analysis.store.parts import METRICS
 from sweep import console, limits, values
 from sweep.catalog import GROUPS, Catalog
 from sweep.compose import defaults
@@ -231,4 +231,4 @@ def _analysis(given: Mapping[str, Any]) -> Options:
         key: list(map(values.scalar, value)) if isinstance(value, list) else values.scalar(value)
         for key, value in given.items()
     }
-    return Options.parse(options | {"worst": values.flag("analysis.worst", given["worst"])})
+    return Options.parse(options | {"worst": values.flag("analysis.stats.worst", given["worst"])})

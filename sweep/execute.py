@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 
-from analysis.folder import Folder
-from analysis.overlap import Coverage
-from analysis.parts import Encoded, Part
+from analysis.store.folder import Folder
+from analysis.store.overlap import Coverage
+from analysis.store.parts import Encoded, Part
 from sweep import console
 from sweep.grid import Planned
 from sweep.interrupts import Interrupts
@@ -91,7 +91,7 @@ class Executor:
         A curve is judged at fixed counts and on exactly those trials, so the outcome depends
         neither on the workers nor on what was stored before.
         """
-        from analysis.precision import is_tight
+        from analysis.stats.precision import is_tight
 
         most = {planned.curve.id: planned.trials for planned in curves}
         growing = [first_round(planned) for planned in curves]

@@ -12,7 +12,7 @@ from algorithms.errors import BadParameter, Unsupported
 from algorithms.simulation.resampling import check_resampling
 from algorithms.simulation.setting import Setting
 from algorithms.simulation.trials import has_regret
-from analysis.curve import Curve
+from analysis.store.curve import Curve
 from sweep import console, limits
 from sweep.config import Choice, Config
 from sweep.errors import SweepError, refusal

@@ -14,10 +14,10 @@ from algorithms.arguments import whole
 from algorithms.errors import BadParameter, TrialFailed
 from algorithms.simulation.replay import Trace, trace
 from algorithms.steps import ERASED
-from analysis.files import Files, Out
-from analysis.folder import Folder
-from analysis.overlap import Block, Share, shares
-from analysis.subject import Subject, joined, subjects
+from analysis.store.curve_info import Subject, joined, subjects
+from analysis.store.files import Files, Out
+from analysis.store.folder import Folder
+from analysis.store.overlap import Block, Share, shares
 from sweep import console, replay_figure, stored
 from sweep.errors import SweepError
 

@@ -9,9 +9,9 @@ from itertools import groupby
 from typing import NamedTuple
 
 import analysis
-from analysis.folder import Folder
-from analysis.overlap import Coverage
-from analysis.runs import Run, Wanted
+from analysis.store.folder import Folder
+from analysis.store.overlap import Coverage
+from analysis.store.runs import Run, Wanted
 from sweep import checks, cluster, console, stored
 from sweep.config import Cluster, Config
 from sweep.console import CONTINUE, counted

@@ -10,11 +10,11 @@ import numpy as np
 
 from algorithms.errors import TrialFailed
 from algorithms.simulation.setting import Setting
-from analysis.curve import Curve
-from analysis.files import Out
-from analysis.folder import DamagedPart, Folder
-from analysis.overlap import Block, Share
-from analysis.parts import Part
+from analysis.store.curve import Curve
+from analysis.store.files import Out
+from analysis.store.folder import DamagedPart, Folder
+from analysis.store.overlap import Block, Share
+from analysis.store.parts import Part
 from sweep import console, values
 from sweep.catalog import GROUPS, Catalog
 from sweep.config import parse_target

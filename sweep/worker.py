@@ -9,7 +9,7 @@ import numpy as np
 
 from algorithms.errors import TrialFailed
 from algorithms.simulation.trials import Outcomes, simulate
-from analysis.parts import Encoded, encode
+from analysis.store.parts import Encoded, encode
 from sweep import console
 from sweep.plugin import users_traceback
 from sweep.recipe import Recipe

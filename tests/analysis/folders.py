@@ -7,8 +7,8 @@ import polars as pl
 
 from algorithms.simulation.resampling import resample
 from algorithms.simulation.trials import Outcomes, simulate
-from analysis.folder import Folder
-from analysis.parts import encode
+from analysis.store.folder import Folder
+from analysis.store.parts import encode
 from tests.algorithms.settings import setting
 
 __all__ = ["invent", "only", "renamed", "run", "run_populations", "setting"]

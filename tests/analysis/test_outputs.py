@@ -14,15 +14,15 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import analysis
-from analysis import drawing, latex
 from analysis.__main__ import main
-from analysis.charts import MOST_CURVES, charts
-from analysis.curve import Curve
-from analysis.folder import Folder
 from analysis.options import Options
-from analysis.results import Results
-from analysis.runs import Run, Wanted
-from analysis.study import headlines, study
+from analysis.report import drawing, latex
+from analysis.report.charts import MOST_CURVES, charts
+from analysis.store.curve import Curve
+from analysis.store.folder import Folder
+from analysis.store.results import Results
+from analysis.store.runs import Run, Wanted
+from analysis.tables.study import headlines, study
 from tests.analysis.folders import invent, only, renamed, setting
 
 FORMAT_1 = Path(__file__).parent / "format_1"

@@ -5,9 +5,9 @@ import pytest
 
 import analysis
 from analysis import AnalysisError
-from analysis.curve import Curve
-from analysis.folder import Folder
-from analysis.precision import is_tight
+from analysis.stats.precision import is_tight
+from analysis.store.curve import Curve
+from analysis.store.folder import Folder
 from tests.analysis.folders import invent, only, renamed, setting
 
 BSC = setting("pba", "bsc", p=0.1)

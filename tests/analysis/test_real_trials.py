@@ -9,7 +9,7 @@ import pytest
 
 import analysis
 from algorithms.simulation.plugins import Learner
-from analysis.verdicts import ATTAINS, FASTER, NO_BOUND, SLOWER, UNDECIDED
+from analysis.theory.verdicts import ATTAINS, FASTER, NO_BOUND, SLOWER, UNDECIDED
 from tests.analysis import peeker
 from tests.analysis.folders import only, run, run_populations, setting
 

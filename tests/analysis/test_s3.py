@@ -8,7 +8,7 @@ from moto.server import ThreadedMotoServer
 from polars.testing import assert_frame_equal
 
 import analysis
-from analysis.folder import Folder
+from analysis.store.folder import Folder
 from tests.analysis.folders import invent, setting
 
 

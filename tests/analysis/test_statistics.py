@@ -12,8 +12,8 @@ from polars.testing import assert_frame_equal
 from scipy import stats
 
 import analysis
-from analysis import tally
-from analysis.estimators import binomial_quantile
+from analysis.stats import tally
+from analysis.stats.estimators import binomial_quantile
 from tests.analysis.folders import invent, only, setting
 
 BSC = setting("pba", "bsc", p=0.1)

@@ -17,11 +17,11 @@ from hypothesis import strategies as st
 import analysis
 from algorithms.simulation.law import Law
 from analysis import AnalysisError
-from analysis.curve import Curve
-from analysis.files import Files
-from analysis.folder import Folder
-from analysis.overlap import Block, Coverage, Spans, shares
-from analysis.parts import SCHEMAS
+from analysis.store.curve import Curve
+from analysis.store.files import Files
+from analysis.store.folder import Folder
+from analysis.store.overlap import Block, Coverage, Spans, shares
+from analysis.store.parts import SCHEMAS
 from tests.analysis.folders import invent, setting
 
 PBA = setting("pba", "bsc", p=0.1)
@@ -230,6 +230,7 @@ def test_a_sweep_may_not_write_over_a_users_files(tmp_path):
 
 
 def test_actors_import_the_storage_without_the_heavy_libraries():
-    code = "import sys, analysis.folder; print({'polars', 'scipy', 'matplotlib'} & {*sys.modules})"
+    heavy = {"polars", "scipy", "matplotlib"}
+    code = f"import sys, analysis.store.folder; print({heavy} & set(sys.modules))"
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True)
     assert done.stdout == "set()\n"

@@ -13,9 +13,9 @@ from scipy import optimize
 import analysis
 from algorithms.channel import Channel
 from algorithms.simulation.plugins import ChannelFamily
-from analysis import bounds, information
-from analysis.series import TYPICAL
-from analysis.verdicts import ATTAINS, FASTER, NO_BOUND, SLOWER, UNDECIDED
+from analysis.stats.series import TYPICAL
+from analysis.theory import bounds, information
+from analysis.theory.verdicts import ATTAINS, FASTER, NO_BOUND, SLOWER, UNDECIDED
 from tests.analysis.folders import invent, only, renamed, setting
 
 N = np.geomspace(100, 10**5, 13).round().astype(int)

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 import sweep
-from analysis.folder import Folder
+from analysis.store.folder import Folder
 from sweep import cluster
 from tests.sweep.harness import inline, parts, psutil, rows, running, write
 

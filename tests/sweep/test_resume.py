@@ -16,7 +16,7 @@ from hypothesis import strategies as st
 import sweep
 from algorithms.simulation import trials
 from algorithms.simulation.resampling import resample
-from analysis.folder import Folder
+from analysis.store.folder import Folder
 from sweep import cli, schedule, stored
 from sweep.recipe import Recipe
 from tests.algorithms.settings import setting

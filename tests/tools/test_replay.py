@@ -12,8 +12,8 @@ from algorithms.posteriors import segments
 from algorithms.simulation import trials
 from algorithms.simulation.law import Law
 from algorithms.simulation.replay import trace
-from analysis import parts
-from analysis.folder import Folder
+from analysis.store import parts
+from analysis.store.folder import Folder
 from sweep import cli
 from sweep.replay import main, replay
 from tests.algorithms.settings import setting

@@ -13,9 +13,9 @@ import pyarrow.parquet as pq
 from pyarrow.fs import FileType
 
 from analysis.errors import AnalysisError
-from analysis.files import TEMPORARY, Files, Out
-from analysis.overlap import Block, Share, shares
-from analysis.parts import (
+from analysis.store.files import TEMPORARY, Files, Out
+from analysis.store.overlap import Block, Share, shares
+from analysis.store.parts import (
     FOOTER_KEY,
     FORMAT,
     SCHEMAS,
@@ -25,7 +25,7 @@ from analysis.parts import (
     encode_columns,
     fresh_name,
 )
-from analysis.runs import Run
+from analysis.store.runs import Run
 
 MARKER = "format.json"
 _OURS = {*SCHEMAS, "runs", "figures", "summary.csv", "rates.csv", "report.html"}

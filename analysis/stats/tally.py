@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from analysis.folder import Folder
-from analysis.overlap import Block, Share
-from analysis.parts import METRICS
+from analysis.store.folder import Folder
+from analysis.store.overlap import Block, Share
+from analysis.store.parts import METRICS
 
 GROUPS = 64
 HUGE = 1e300

@@ -10,10 +10,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from analysis import bounds, information
 from analysis.options import EXPONENTIAL, POWER
-from analysis.series import MEAN, Series
-from analysis.subject import WORST
+from analysis.stats.series import MEAN, Series
+from analysis.store.curve_info import WORST
+from analysis.theory import bounds, information
 
 PASSIVE_RATE = "passive rate"
 _FIRST_LABELS = 10

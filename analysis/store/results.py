@@ -8,12 +8,12 @@ from typing import Any, TypeVar
 import polars as pl
 
 from analysis.errors import AnalysisError
-from analysis.files import Out
-from analysis.folder import DamagedPart, Folder
 from analysis.options import Options
-from analysis.overlap import Coverage, Share, shares
-from analysis.parts import INDEX, SCHEMAS, Part
-from analysis.subject import Subject, subjects
+from analysis.store.curve_info import Subject, subjects
+from analysis.store.files import Out
+from analysis.store.folder import DamagedPart, Folder
+from analysis.store.overlap import Coverage, Share, shares
+from analysis.store.parts import INDEX, SCHEMAS, Part
 
 T = TypeVar("T")
 

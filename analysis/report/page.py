@@ -11,18 +11,18 @@ import jinja2
 import polars as pl
 import yaml
 
-from analysis import display
-from analysis.runs import versions
-from analysis.study import Study
-from analysis.verdicts import FASTER, Finding
+from analysis.report import display
+from analysis.store.runs import versions
+from analysis.tables.study import Study
+from analysis.theory.verdicts import FASTER, Finding
 
 if TYPE_CHECKING:
-    from analysis.drawing import Drawn
+    from analysis.report.drawing import Drawn
 
 _MOST_OPEN_ROWS = 60
 
 
-def page(
+def render(
     study: Study,
     headlines: Sequence[Finding],
     scaling: pl.DataFrame,
@@ -36,7 +36,7 @@ def page(
     environment.filters["yaml"] = partial(
         yaml.safe_dump, default_flow_style=None, sort_keys=False, allow_unicode=True
     )
-    template = resources.files("analysis").joinpath("report.html.jinja").read_text("utf-8")
+    template = resources.files("analysis.report").joinpath("page.html.jinja").read_text("utf-8")
     by_setting = groupby(headlines, lambda finding: finding.series.subject.name.setting)
     return environment.from_string(template).render(
         name=study.results.folder.files.root.rpartition("/")[2],

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from analysis.options import EXPONENTIAL
-from analysis.verdicts import ATTAINS, FASTER, NO_BOUND, SLOWER, UNDECIDED, Finding
+from analysis.theory.verdicts import ATTAINS, FASTER, NO_BOUND, SLOWER, UNDECIDED, Finding
 
 TONES = {
     FASTER: "suspect",

@@ -5,14 +5,14 @@ from collections.abc import Iterable, Sequence
 from functools import partial
 from typing import NamedTuple
 
-from analysis.estimators import estimate
 from analysis.options import BIN_WIDTH, EXPONENTIAL, Options
-from analysis.parts import METRICS
-from analysis.results import Results
-from analysis.series import BEYOND_BIN, MEAN, MEDIAN, TYPICAL, Series
-from analysis.subject import WORST, Subject, reading_order
-from analysis.verdicts import FASTER, Finding, findings
-from analysis.worst import worst_of_targets
+from analysis.stats.estimators import estimate
+from analysis.stats.series import BEYOND_BIN, MEAN, MEDIAN, TYPICAL, Series
+from analysis.stats.worst import worst_of_targets
+from analysis.store.curve_info import WORST, Subject, reading_order
+from analysis.store.parts import METRICS
+from analysis.store.results import Results
+from analysis.theory.verdicts import FASTER, Finding, findings
 
 
 class Study(NamedTuple):

@@ -10,7 +10,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from analysis.parts import Part
+from analysis.store.parts import Part
 
 
 class Block(NamedTuple):

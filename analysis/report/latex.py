@@ -3,8 +3,8 @@
 import re
 from collections.abc import Sequence
 
-from analysis import display
-from analysis.verdicts import Finding
+from analysis.report import display
+from analysis.theory.verdicts import Finding
 
 _ROWS_A_TABLE = 40
 _ESCAPES = str.maketrans(

@@ -9,10 +9,10 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import rel_entr
 
-from analysis import information
 from analysis.options import BIN_WIDTH
-from analysis.series import BEYOND_BIN, MEAN, Series, log2
-from analysis.subject import WORST, Subject
+from analysis.stats.series import BEYOND_BIN, MEAN, Series, log2
+from analysis.store.curve_info import WORST, Subject
+from analysis.theory import information
 
 
 class Bound(NamedTuple):

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from analysis.options import EXPONENTIAL, POWER, Options
-from analysis.series import Estimate, Series, half_width, log2
+from analysis.stats.series import Estimate, Series, half_width, log2
 
 LEAST_CELLS = 3
 

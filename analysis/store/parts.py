@@ -13,7 +13,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from analysis.curve import Curve
+from analysis.store.curve import Curve
 
 if TYPE_CHECKING:
     from algorithms.simulation.setting import Setting

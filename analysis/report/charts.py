@@ -10,14 +10,14 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from analysis import theory
-from analysis.fitting import abscissa, local_slopes
 from analysis.options import EXPONENTIAL, POWER
-from analysis.scaling import families, position
-from analysis.series import FLOORED, MEAN, MEDIAN, TYPICAL, Series, log2
-from analysis.subject import Name, joined
-from analysis.theory import PASSIVE_RATE
-from analysis.verdicts import Finding
+from analysis.stats.fitting import abscissa, local_slopes
+from analysis.stats.series import FLOORED, MEAN, MEDIAN, TYPICAL, Series, log2
+from analysis.store.curve_info import Name, joined
+from analysis.tables.scaling import families, position
+from analysis.theory import theorems
+from analysis.theory.theorems import PASSIVE_RATE
+from analysis.theory.verdicts import Finding
 
 T = TypeVar("T")
 
@@ -180,7 +180,7 @@ def _values(learners: Sequence[str], findings: Sequence[Finding]) -> Panel:
         for style, bound, kind in [
             ("lower", finding.lower, "lower bound"),
             ("upper", finding.upper, "upper bound"),
-            ("asymptote", theory.cramer_rao(series), "asymptote only"),
+            ("asymptote", theorems.cramer_rao(series), "asymptote only"),
         ]:
             if bound:
                 logs = bound.logs[: len(series.n)]
@@ -224,7 +224,7 @@ def _slope_lines(findings: Sequence[Finding], log_x: bool) -> Iterator[Reference
             yield Reference(f"{rate.name} (slope only)", "slope", x, y, findings.index(finding))
 
     series = drawn[0].series
-    passive = theory.margin_exponent(series, active=False)
+    passive = theorems.margin_exponent(series, active=False)
     if passive is None or series.subject.curve.channel == "two_point":
         return
     tops = [heights(f, POWER, passive).max() for f in drawn if not f.series.subject.facts.active]

@@ -8,11 +8,11 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from analysis import display
-from analysis.comparison import EXPONENT_DIFFERENCE, RATIO
-from analysis.series import DOMINATED, FLOORED
-from analysis.theory import ONE_PAIR
-from analysis.verdicts import ATTAINS, FASTER, SLOWER, UNDECIDED, Finding, remedy
+from analysis.report import display
+from analysis.stats.series import DOMINATED, FLOORED
+from analysis.tables.comparison import EXPONENT_DIFFERENCE, RATIO
+from analysis.theory.theorems import ONE_PAIR
+from analysis.theory.verdicts import ATTAINS, FASTER, SLOWER, UNDECIDED, Finding, remedy
 
 _MOST_ROWS, _MOST_REASONS = 40, 4
 _STYLES = {ATTAINS: "green", SLOWER: "yellow", FASTER: "bold red"}

@@ -8,15 +8,15 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from analysis.files import Out
-from analysis.fitting import slope_weights
 from analysis.options import EXPONENTIAL
-from analysis.results import Results
-from analysis.series import MEAN, Estimate
-from analysis.study import study
-from analysis.subject import Subject, joined
-from analysis.tables import SERIES, frame, series_columns, with_interval
-from analysis.verdicts import Finding
+from analysis.stats.fitting import slope_weights
+from analysis.stats.series import MEAN, Estimate
+from analysis.store.curve_info import Subject, joined
+from analysis.store.files import Out
+from analysis.store.results import Results
+from analysis.tables.study import study
+from analysis.tables.summary import SERIES, frame, series_columns, with_interval
+from analysis.theory.verdicts import Finding
 
 _SCALING = {
     **{name: kind for name, kind in SERIES.items() if name != "curve"},

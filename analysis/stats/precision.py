@@ -5,15 +5,15 @@ from contextlib import suppress
 
 import numpy as np
 
-from analysis.curve import Curve
-from analysis.estimators import estimate
-from analysis.fitting import fit
-from analysis.folder import Folder
 from analysis.options import EXPONENTIAL, Options
-from analysis.overlap import Block, shares
-from analysis.series import DOMINATED, MEAN, TYPICAL, Series, log2
-from analysis.subject import subjects
-from analysis.tally import GROUPS
+from analysis.stats.estimators import estimate
+from analysis.stats.fitting import fit
+from analysis.stats.series import DOMINATED, MEAN, TYPICAL, Series, log2
+from analysis.stats.tally import GROUPS
+from analysis.store.curve import Curve
+from analysis.store.curve_info import subjects
+from analysis.store.folder import Folder
+from analysis.store.overlap import Block, shares
 
 
 def is_tight(

@@ -7,15 +7,15 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from analysis import theory
 from analysis.errors import AnalysisError
-from analysis.files import Out
-from analysis.fitting import Fit, abscissa, fit
 from analysis.options import BIN_WIDTH, EXPONENTIAL, Options
-from analysis.results import Results
-from analysis.series import FEW_TRIALS, FLOORED, Series, Statistic, log2
-from analysis.study import measure
-from analysis.tables import CURVE, frame
+from analysis.stats.fitting import Fit, abscissa, fit
+from analysis.stats.series import FEW_TRIALS, FLOORED, Series, Statistic, log2
+from analysis.store.files import Out
+from analysis.store.results import Results
+from analysis.tables.study import measure
+from analysis.tables.summary import CURVE, frame
+from analysis.theory import theorems
 
 _LABELS = {
     **CURVE,
@@ -113,6 +113,6 @@ def _obstacle(series: Series, fitted: Fit | None, error: float) -> str | None:
     widths = subject.cell_fact(BIN_WIDTH, fitted.n)
     if np.ptp(widths) == 0 and error < widths[0]:
         return f"its bins are {widths[0]:.2g} wide"
-    if theory.too_early(series, fitted.n[0]):
+    if theorems.too_early(series, fitted.n[0]):
         return "these n are too small to show its rate"
     return None

@@ -14,7 +14,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
-from analysis.charts import Chart, Panel, Points
+from analysis.report.charts import Chart, Panel, Points
 
 # Okabe and Ito's colours, with a darker yellow. Markers tell the curves apart in grey too.
 _COLOURS = "#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#332288", "#8C8400"

@@ -10,15 +10,15 @@ import numpy as np
 import polars as pl
 
 from analysis.errors import AnalysisError
-from analysis.estimators import estimate
-from analysis.files import Out
-from analysis.fitting import Fit, fit
 from analysis.options import Options
-from analysis.overlap import Block
-from analysis.results import Results
-from analysis.series import Estimate, Series, exp2, half_width, log2
-from analysis.subject import Subject
-from analysis.tables import CURVE, frame, with_interval
+from analysis.stats.estimators import estimate
+from analysis.stats.fitting import Fit, fit
+from analysis.stats.series import Estimate, Series, exp2, half_width, log2
+from analysis.store.curve_info import Subject
+from analysis.store.files import Out
+from analysis.store.overlap import Block
+from analysis.store.results import Results
+from analysis.tables.summary import CURVE, frame, with_interval
 
 _COMPARISON = {
     **dict.fromkeys(("first", "second", "first_curve", "second_curve", "setting"), pl.String),

@@ -6,8 +6,8 @@ from functools import cache
 import numpy as np
 from scipy.special import log_ndtr, ndtri
 
-from analysis.series import Statistic
-from analysis.subject import Facts
+from analysis.stats.series import Statistic
+from analysis.store.curve_info import Facts
 
 
 def _likelihoods(facts: Facts) -> np.ndarray:

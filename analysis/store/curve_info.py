@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from analysis.curve import Curve
 from analysis.options import EXPONENTIAL, POWER
-from analysis.parts import Footer
+from analysis.store.curve import Curve
+from analysis.store.parts import Footer
 
 WORST = "worst"
 """The target of a curve that is the worst of several fixed targets."""
@@ -47,7 +47,7 @@ def joined(pieces: Iterable[str]) -> str:
 
 @dataclass(frozen=True)
 class Facts:
-    """`algorithms.simulation.facts.curve_facts`. A fact that a later release adds needs a default here."""
+    """What `curve_facts` stored. A fact that a later release adds needs a default here."""
 
     active: bool
     knows: str

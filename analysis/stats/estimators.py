@@ -6,11 +6,8 @@ from dataclasses import replace
 import numpy as np
 from scipy.special import bdtr, betaincinv
 
-from analysis.folder import Folder
 from analysis.options import BIN_WIDTH, EXPONENTIAL, Options
-from analysis.overlap import Block, Share
-from analysis.parts import METRICS
-from analysis.series import (
+from analysis.stats.series import (
     DOMINATED,
     FEW_EVENTS,
     FEW_TRIALS,
@@ -24,8 +21,11 @@ from analysis.series import (
     half_width,
     log2,
 )
-from analysis.subject import Subject
-from analysis.tally import HUGE, Tally, rows_by_metric
+from analysis.stats.tally import HUGE, Tally, rows_by_metric
+from analysis.store.curve_info import Subject
+from analysis.store.folder import Folder
+from analysis.store.overlap import Block, Share
+from analysis.store.parts import METRICS
 
 # The effective sample sizes, (Σx)²/Σx², that a mean needs. docs/results.md gives their coverage.
 EXPONENTIAL_ESS, FITTED_ESS, POWER_ESS = 200, 400, 10

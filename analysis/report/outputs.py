@@ -3,17 +3,17 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-from analysis import latex, report, terminal
-from analysis.charts import FILE_NAME, Chart, charts
 from analysis.errors import AnalysisError
-from analysis.files import Files, Out
-from analysis.results import Results
-from analysis.scaling import scaling_table
-from analysis.study import headlines, study
-from analysis.tables import rates_table, summary_table, to_csv
+from analysis.report import latex, page, terminal
+from analysis.report.charts import FILE_NAME, Chart, charts
+from analysis.store.files import Files, Out
+from analysis.store.results import Results
+from analysis.tables.scaling import scaling_table
+from analysis.tables.study import headlines, study
+from analysis.tables.summary import rates_table, summary_table, to_csv
 
 if TYPE_CHECKING:
-    from analysis.drawing import Drawn
+    from analysis.report.drawing import Drawn
 
 _MOST_NAMED = 3
 
@@ -34,7 +34,7 @@ def analyze(out: Out, **options: Any) -> None:
             f"{len(figures)} of {len(wanted)} figures are drawn. For all of them, run"
             f" python -m analysis with --figures {len(wanted)}."
         )
-    page = report.page(found, main, scaling_table(main), figures, [*notes, *undrawn])
+    html = page.render(found, main, scaling_table(main), figures, [*notes, *undrawn])
     contents = {
         "summary.csv": to_csv(summary_table(found.findings)).encode(),
         "rates.csv": to_csv(rates_table(found.findings)).encode(),
@@ -42,7 +42,7 @@ def analyze(out: Out, **options: Any) -> None:
         "rates.tex": latex.rates(main, notes).encode(),
         **{f"figures/{figure.name}.png": figure.png for figure in figures},
         **{f"figures/{figure.name}.pdf": figure.pdf for figure in figures},
-        "report.html": page.encode(),
+        "report.html": html.encode(),
     }
     try:
         _replace_outputs(files, contents)
@@ -59,7 +59,7 @@ def analyze(out: Out, **options: Any) -> None:
 def _draw(wanted: Sequence[Chart]) -> list["Drawn"]:
     if not wanted:
         return []
-    from analysis.drawing import draw  # matplotlib takes half a second to import
+    from analysis.report.drawing import draw  # matplotlib takes half a second to import
 
     return [draw(chart) for chart in wanted]
 

@@ -8,11 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from analysis import bounds, theory
-from analysis.estimators import LEAST_POPULATIONS
-from analysis.fitting import LEAST_CELLS, Fit, fit
 from analysis.options import BIN_WIDTH, EXPONENTIAL, POWER, Options
-from analysis.series import (
+from analysis.stats.estimators import LEAST_POPULATIONS
+from analysis.stats.fitting import LEAST_CELLS, Fit, fit
+from analysis.stats.series import (
     DOMINATED,
     FEW_EVENTS,
     FEW_TRIALS,
@@ -22,7 +21,8 @@ from analysis.series import (
     Series,
     log2,
 )
-from analysis.theory import NoBound, Rate
+from analysis.theory import bounds, theorems
+from analysis.theory.theorems import NoBound, Rate
 
 ATTAINS = "attains the bound"
 SLOWER = "slower than the bound"
@@ -60,7 +60,7 @@ class Finding:
 
     @cached_property
     def best(self) -> Rate | NoBound:
-        best = theory.best_rate(self.series)
+        best = theorems.best_rate(self.series)
         if isinstance(best, Rate) and self.law != self.series.law:
             return NoBound(f"The theory's law is {self.series.law}, and {self.law} was asked for.")
         return best
@@ -70,8 +70,8 @@ class Finding:
         return self.best if isinstance(self.best, Rate) else None
 
     @cached_property
-    def guarantee(self) -> theory.Guarantee | None:
-        return theory.guarantee(self.series) if self.law == self.series.law else None
+    def guarantee(self) -> theorems.Guarantee | None:
+        return theorems.guarantee(self.series) if self.law == self.series.law else None
 
     @cached_property
     def lower(self) -> bounds.Bound | None:
@@ -168,7 +168,7 @@ def _against_rate(finding: Finding, fitted: Fit, rate: Rate) -> Verdict:
         return Verdict(UNDECIDED, f"{reason} Use more values of n, over a wider range.")
     if high < slow:
         reason = f"The exponent's interval lies below {allowed}"
-        if theory.too_early(series, fitted.n[0]):
+        if theorems.too_early(series, fitted.n[0]):
             return Verdict(UNDECIDED, f"{reason}, but μ²n is still too small to tell. Raise n.")
         return Verdict(SLOWER, f"{reason}.")
     if low > fast:
@@ -191,8 +191,8 @@ def _against_rate(finding: Finding, fitted: Fit, rate: Rate) -> Verdict:
     early = fitted.law == EXPONENTIAL and rate.exponent * fitted.n[-1] < _FIRST_BITS
     if early or slow <= rate.exponent / 2:
         return Verdict(UNDECIDED, f"It is within {allowed}, but these n are too small to tell.")
-    if fitted.law == POWER and rate.name != theory.PASSIVE_RATE:
-        passive = theory.margin_exponent(series, active=False)
+    if fitted.law == POWER and rate.name != theorems.PASSIVE_RATE:
+        passive = theorems.margin_exponent(series, active=False)
         if passive is not None and low <= passive:
             return Verdict(UNDECIDED, f"It cannot be told from the passive {passive:.3g}. Raise n.")
         # A learner with a fixed step keeps up at first, and only then falls behind.

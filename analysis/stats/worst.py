@@ -6,9 +6,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from analysis.curve import Curve
-from analysis.series import FLOORED, MEAN, Series, Statistic, exp2, half_width, log2
-from analysis.subject import WORST, Subject
+from analysis.stats.series import FLOORED, MEAN, Series, Statistic, exp2, half_width, log2
+from analysis.store.curve import Curve
+from analysis.store.curve_info import WORST, Subject
 
 
 def worst_of_targets(series: Iterable[Series], requested: bool) -> list[Series]:

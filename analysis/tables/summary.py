@@ -6,15 +6,15 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from analysis import theory
-from analysis.bounds import Bound
-from analysis.files import Out
-from analysis.fitting import local_slopes
 from analysis.options import POWER
-from analysis.results import Results
-from analysis.series import Estimate, Series, exp2
-from analysis.study import study
-from analysis.verdicts import Finding
+from analysis.stats.fitting import local_slopes
+from analysis.stats.series import Estimate, Series, exp2
+from analysis.store.files import Out
+from analysis.store.results import Results
+from analysis.tables.study import study
+from analysis.theory import theorems
+from analysis.theory.bounds import Bound
+from analysis.theory.verdicts import Finding
 
 Schema = Mapping[str, Any]
 
@@ -146,7 +146,7 @@ def _rate(finding: Finding) -> dict[str, Any]:
     if finding.upper:
         row |= {"guarantee": finding.upper.name, "guarantee_holds": len(finding.above_upper) == 0}
     if series.subject.informative and (finding.law == POWER or series.subject.facts.kappa == 1):
-        row["passive_exponent"] = theory.margin_exponent(series, active=False)
+        row["passive_exponent"] = theorems.margin_exponent(series, active=False)
     return row
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import stdtrit
 
 from analysis.options import BIN_WIDTH, EXPONENTIAL, POWER
-from analysis.subject import Subject
+from analysis.store.curve_info import Subject
 
 FEW_TRIALS = "too few trials"
 FLOORED = "floored"

@@ -1,0 +1,1 @@
+"""What people read: the terminal, the figures, LaTeX and the page."""

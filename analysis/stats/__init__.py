@@ -1,0 +1,1 @@
+"""From stored rows to statistics with intervals, and to fitted exponents."""

@@ -1,0 +1,1 @@
+"""The tables that the public calls return."""

@@ -1,0 +1,1 @@
+"""The bounds, and the verdict on a curve against them."""
