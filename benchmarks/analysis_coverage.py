@@ -21,7 +21,7 @@ from algorithms.simulation.setting import Setting
 from algorithms.simulation.trials import simulate
 from analysis.store.folder import Folder
 from analysis.store.parts import encode
-from sweep import catalog
+from sweep.plugins import catalog
 
 
 def setting(learner: str, channel: str, tuning: dict | None = None, **noise: float) -> Setting:

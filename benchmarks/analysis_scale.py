@@ -18,7 +18,7 @@ from algorithms.simulation.setting import Setting
 from algorithms.simulation.trials import Outcomes
 from analysis.store.folder import Folder
 from analysis.store.parts import encode
-from sweep import catalog
+from sweep.plugins import catalog
 
 ROWS_A_PART = 1_000_000
 # VmHWM, unlike ru_maxrss, does not start from the parent's peak.

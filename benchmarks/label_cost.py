@@ -15,7 +15,7 @@ import numpy as np
 from algorithms.simulation.setting import Setting
 from algorithms.simulation.trials import simulate
 from benchmarks.baselines import fused_bisection, numpy_bisection
-from sweep import catalog
+from sweep.plugins import catalog
 
 Timer = Callable[[], float]
 NOISES = {"bsc": {"p": 0.1}, "tsybakov": {"kappa": 2, "mu": 0.5}}

@@ -38,6 +38,6 @@ def run(*arguments: str | os.PathLike[str]) -> Path | str:
     Returns the results folder, or its URI. Raises `SweepError` if the config is refused or if any
     planned trial is not stored.
     """
-    from sweep import cli  # Hydra and numba take a second to load
+    from sweep.commands import cli  # Hydra and numba take a second to load
 
     return cli.sweep([os.fspath(argument) for argument in arguments])

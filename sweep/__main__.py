@@ -6,6 +6,6 @@ if __name__ == "__main__":
     if sys.path[0] == os.getcwd():
         sys.path.append(sys.path.pop(0))
 
-    from sweep.cli import main
+    from sweep.commands.cli import main
 
     sys.exit(main(sys.argv[1:]))

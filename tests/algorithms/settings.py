@@ -3,7 +3,7 @@
 import numpy as np
 
 from algorithms.simulation.setting import Setting
-from sweep import catalog
+from sweep.plugins import catalog
 
 
 def setting(learner, channel, *, d=1, target=None, seed=0, tuning=None, **noise):

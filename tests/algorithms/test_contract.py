@@ -13,7 +13,7 @@ from algorithms.errors import BadParameter, TrialFailed, Unsupported
 from algorithms.simulation import contract
 from algorithms.simulation.plugins import ChannelFamily, Learner
 from algorithms.simulation.trials import simulate
-from sweep import catalog
+from sweep.plugins import catalog
 from tests.algorithms.settings import setting
 
 must_compile = pytest.mark.filterwarnings(

@@ -11,9 +11,9 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 import sweep
-from sweep import compose, overrides
-from sweep.catalog import Catalog
-from sweep.config import Config
+from sweep.config import compose, overrides
+from sweep.config.schema import Config
+from sweep.plugins.catalog import Catalog
 
 ROOT = Path(sweep.__file__).resolve().parent.parent
 PATIENCE = 300

@@ -12,9 +12,11 @@ from hypothesis import strategies as st
 import sweep
 from algorithms.simulation.law import Law
 from analysis.options import Options
-from sweep import cli, compose, values
-from sweep.catalog import Catalog
-from sweep.grid import expand
+from sweep import values
+from sweep.commands import cli
+from sweep.config import compose
+from sweep.plan.expansion import expand
+from sweep.plugins.catalog import Catalog
 from tests.sweep.harness import config, write
 
 REFUSED = {

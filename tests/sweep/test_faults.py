@@ -8,10 +8,10 @@ import time
 from tests.sweep.harness import inline, parts, rows
 
 SWEEP = """if True:
-    import sys, analysis, sweep.cli, sweep.schedule
+    import sys, analysis, sweep.commands.cli, sweep.execution.schedule
     analysis.analyze = lambda out: None
-    sweep.schedule.PART_ROWS = int(sys.argv[1])
-    sys.exit(sweep.cli.main(["cluster=inline", *sys.argv[2:]]))"""
+    sweep.execution.schedule.PART_ROWS = int(sys.argv[1])
+    sys.exit(sweep.commands.cli.main(["cluster=inline", *sys.argv[2:]]))"""
 """The command with small parts, so that most of its time goes into writing them."""
 
 

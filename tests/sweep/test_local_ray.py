@@ -11,7 +11,7 @@ import pytest
 
 import sweep
 from analysis.store.folder import Folder
-from sweep import cluster
+from sweep.execution import cluster
 from tests.sweep.harness import inline, parts, psutil, rows, running, write
 
 GRID = ("grid.algorithm=[pba,spm]", "grid.d=[1,3]", "grid.p=[0.1,0.2]", "grid.n=[10,50]")
@@ -26,7 +26,7 @@ def test_rows_are_the_same_inline_and_on_any_number_of_workers_twice_in_one_scri
         f"""
         import os
         import ray, sweep, analysis
-        from sweep import schedule
+        from sweep.execution import schedule
 
         analysis.analyze = lambda out: None
         schedule.PART_ROWS = 500

@@ -11,8 +11,9 @@ import pytest
 
 import sweep
 from algorithms.simulation.trials import simulate
-from sweep import cli, stored
-from sweep.catalog import Catalog
+from sweep.commands import cli
+from sweep.plan import stored
+from sweep.plugins.catalog import Catalog
 from tests.sweep.harness import ROOT, inline, parts, rows, write
 
 COMPILED = """
@@ -236,8 +237,8 @@ def test_a_broken_plug_in_is_refused_with_its_cause(source, yaml, message):
 
 def test_the_catalog_loads_neither_hydra_nor_ray():
     script = """if True:
-        import sys, sweep.catalog
-        assert "pba" in sweep.catalog.learners() and "bsc" in sweep.catalog.channels()
+        import sys, sweep.plugins.catalog
+        assert "pba" in sweep.plugins.catalog.learners() and "bsc" in sweep.plugins.catalog.channels()
         assert not {"hydra", "ray"} & sys.modules.keys()"""
     assert subprocess.run([sys.executable, "-c", script], cwd=ROOT).returncode == 0
 

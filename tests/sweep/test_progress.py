@@ -1,8 +1,8 @@
 import io
 import sys
 
-from sweep import progress
-from sweep.progress import Progress
+from sweep.execution import progress
+from sweep.execution.progress import Progress
 
 
 def test_plain_lines_give_trials_speed_and_time_left(capsys, monkeypatch):

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 import sweep
-from sweep import cli
+from sweep.commands import cli
 from tests.sweep.harness import ROOT, inline, rows, write
 
 SMALL = ("grid.p=[0.1,0.2]", "grid.n=[10,20]", "trials=200")
@@ -74,7 +74,7 @@ def test_workers_run_the_drivers_own_code_and_refuse_another_release(head, node,
     edited = tmp_path / "edited"
     for package in ("algorithms", "analysis", "conf", "sweep"):
         shutil.copytree(ROOT / package, edited / package, ignore=shutil.ignore_patterns("*.nb?"))
-    with (edited / "sweep/worker.py").open("a") as file:
+    with (edited / "sweep/execution/worker.py").open("a") as file:
         file.write("\nwork = lambda batch: Report(fault=Fault((10,), range(1), __file__))\n")
     arguments = ("-m", "sweep", *remote(head, "grid.n=10"))
     output = spawn(*arguments, env={"PYTHONPATH": str(edited)}).ends_with(1)

@@ -17,8 +17,10 @@ import sweep
 from algorithms.simulation import trials
 from algorithms.simulation.resampling import resample
 from analysis.store.folder import Folder
-from sweep import cli, schedule, stored
-from sweep.recipe import Recipe
+from sweep.commands import cli
+from sweep.execution import schedule
+from sweep.plan import stored
+from sweep.plan.recipe import Recipe
 from tests.algorithms.settings import setting
 from tests.sweep.harness import inline, parts, rows
 
@@ -60,7 +62,9 @@ def test_reordering_computes_nothing_and_a_new_value_only_its_cells():
 
 def test_a_finished_sweep_starts_no_cluster(monkeypatch):
     inline(*SMALL)
-    monkeypatch.setattr("sweep.cluster.open_pool", lambda *_: pytest.fail("started a cluster"))
+    monkeypatch.setattr(
+        "sweep.execution.cluster.open_pool", lambda *_: pytest.fail("started a cluster")
+    )
     assert cli.main([*SMALL, "cluster=local"]) == 0
 
 

@@ -10,9 +10,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from sweep.grid import Planned
-from sweep.schedule import PART_ROWS, Schedule, Work
-from sweep.worker import Fault, Report
+from sweep.execution.schedule import PART_ROWS, Schedule, Work
+from sweep.execution.worker import Fault, Report
+from sweep.plan.expansion import Planned
 
 
 def curve(name, trials, budgets=(10, 20)):

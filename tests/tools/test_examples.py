@@ -14,7 +14,7 @@ import analysis
 from algorithms import ThresholdSearch
 from algorithms.simulation import trials
 from algorithms.simulation.setting import Setting
-from sweep.catalog import Catalog
+from sweep.plugins.catalog import Catalog
 from tests.sweep.harness import ROOT
 
 EXAMPLES = ROOT / "examples"

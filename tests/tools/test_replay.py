@@ -14,8 +14,9 @@ from algorithms.simulation.law import Law
 from algorithms.simulation.replay import trace
 from analysis.store import parts
 from analysis.store.folder import Folder
-from sweep import cli
-from sweep.replay import main, replay
+from sweep.commands import cli
+from sweep.commands.replay import main
+from sweep.replay import replay
 from tests.algorithms.settings import setting
 from tests.sweep.harness import write
 

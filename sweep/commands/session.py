@@ -12,17 +12,19 @@ import analysis
 from analysis.store.folder import Folder
 from analysis.store.overlap import Coverage
 from analysis.store.runs import Run, Wanted
-from sweep import checks, cluster, console, stored
-from sweep.config import Cluster, Config
+from sweep import console
+from sweep.config.schema import Cluster, Config
 from sweep.console import CONTINUE, counted
 from sweep.errors import Incomplete
-from sweep.execute import Executor, first_round, missing
-from sweep.forecast import forecast
-from sweep.grid import Grid, Planned, expand
+from sweep.execution import cluster
+from sweep.execution.execute import Executor, first_round, missing
+from sweep.execution.forecast import forecast
+from sweep.execution.pool import Pool
+from sweep.execution.worker import Fault
 from sweep.interrupts import Interrupts
-from sweep.pool import Pool
-from sweep.recipe import show_budgets
-from sweep.worker import Fault
+from sweep.plan import checks, stored
+from sweep.plan.expansion import Grid, Planned, expand
+from sweep.plan.recipe import show_budgets
 
 _LISTED = 40
 

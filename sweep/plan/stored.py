@@ -16,12 +16,12 @@ from analysis.store.folder import DamagedPart, Folder
 from analysis.store.overlap import Block, Share
 from analysis.store.parts import Part
 from sweep import console, values
-from sweep.catalog import GROUPS, Catalog
-from sweep.config import parse_target
+from sweep.config.schema import parse_target
 from sweep.errors import SweepError
-from sweep.grid import Planned
-from sweep.plugin import Plugin
-from sweep.recipe import Recipe
+from sweep.plan.expansion import Planned
+from sweep.plan.recipe import Recipe
+from sweep.plugins.catalog import GROUPS, Catalog
+from sweep.plugins.plugin import Plugin
 
 _RECHECKED = {"trial": 16, "population": 1}
 _ROUNDING = 1e-9

@@ -10,9 +10,9 @@ from rich.filesize import decimal
 
 from algorithms.simulation.trials import runs
 from sweep import console
-from sweep.config import Cluster
-from sweep.schedule import PART_ROWS, Work
-from sweep.worker import Batch, work
+from sweep.config.schema import Cluster
+from sweep.execution.schedule import PART_ROWS, Work
+from sweep.execution.worker import Batch, work
 
 _SAMPLE_SECONDS = 0.05
 _LONGEST_SAMPLE = 10_000

@@ -9,7 +9,7 @@ from algorithms.simulation.compiler import source_digest
 from algorithms.simulation.setting import Setting, Target
 from algorithms.simulation.trials import Outcomes
 from sweep.errors import shown
-from sweep.plugin import Plugin
+from sweep.plugins.plugin import Plugin
 
 
 @dataclass(frozen=True)

@@ -19,9 +19,9 @@ from omegaconf import OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
 from sweep import console, yamlfile
-from sweep.catalog import CONF, SUFFIXES, Catalog
+from sweep.config.overrides import Override
 from sweep.errors import SweepError, refusal, shown, unknown
-from sweep.overrides import Override
+from sweep.plugins.catalog import CONF, SUFFIXES, Catalog
 
 _SECTIONS = ("grid", "algorithm", "channel", "resampling", "analysis", "cluster")
 _CLUSTER_KEYS = ("kind", "workers", "address", "timeout")

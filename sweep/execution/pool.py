@@ -2,8 +2,8 @@
 
 from typing import Protocol
 
-from sweep.schedule import Lease
-from sweep.worker import Report, work
+from sweep.execution.schedule import Lease
+from sweep.execution.worker import Report, work
 
 
 class Pool(Protocol):

@@ -2,14 +2,16 @@
 
 from collections.abc import Sequence
 
-from sweep import checks, compose, console, overrides
-from sweep.catalog import Catalog
-from sweep.cli import Parser
-from sweep.config import Config
+from sweep import console
+from sweep.commands.cli import Parser
+from sweep.config import compose, overrides
+from sweep.config.overrides import Override
+from sweep.config.schema import Config
 from sweep.errors import SweepError, unknown
-from sweep.grid import expand
-from sweep.overrides import Override
-from sweep.plugin import CODE_KEYS
+from sweep.plan import checks
+from sweep.plan.expansion import expand
+from sweep.plugins.catalog import Catalog
+from sweep.plugins.plugin import CODE_KEYS
 
 _USAGE = """\
 usage: python -m sweep check NAME [--config-dir DIR] [KEY=VALUE ...]

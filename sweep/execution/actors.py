@@ -11,11 +11,12 @@ from typing import Any
 import ray
 from ray.exceptions import RayError, RayTaskError
 
-from sweep import console, outpost
-from sweep.config import Cluster
+from sweep import console
+from sweep.config.schema import Cluster
 from sweep.errors import Incomplete
-from sweep.schedule import Lease
-from sweep.worker import Report
+from sweep.execution import remote_code
+from sweep.execution.schedule import Lease
+from sweep.execution.worker import Report
 
 _POLL_SECONDS = 0.2
 _CENSUS_SECONDS = 1.0
@@ -42,11 +43,11 @@ class ActorPool:
     def __init__(self, cluster: Cluster, home: str | None) -> None:
         """`home` is the user's, if the cluster is embedded: it then sees the driver's files."""
         self._cluster, self._home = cluster, home
-        root = Path(__file__).resolve().parent.parent
-        self._code = str(root) if home is not None else ray.put(outpost.code_under(root))
-        ray.cloudpickle.register_pickle_by_value(outpost)
-        self._class: Any = ray.remote(num_cpus=1)(outpost.Worker)
-        self._versions = outpost.versions()
+        root = Path(__file__).resolve().parents[2]
+        self._code = str(root) if home is not None else ray.put(remote_code.code_under(root))
+        ray.cloudpickle.register_pickle_by_value(remote_code)
+        self._class: Any = ray.remote(num_cpus=1)(remote_code.Worker)
+        self._versions = remote_code.versions()
         self._actors: list[_Actor] = []
         self._cpus = self._failed_starts = 0
         self._census = -math.inf
@@ -120,7 +121,7 @@ class ActorPool:
         for name, ours in self._versions.items():
             if theirs.get(name, ours) != ours:
                 difference = f"a worker has {name} {theirs[name]}, and this process has {ours}"
-                if name == outpost.DISTRIBUTION:
+                if name == remote_code.DISTRIBUTION:
                     raise Incomplete(f"{difference}: install the same release on every node")
                 console.note(f"{difference}: their rows may differ by rounding.")
         actor.starting, self._failed_starts = None, 0

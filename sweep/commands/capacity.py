@@ -11,8 +11,8 @@ from rich.table import Table
 
 from algorithms.capacity.model import ModelCapacity, Policy, model_capacity, threshold_table
 from algorithms.capacity.policies import History
-from sweep import capacity_files
-from sweep.capacity_files import NamedClass
+from sweep.commands import capacity_files
+from sweep.commands.capacity_files import NamedClass
 from sweep.errors import SweepError
 
 _NOISE = ("p", "p0", "p1", "erasure")

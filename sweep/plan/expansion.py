@@ -14,10 +14,10 @@ from algorithms.simulation.setting import Setting
 from algorithms.simulation.trials import has_regret
 from analysis.store.curve import Curve
 from sweep import console, limits
-from sweep.config import Choice, Config
+from sweep.config.schema import Choice, Config
 from sweep.errors import SweepError, refusal
-from sweep.plugin import users_traceback
-from sweep.recipe import Recipe
+from sweep.plan.recipe import Recipe
+from sweep.plugins.plugin import users_traceback
 
 
 class Planned(NamedTuple):

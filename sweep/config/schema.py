@@ -9,10 +9,10 @@ from algorithms.simulation.setting import Target
 from analysis.options import Options
 from analysis.store.parts import METRICS
 from sweep import console, limits, values
-from sweep.catalog import GROUPS, Catalog
-from sweep.compose import defaults
+from sweep.config.compose import defaults
 from sweep.errors import SweepError, refusal, shown, unknown
-from sweep.plugin import Plugin
+from sweep.plugins.catalog import GROUPS, Catalog
+from sweep.plugins.plugin import Plugin
 
 Value = TypeVar("Value")
 

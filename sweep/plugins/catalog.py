@@ -7,9 +7,9 @@ from pathlib import Path
 from algorithms.simulation.plugins import ChannelFamily, Learner
 from sweep import yamlfile
 from sweep.errors import SweepError, shown, unknown
-from sweep.plugin import CODE_KEYS, Plugin
+from sweep.plugins.plugin import CODE_KEYS, Plugin
 
-CONF = Path(__file__).resolve().parent.parent / "conf"
+CONF = Path(__file__).resolve().parents[2] / "conf"
 GROUPS = {
     "experiment": "experiment",
     "algorithm": "learner",

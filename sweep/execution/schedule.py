@@ -11,8 +11,8 @@ from collections import defaultdict, deque
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
-from sweep.grid import Planned
-from sweep.worker import SETUPS_PER_BATCH, Batch, Fault, Report
+from sweep.execution.worker import SETUPS_PER_BATCH, Batch, Fault, Report
+from sweep.plan.expansion import Planned
 
 PART_ROWS = 1_000_000
 PROBE_SECONDS = 1.0

@@ -12,7 +12,7 @@ from sweep import console
 from sweep.errors import SweepError, shown
 from sweep.interrupts import Interrupted, Interrupts
 
-_COMMANDS = {"check": "check_command", "replay": "replay", "capacity": "capacity_command"}
+_COMMANDS = ("check", "replay", "capacity")
 _HELP = """\
 usage: python -m sweep [--config-dir DIR] [-m] [+experiment=NAME] [KEY=VALUE ...]
        python -m sweep check NAME [--config-dir DIR] [KEY=VALUE ...]
@@ -78,7 +78,7 @@ def _command(name: str, arguments: Sequence[str]) -> int:
     from analysis.errors import AnalysisError
 
     try:
-        return import_module(f"sweep.{_COMMANDS[name]}").main(list(arguments))
+        return import_module(f"sweep.commands.{name}").main(list(arguments))
     except AnalysisError as error:
         raise SweepError(str(error)) from None
 
@@ -97,9 +97,10 @@ def sweep(arguments: Sequence[str]) -> Path | str:
 def _sweep(arguments: Sequence[str], interrupts: Interrupts) -> Path | str:
     # These take a second to load, during which a signal should already be handled.
     from analysis.errors import AnalysisError
-    from sweep import compose, overrides, session
-    from sweep.catalog import Catalog
-    from sweep.config import Config
+    from sweep.commands import session
+    from sweep.config import compose, overrides
+    from sweep.config.schema import Config
+    from sweep.plugins.catalog import Catalog
 
     parser = Parser()
     parser.add_argument("-m", "--multirun", action="store_true")
@@ -124,7 +125,7 @@ def _sweep(arguments: Sequence[str], interrupts: Interrupts) -> Path | str:
 
 
 def _show_help(folder: Path | None) -> None:
-    from sweep.catalog import GROUPS, Catalog
+    from sweep.plugins.catalog import GROUPS, Catalog
 
     catalog = Catalog(folder)
     console.say(_HELP)

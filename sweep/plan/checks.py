@@ -7,9 +7,9 @@ from algorithms.errors import BadParameter, Unsupported
 from algorithms.simulation import contract
 from sweep import console
 from sweep.errors import SweepError
-from sweep.grid import Planned
-from sweep.plugin import users_traceback
-from sweep.recipe import Recipe
+from sweep.plan.expansion import Planned
+from sweep.plan.recipe import Recipe
+from sweep.plugins.plugin import users_traceback
 
 
 @contextmanager

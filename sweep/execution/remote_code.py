@@ -36,7 +36,7 @@ class Worker:
         assert spec.loader is not None
         sys.modules["sweep"] = util.module_from_spec(spec)
         spec.loader.exec_module(sys.modules["sweep"])
-        self._work = import_module("sweep.worker").work
+        self._work = import_module("sweep.execution.worker").work
         return versions()
 
     def work(self, batch: bytes) -> bytes:

@@ -19,10 +19,10 @@ from urllib.parse import urlsplit
 
 from analysis.store.files import Files
 from sweep import console
-from sweep.config import Cluster
+from sweep.config.schema import Cluster
 from sweep.errors import SweepError, refusal
+from sweep.execution.pool import InlinePool, Pool
 from sweep.interrupts import Interrupts
-from sweep.pool import InlinePool, Pool
 
 QUIET = {
     "RAY_USAGE_STATS_ENABLED": "0",
@@ -74,7 +74,7 @@ def open_pool(cluster: Cluster, interrupts: Interrupts) -> Iterator[Pool]:
             home = str(Path.home())
             with _environment(_embedded_environment()), interrupts.deferred():
                 _init(cleanup, "cannot start Ray (cluster=inline needs none)", **_embedded(cluster))
-        from sweep.actors import ActorPool
+        from sweep.execution.actors import ActorPool
 
         pool = ActorPool(cluster, home)
         cleanup.callback(pool.close)

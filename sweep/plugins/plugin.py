@@ -15,9 +15,10 @@ from typing import Any, Self
 from algorithms.problem import KNOWLEDGE
 from algorithms.simulation.compiler import source_digest
 from algorithms.simulation.plugins import ASSUMPTIONS, REQUIRED, ChannelFamily, Learner
-from sweep import sources, values, yamlfile
+from sweep import values, yamlfile
 from sweep.errors import SweepError, refusal, unknown
-from sweep.sources import Source
+from sweep.plugins import sources
+from sweep.plugins.sources import Source
 
 AXES = ("p", "kappa", "mu")
 CODE_KEYS = {"algorithm": ("threshold", "halfspace"), "channel": ("code",)}
@@ -177,7 +178,7 @@ def users_traceback(error: BaseException) -> str:
     report.stack[:] = [
         frame
         for frame in report.stack
-        if Path(frame.filename).parent != Path(__file__).parent
+        if not Path(frame.filename).is_relative_to(Path(__file__).parents[1])
         and "importlib" not in frame.filename
     ]
     return "".join(report.format(chain=False)).rstrip()

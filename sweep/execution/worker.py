@@ -11,8 +11,8 @@ from algorithms.errors import TrialFailed
 from algorithms.simulation.trials import Outcomes, simulate
 from analysis.store.parts import Encoded, encode
 from sweep import console
-from sweep.plugin import users_traceback
-from sweep.recipe import Recipe
+from sweep.plan.recipe import Recipe
+from sweep.plugins.plugin import users_traceback
 
 _CHUNK_SECONDS = 0.25
 """Compiled code does not see signals, so it returns this often."""

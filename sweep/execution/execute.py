@@ -9,12 +9,12 @@ from analysis.store.folder import Folder
 from analysis.store.overlap import Coverage
 from analysis.store.parts import Encoded, Part
 from sweep import console
-from sweep.grid import Planned
+from sweep.execution.pool import Pool
+from sweep.execution.progress import Progress
+from sweep.execution.schedule import Costs, Schedule, Work
+from sweep.execution.worker import Fault
 from sweep.interrupts import Interrupts
-from sweep.pool import Pool
-from sweep.progress import Progress
-from sweep.schedule import Costs, Schedule, Work
-from sweep.worker import Fault
+from sweep.plan.expansion import Planned
 
 FIRST_ROUND = {"trial": 256, "population": 8}
 """With `precision`, a curve is judged at this count and at each doubling of it."""

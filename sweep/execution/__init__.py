@@ -1,0 +1,1 @@
+"""Running batches of trials, inline or on Ray, and storing them."""

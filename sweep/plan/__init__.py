@@ -1,0 +1,1 @@
+"""From a config to the curves to run, given what the folder already holds."""

@@ -1,0 +1,1 @@
+"""Finding, loading and versioning plug-ins: ours and the user's."""
