@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from algorithms import line
 from algorithms.posteriors import segments
-from tests.algorithms.naive_bisection import Density
+from tests.algorithms.learners.naive_bisection import Density
 
 LABELS = st.lists(
     st.tuples(st.floats(-2, 3), st.booleans(), st.none() | st.floats(0.01, 0.99)), max_size=25

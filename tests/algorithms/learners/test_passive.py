@@ -7,9 +7,9 @@ from scipy import stats
 from algorithms.errors import BadParameter
 from algorithms.posteriors import erm
 from algorithms.simulation.trials import simulate
-from tests.algorithms import naive_bayes_threshold as bayes
-from tests.algorithms import naive_rivals as naive
 from tests.algorithms.histories import assert_near_reference, history, slope
+from tests.algorithms.learners import naive_bayes_threshold as bayes
+from tests.algorithms.learners import naive_rivals as naive
 from tests.algorithms.settings import setting
 
 # Few distinct points, so that they coincide with each other and with the ends, or lie outside.

@@ -3,8 +3,8 @@ import pytest
 
 from algorithms.errors import BadParameter
 from algorithms.simulation.trials import simulate
-from tests.algorithms import naive_rivals as naive
 from tests.algorithms.histories import assert_near_reference, history, slope
+from tests.algorithms.learners import naive_rivals as naive
 from tests.algorithms.settings import assert_mean, setting
 
 

@@ -5,8 +5,8 @@ from scipy import stats
 from algorithms.errors import BadParameter
 from algorithms.simulation.law import Law
 from algorithms.simulation.trials import simulate
-from tests.algorithms import naive_rivals as naive
 from tests.algorithms.histories import history, slope
+from tests.algorithms.learners import naive_rivals as naive
 from tests.algorithms.settings import setting
 
 

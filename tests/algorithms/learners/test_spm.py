@@ -7,7 +7,7 @@ import pytest
 from algorithms import circle
 from algorithms.errors import Unsupported
 from algorithms.simulation.trials import simulate
-from tests.algorithms import naive_spm
+from tests.algorithms.learners import naive_spm
 from tests.algorithms.settings import assert_mean, setting
 from tests.algorithms.traces import trace
 

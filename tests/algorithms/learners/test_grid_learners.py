@@ -7,7 +7,7 @@ import pytest
 from algorithms.errors import Unsupported
 from algorithms.simulation.facts import cell_facts
 from algorithms.simulation.trials import simulate
-from tests.algorithms.naive_bisection import Bins, bz_in_integers
+from tests.algorithms.learners.naive_bisection import Bins, bz_in_integers
 from tests.algorithms.settings import assert_mean, setting
 from tests.algorithms.traces import trace
 

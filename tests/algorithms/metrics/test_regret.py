@@ -4,7 +4,7 @@ import mpmath
 import numpy as np
 import pytest
 
-from tests.algorithms.naive_bisection import Density
+from tests.algorithms.learners.naive_bisection import Density
 from tests.algorithms.settings import setting
 from tests.algorithms.traces import trace
 

@@ -12,8 +12,8 @@ from algorithms.posteriors import mesh, segments
 from algorithms.simulation.plugins import ChannelFamily
 from algorithms.simulation.setting import Setting
 from algorithms.simulation.trials import simulate
-from tests.algorithms import naive_bayes_threshold as bayes
 from tests.algorithms.histories import history, slope
+from tests.algorithms.learners import naive_bayes_threshold as bayes
 from tests.algorithms.settings import setting
 
 

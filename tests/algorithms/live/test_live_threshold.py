@@ -13,8 +13,8 @@ import algorithms
 from algorithms import BadParameter, ThresholdSearch
 from algorithms.live.threshold import Contradiction
 from algorithms.simulation import loop, trials
+from tests.algorithms.live.oracles import coverage, drive, threshold_oracle
 from tests.algorithms.settings import setting
-from tests.tools.oracles import coverage, drive, threshold_oracle
 
 
 def naive_quantile(history, lo, hi, p0, p1, level):

@@ -5,8 +5,8 @@ import pytest
 
 from algorithms import BadParameter, HalfspaceSearch
 from algorithms.simulation import loop, trials
+from tests.algorithms.live.oracles import drive, halfspace_oracle
 from tests.algorithms.settings import setting
-from tests.tools.oracles import drive, halfspace_oracle
 
 
 def angle(first, second):

@@ -25,7 +25,7 @@ from analysis.store.runs import Run, Wanted
 from analysis.tables.study import headlines, study
 from tests.analysis.folders import invent, only, renamed, setting
 
-FORMAT_1 = Path(__file__).parent / "format_1"
+FORMAT_1 = Path(__file__).parents[1] / "format_1"
 BSC = setting("pba", "bsc", p=0.1)
 N = np.arange(1, 7) * 100
 

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from algorithms import HalfspaceSearch, ThresholdSearch
-from tests.tools.oracles import drive, halfspace_oracle, threshold_oracle
+from tests.algorithms.live.oracles import drive, halfspace_oracle, threshold_oracle
 
 FIXTURES = Path(__file__).parent / "fixtures"
 

@@ -237,8 +237,9 @@ def test_a_broken_plug_in_is_refused_with_its_cause(source, yaml, message):
 
 def test_the_catalog_loads_neither_hydra_nor_ray():
     script = """if True:
-        import sys, sweep.plugins.catalog
-        assert "pba" in sweep.plugins.catalog.learners() and "bsc" in sweep.plugins.catalog.channels()
+        import sys
+        from sweep.plugins import catalog
+        assert "pba" in catalog.learners() and "bsc" in catalog.channels()
         assert not {"hydra", "ray"} & sys.modules.keys()"""
     assert subprocess.run([sys.executable, "-c", script], cwd=ROOT).returncode == 0
 

@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 
 from algorithms.learners.gain import information
 from algorithms.simulation.trials import simulate
-from tests.algorithms import naive_bayes_threshold as bayes
 from tests.algorithms.histories import history, slope
+from tests.algorithms.learners import naive_bayes_threshold as bayes
 from tests.algorithms.settings import setting
 
 MEANS = st.integers(1, 1023).map(lambda k: k / 1024)

@@ -10,8 +10,8 @@ import pytest
 import analysis
 from algorithms.simulation.plugins import Learner
 from analysis.theory.verdicts import ATTAINS, FASTER, NO_BOUND, SLOWER, UNDECIDED
-from tests.analysis import peeker
 from tests.analysis.folders import only, run, run_populations, setting
+from tests.analysis.theory import peeker
 
 CAPACITY, CUTOFF_RATE = 0.531004, 0.321928  # of BSC(0.1)
 DECADES = np.geomspace(10, 10_000, 13).round().astype(int).tolist()

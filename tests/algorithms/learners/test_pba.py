@@ -6,7 +6,7 @@ import pytest
 from scipy import optimize, stats
 
 from algorithms.simulation.trials import simulate
-from tests.algorithms.naive_bisection import Density
+from tests.algorithms.learners.naive_bisection import Density
 from tests.algorithms.settings import assert_mean, setting
 from tests.algorithms.traces import trace
 
