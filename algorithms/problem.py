@@ -9,7 +9,7 @@ from algorithms.noise import Flips, Noise
 KNOWLEDGE = ("nothing", "level", "shape")
 
 
-class Level(NamedTuple):
+class NoiseLevel(NamedTuple):
     """How noisy the labels are. `flips` are those beside the boundary; None at kappa > 1."""
 
     kappa: float
@@ -18,16 +18,20 @@ class Level(NamedTuple):
     flips: Flips | None
 
 
+Level = NoiseLevel
+"""Its name in release 0.1.0, which stored plug-ins may import."""
+
+
 class Problem:
     """The budget `n`, the dimension `d`, and as much of the channel as the learner `knows`."""
 
     def __init__(self, n: int, d: int, channel: Channel, knows: str = "shape") -> None:
         self.n, self.d, self._knows = n, d, knows
-        self._level = Level(channel.kappa, channel.mu, channel.erasure, channel.flips)
+        self._level = NoiseLevel(channel.kappa, channel.mu, channel.erasure, channel.flips)
         self._noise = channel.noise if channel.disclosed is None else channel.disclosed
 
     @property
-    def level(self) -> Level:
+    def level(self) -> NoiseLevel:
         """The noise level, for a learner with `knows: level` or `knows: shape`."""
         if self._knows == "nothing":
             raise BadParameter("knows", self._knows, "level or shape, to read problem.level")

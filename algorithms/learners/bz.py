@@ -13,7 +13,7 @@ from algorithms.learners.tuning import bin_sizes
 from algorithms.learners.tuning.weights import checked_alpha, label_odds
 from algorithms.line import Line
 from algorithms.noise import Flips
-from algorithms.problem import Level, Problem
+from algorithms.problem import NoiseLevel, Problem
 from algorithms.steps import ERASED, Table, step
 from algorithms.stream import Key
 
@@ -32,7 +32,7 @@ class Search(NamedTuple):
     points: Grid
 
 
-def tune(level: Level, n: int, bins: float | None, alpha: float | None) -> Bins:
+def tune(level: NoiseLevel, n: int, bins: float | None, alpha: float | None) -> Bins:
     alpha = None if alpha is None else checked_alpha(alpha)
     bins = bin_sizes.whole_bins(bins, bin_sizes.log2_bins(level, n), LOG2_MOST_BINS)
     alpha = alpha or bin_sizes.bz_alpha(level, bins)

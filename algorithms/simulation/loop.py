@@ -22,8 +22,8 @@ FINISHED, BAD_QUERY, BAD_ESTIMATE, BAD_PROBABILITY = 0, 1, 2, 3
 _NO_LABEL = -2
 
 
-class Job(NamedTuple):
-    """What to run. Trials are `first`, `first` + 1, ...: as many as `Sheet.scores` has room for."""
+class TrialRange(NamedTuple):
+    """What to run. Trials are `first`, `first` + 1, ...: as many as `LoopBuffers.scores` has room for."""
 
     seed: Key
     first: int
@@ -36,7 +36,7 @@ class Job(NamedTuple):
     """False runs in the user's own coordinates, which the contract check compares with."""
 
 
-class Sheet(NamedTuple):
+class LoopBuffers(NamedTuple):
     """Where the loop writes."""
 
     scores: Table
@@ -94,13 +94,13 @@ def threshold_loop(learner: ModuleType, regret: bool) -> Callable[..., int]:
     posterior = learner.posterior if regret else _no_posterior
     score = threshold_regret if regret else _no_regret
 
-    def loop(job: Job, sheet: Sheet, noise: Noise, tuning: Any, memory: Any) -> int:
+    def loop(job: TrialRange, buffers: LoopBuffers, noise: Noise, tuning: Any, memory: Any) -> int:
         stretch = 1.0 / frames.WIDTH
-        for row in range(sheet.scores.shape[2]):
-            trial = sheet.progress[0] = job.first + row
+        for row in range(buffers.scores.shape[2]):
+            trial = buffers.progress[0] = job.first + row
             target = frames.threshold(trial_key(job.seed, TARGETS, trial), job.target)
             labels, own = trial_key(job.seed, LABELS, trial), trial_key(job.seed, LEARNER, trial)
-            sheet.frame[1, 0] = target
+            buffers.frame[1, 0] = target
             truth = 0.0 if job.framed else target
             lo = truth - target
             hi = lo + frames.WIDTH
@@ -111,7 +111,7 @@ def threshold_loop(learner: ModuleType, regret: bool) -> Callable[..., int]:
                 while used < budget:
                     x = ask(state, tuning, memory, stream.split(own, used))
                     if not lo <= x <= hi:
-                        sheet.trail[0, 0, 0] = (x - lo) * stretch
+                        buffers.trail[0, 0, 0] = (x - lo) * stretch
                         return BAD_QUERY
                     draw = stream.uniform(labels, used)
                     label = _label(noise, job.erasure, x - truth, draw)
@@ -121,15 +121,15 @@ def threshold_loop(learner: ModuleType, regret: bool) -> Callable[..., int]:
                     used += 1
                 answer = estimate(state, tuning, memory)
                 if not lo <= answer <= hi:
-                    sheet.trail[0, 0, 0] = (answer - lo) * stretch
+                    buffers.trail[0, 0, 0] = (answer - lo) * stretch
                     return BAD_ESTIMATE
                 offset = (answer - truth) * stretch
-                rows = sheet.progress[1] = posterior(state, tuning, memory, sheet.scratch)
-                sheet.scores[ERROR, column, row] = abs(offset)
-                sheet.scores[RISK, column, row] = risk(noise, offset)
-                sheet.scores[REGRET, column, row] = score(noise, sheet.scratch[:rows], truth)
-                sheet.scores[LABEL, column, row] = label
-                sheet.trail[column, 0, 0], sheet.trail[column, 1, 0] = x, answer
+                rows = buffers.progress[1] = posterior(state, tuning, memory, buffers.scratch)
+                buffers.scores[ERROR, column, row] = abs(offset)
+                buffers.scores[RISK, column, row] = risk(noise, offset)
+                buffers.scores[REGRET, column, row] = score(noise, buffers.scratch[:rows], truth)
+                buffers.scores[LABEL, column, row] = label
+                buffers.trail[column, 0, 0], buffers.trail[column, 1, 0] = x, answer
         return FINISHED
 
     return loop
@@ -140,12 +140,12 @@ def halfspace_loop(learner: ModuleType, regret: bool) -> Callable[..., int]:
     start, ask, tell, estimate = learner.start, learner.ask, learner.tell, learner.estimate
     score = halfspace_regret(learner.sample) if regret else _no_mixture
 
-    def loop(job: Job, sheet: Sheet, noise: Noise, tuning: Any, memory: Any) -> int:
-        d = sheet.frame.shape[1]
-        axes, target = sheet.frame[:d], sheet.frame[d]
-        truth, x = sheet.frame[d + 1], sheet.frame[d + 2]
-        for row in range(sheet.scores.shape[2]):
-            trial = sheet.progress[0] = job.first + row
+    def loop(job: TrialRange, buffers: LoopBuffers, noise: Noise, tuning: Any, memory: Any) -> int:
+        d = buffers.frame.shape[1]
+        axes, target = buffers.frame[:d], buffers.frame[d]
+        truth, x = buffers.frame[d + 1], buffers.frame[d + 2]
+        for row in range(buffers.scores.shape[2]):
+            trial = buffers.progress[0] = job.first + row
             frames.normal(stream.split(trial_key(job.seed, TARGETS, trial), d), job.target, target)
             labels, own = trial_key(job.seed, LABELS, trial), trial_key(job.seed, LEARNER, trial)
             _orient(target, job.framed, axes, truth)
@@ -156,7 +156,7 @@ def halfspace_loop(learner: ModuleType, regret: bool) -> Callable[..., int]:
                 while used < budget:
                     ask(state, tuning, memory, stream.split(own, used), x)
                     if not abs(vectors.dot(x, x) - 1.0) < 1e-6:
-                        sheet.trail[0, 0, 0] = math.sqrt(vectors.dot(x, x))
+                        buffers.trail[0, 0, 0] = math.sqrt(vectors.dot(x, x))
                         return BAD_QUERY
                     margin = x[0] if job.framed else vectors.dot(x, truth)
                     label = _label(noise, job.erasure, margin, stream.uniform(labels, used))
@@ -164,18 +164,18 @@ def halfspace_loop(learner: ModuleType, regret: bool) -> Callable[..., int]:
                         return BAD_PROBABILITY
                     state = tell(state, tuning, memory, x, label)
                     used += 1
-                vectors.assign(sheet.trail[column, 0], x, 1.0)
-                answer = sheet.trail[column, 1]
+                vectors.assign(buffers.trail[column, 0], x, 1.0)
+                answer = buffers.trail[column, 1]
                 estimate(state, tuning, memory, answer)
                 if not 0.0 < vectors.dot(answer, answer) < math.inf:
-                    sheet.trail[0, 0, 0] = math.sqrt(vectors.dot(answer, answer))
+                    buffers.trail[0, 0, 0] = math.sqrt(vectors.dot(answer, answer))
                     return BAD_ESTIMATE
                 key = trial_key(job.seed, SCORING, trial)
-                sheet.scores[ERROR, column, row] = vectors.angle(answer, truth) / math.pi
-                sheet.scores[REGRET, column, row] = score(
-                    state, tuning, memory, noise, key, sheet.scratch
+                buffers.scores[ERROR, column, row] = vectors.angle(answer, truth) / math.pi
+                buffers.scores[REGRET, column, row] = score(
+                    state, tuning, memory, noise, key, buffers.scratch
                 )
-                sheet.scores[LABEL, column, row] = label
+                buffers.scores[LABEL, column, row] = label
         return FINISHED
 
     return loop

@@ -12,7 +12,7 @@ import numpy as np
 
 from algorithms.errors import TrialFailed
 from algorithms.simulation import frames, loop, trials
-from algorithms.simulation.loop import Sheet
+from algorithms.simulation.loop import LoopBuffers
 from algorithms.simulation.setting import Cell, Setting
 from algorithms.steps import Table, step
 
@@ -45,7 +45,7 @@ def trace(setting: Setting, n: int, trial: int) -> Trace:
     """The learner keeps the tuning of budget `n` throughout, as it did in the sweep."""
     cell, every = setting.cell(n), np.arange(1, n + 1)
 
-    def run(setting: Setting, budgets: np.ndarray) -> Sheet:
+    def run(setting: Setting, budgets: np.ndarray) -> LoopBuffers:
         return trials.run(setting, cell, budgets.tolist(), range(trial, trial + 1), regret=False)
 
     readings = every if n <= _CHEAP_READINGS else np.union1d(*_spread(n, 100))
@@ -118,8 +118,8 @@ def _segments(setting: Setting, cell: Cell, last: int, trial: int) -> dict[int, 
     found = {}
     for count in dict.fromkeys(counts):
         with suppress(TrialFailed):  # as for an early estimate
-            sheet = trials.run(setting, cell, [count], range(trial, trial + 1), regret=True)
-            found[count] = sheet.scratch[: sheet.progress[1]] / [frames.WIDTH, frames.WIDTH, 1]
+            buffers = trials.run(setting, cell, [count], range(trial, trial + 1), regret=True)
+            found[count] = buffers.scratch[: buffers.progress[1]] / [frames.WIDTH, frames.WIDTH, 1]
     return found
 
 
@@ -140,8 +140,10 @@ def _draws(setting: Setting, cell: Cell, n: int, trial: int, error: float) -> di
     counts = np.unique(np.ceil(np.arange(1, _SNAPSHOTS + 1) * n / _SNAPSHOTS)).astype(int).tolist()
     watched = _with_estimate(setting, estimate)
     try:
-        sheet = trials.run(watched, cell, counts, range(trial, trial + 1), False, interpreted=True)
+        buffers = trials.run(
+            watched, cell, counts, range(trial, trial + 1), False, interpreted=True
+        )
     except TrialFailed:
         return {}
-    same_trial = math.isclose(sheet.scores[loop.ERROR, -1, 0], error, rel_tol=1e-6)
+    same_trial = math.isclose(buffers.scores[loop.ERROR, -1, 0], error, rel_tol=1e-6)
     return dict(zip(counts, angles)) if same_trial else {}

@@ -10,7 +10,7 @@ from algorithms.errors import TrialFailed
 from algorithms.metrics import regret_halfspace
 from algorithms.metrics.wedge import wedge_risk
 from algorithms.simulation import compiler, loop
-from algorithms.simulation.loop import Job, Sheet
+from algorithms.simulation.loop import LoopBuffers, TrialRange
 from algorithms.simulation.setting import Cell, Setting
 from algorithms.steps import Table
 
@@ -85,8 +85,8 @@ def simulate(
     regret = regret and has_regret(setting)
     blocks = []
     for group, cell in runs(setting, budgets):
-        sheet = run(setting, cell, group, trials, regret, framed=framed, interpreted=interpreted)
-        blocks.append(sheet.scores)
+        buffers = run(setting, cell, group, trials, regret, framed=framed, interpreted=interpreted)
+        blocks.append(buffers.scores)
     scores = blocks[0] if len(blocks) == 1 else np.concatenate(blocks, axis=1)
     regrets = scores[loop.REGRET] if regret else None
     return Outcomes.flagged(setting.floor(cell), scores[loop.ERROR], scores[loop.RISK], regrets)
@@ -106,11 +106,11 @@ def run(
     *,
     framed: bool = True,
     interpreted: bool = False,
-) -> Sheet:
+) -> LoopBuffers:
     """One pass of the trial loop with one tuning."""
     d, channel = setting.d, cell.channel
     fixed = np.array(() if cell.target is None else cell.target, dtype=np.float64).ravel()
-    job = Job(
+    job = TrialRange(
         np.uint64(setting.seed),
         trials.start,
         np.array(budgets, dtype=np.int64),
@@ -124,14 +124,14 @@ def run(
         scratch = np.empty((posterior_rows(cell, budgets[-1]), 3))
     else:
         scratch = regret_halfspace.allocate(d)
-    sheet = Sheet(
+    buffers = LoopBuffers(
         scores=np.empty((4, len(budgets), len(trials))),
         progress=np.array([trials.start, 0], dtype=np.int64),
         trail=np.empty((len(budgets), 2, d)),
         frame=np.empty((d + 3, d)),
         scratch=scratch,
     )
-    arguments = (job, sheet, channel.noise, cell.tuning, cell.memory)
+    arguments = (job, buffers, channel.noise, cell.tuning, cell.memory)
     factory = loop.threshold_loop if d == 1 else loop.halfspace_loop
     steps = setting.learner.steps(d)
     if interpreted:
@@ -141,18 +141,18 @@ def run(
     try:
         status = kernel(*arguments)
     except Exception as error:
-        raise TrialFailed(int(sheet.progress[0]), _describe(error)) from error
+        raise TrialFailed(int(buffers.progress[0]), _describe(error)) from error
     if status != loop.FINISHED:
-        raise TrialFailed(int(sheet.progress[0]), _fault(status, d, sheet.trail[0, 0, 0]))
+        raise TrialFailed(int(buffers.progress[0]), _fault(status, d, buffers.trail[0, 0, 0]))
 
-    scores = sheet.scores
+    scores = buffers.scores
     if d > 1:
         scores[loop.RISK] = wedge_risk(channel.noise, d, scores[loop.ERROR])
     scores[loop.RISK : loop.REGRET + 1] *= 1 - channel.erasure
     broken = np.isnan(scores[: loop.REGRET + regret]).any(axis=(0, 1))
     if broken.any():
         raise TrialFailed(trials[int(broken.argmax())], "the excess risk or the regret is NaN")
-    return sheet
+    return buffers
 
 
 def _describe(error: Exception) -> str:

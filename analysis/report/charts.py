@@ -99,7 +99,7 @@ def _asked(view: Sequence[Finding]) -> bool:
     series = view[0].series
     if series.statistic == MEAN and not any(finding.fit for finding in view):
         return False  # it has next to no reliable point
-    resampled = any(finding.series.subject.curve.estimator != "plain" for finding in view)
+    resampled = any(finding.series.info.curve.estimator != "plain" for finding in view)
     return resampled or series.metric == "regret" or series.statistic not in (MEAN, TYPICAL, MEDIAN)
 
 
@@ -126,13 +126,13 @@ def _paged(stem: str, caption: str, panels: Sequence[Callable[[], Panel]]) -> li
 
 
 def _name(finding: Finding) -> Name:
-    return finding.series.subject.name
+    return finding.series.info.name
 
 
 def _family_name(axis: str, family: Sequence[Finding]) -> Name:
     name, law = _name(family[0]).without(axis), family[0].law
     # Exponents of the two laws have different units, and must not share a panel.
-    mixed = axis != "kappa" and law == POWER and family[0].series.subject.facts.kappa == 1
+    mixed = axis != "kappa" and law == POWER and family[0].series.info.facts.kappa == 1
     return name._replace(channel=f"{name.channel} (power law)") if mixed else name
 
 
@@ -225,9 +225,9 @@ def _slope_lines(findings: Sequence[Finding], log_x: bool) -> Iterator[Reference
 
     series = drawn[0].series
     passive = theorems.margin_exponent(series, active=False)
-    if passive is None or series.subject.curve.channel == "two_point":
+    if passive is None or series.info.curve.channel == "two_point":
         return
-    tops = [heights(f, POWER, passive).max() for f in drawn if not f.series.subject.facts.active]
+    tops = [heights(f, POWER, passive).max() for f in drawn if not f.series.info.facts.active]
     if not tops:  # 1/n itself; or, since the constant is unknown, from where the curves start
         starts = [log2(f.series.value[f.series.reliable][0]) for f in drawn]
         tops = [0.0 if passive == 1 else max(starts) + passive * np.log2(n[0])]
@@ -271,7 +271,7 @@ def _exponents(learners: Sequence[str], axis: str, groups: Sequence[Sequence[Fin
     panel = Panel(f"{first.series.title}: {title}", _AXES[axis], y_label, axis == "d", logs)
     lines = []
     for owner, (family, label) in enumerate(zip(groups, labels)):
-        x = np.array([position(finding.series.subject, axis) for finding in family], dtype=float)
+        x = np.array([position(finding.series.info, axis) for finding in family], dtype=float)
         fitted = [(f.fit.exponent.value, *f.fit.exponent.interval) for f in family if f.fit]
         y, low, high = scale(np.array(fitted).T)
         panel.curves.append(Points(*label, x, y, low, high, np.ones(len(x), dtype=bool)))

@@ -29,7 +29,7 @@ class Row(NamedTuple):
 
 
 def row(finding: Finding) -> Row:
-    name, fit = finding.series.subject.name, finding.fit
+    name, fit = finding.series.info.name, finding.fit
     return Row(
         setting=name.setting,
         learner=name.learner,

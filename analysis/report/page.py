@@ -37,10 +37,10 @@ def render(
         yaml.safe_dump, default_flow_style=None, sort_keys=False, allow_unicode=True
     )
     template = resources.files("analysis.report").joinpath("page.html.jinja").read_text("utf-8")
-    by_setting = groupby(headlines, lambda finding: finding.series.subject.name.setting)
+    by_setting = groupby(headlines, lambda finding: finding.series.info.name.setting)
     return environment.from_string(template).render(
         name=study.results.folder.files.root.rpartition("/")[2],
-        curves=len(study.results.subjects),
+        curves=len(study.results.infos),
         notes=notes,
         counts=display.counts(headlines),
         suspects=[finding for finding in headlines if finding.verdict.words == FASTER],

@@ -34,11 +34,11 @@ def print_rates(findings: Sequence[Finding]) -> None:
     if not findings:
         return
     # A row with no fit says nothing that the remedies below the table do not.
-    fitted = {finding.series.subject for finding in findings if finding.fit}
+    fitted = {finding.series.info for finding in findings if finding.fit}
     shown = [
         finding
         for finding in findings
-        if finding.fit or finding.verdict.words != UNDECIDED or finding.series.subject not in fitted
+        if finding.fit or finding.verdict.words != UNDECIDED or finding.series.info not in fitted
     ]
     if len(shown) > _MOST_ROWS:
         shown.sort(key=lambda finding: finding.verdict.words != FASTER)

@@ -22,7 +22,7 @@ from analysis.stats.series import (
     log2,
 )
 from analysis.stats.tally import HUGE, Tally, rows_by_metric
-from analysis.store.curve_info import Subject
+from analysis.store.curve_info import CurveInfo
 from analysis.store.folder import Folder
 from analysis.store.overlap import Block, Share
 from analysis.store.parts import METRICS
@@ -36,7 +36,7 @@ _TINY = 5e-324
 
 def estimate(
     folder: Folder,
-    subject: Subject,
+    info: CurveInfo,
     shares: Sequence[Share],
     options: Options,
     *,
@@ -48,9 +48,9 @@ def estimate(
     for metric, rows in rows_by_metric(folder, shares, within).items():
         if metric not in metrics:
             continue
-        cells = _Cells(subject, metric, Tally(rows, subject.floor if metric == "error" else _TINY))
+        cells = _Cells(info, metric, Tally(rows, info.floor if metric == "error" else _TINY))
         found.append(cells.mean())
-        if subject.curve.estimator == "plain":  # a population estimates nothing but the mean
+        if info.curve.estimator == "plain":  # a population estimates nothing but the mean
             found.append(cells.typical())
             found += cells.quantiles(list(dict.fromkeys([0.5, *options.quantiles])))
             found += cells.tails(options.tails if metric == "error" else ())
@@ -58,8 +58,8 @@ def estimate(
 
 
 class _Cells:
-    def __init__(self, subject: Subject, metric: str, tally: Tally) -> None:
-        self.subject, self.metric, self.tally = subject, metric, tally
+    def __init__(self, info: CurveInfo, metric: str, tally: Tally) -> None:
+        self.info, self.metric, self.tally = info, metric, tally
         self.groups = (tally.counts > 0).sum(axis=1)
         self.others = np.maximum(tally.trials[:, None] - tally.counts, 1)
         self.flaws = {FEW_TRIALS: self.groups < 2, FLOORED: tally.floored > 0}
@@ -77,18 +77,18 @@ class _Cells:
         return replace(mean, strained=strained)
 
     def _trusted(self, effective: np.ndarray) -> np.ndarray:
-        subject, trials = self.subject, self.tally.trials
-        if subject.curve.estimator != "plain":
+        info, trials = self.info, self.tally.trials
+        if info.curve.estimator != "plain":
             return self._populations_agree()
-        if subject.law != EXPONENTIAL:
+        if info.law != EXPONENTIAL:
             return effective >= POWER_ESS
         # Past the first n at which rare runs take over, a sample that has none of them looks calm.
         calm = np.logical_and.accumulate(effective >= EXPONENTIAL_ESS)
-        facts = subject.facts
+        facts = info.facts
         rarest = min((p for p in (facts.p0, facts.p1, facts.erasure) if p), default=1.0)
         # A grid learner's turns calm again when its runs reach the right bin. So its curve must
         # start early enough to show the takeover: where one lost run would not outweigh the rest.
-        on_grid = BIN_WIDTH in subject.cells[int(self.tally.n[0])]
+        on_grid = BIN_WIDTH in info.cells[int(self.tally.n[0])]
         if on_grid and rarest < 1 and self.tally.sums[0].sum() * self.tally.largest[0] < 1:
             calm[:] = False
         return calm & (trials * rarest >= LEAST_EVENTS)
@@ -158,7 +158,7 @@ class _Cells:
         n, trials = self.tally.n, self.tally.trials
         found = []
         for limit in limits:
-            own = self.subject.cell_fact(BIN_WIDTH, n)
+            own = self.info.cell_fact(BIN_WIDTH, n)
             epsilon = own if limit == BIN_WIDTH else np.full(len(n), limit)
             if np.isnan(epsilon).any():  # this learner has no bins
                 continue
@@ -173,7 +173,7 @@ class _Cells:
             high = np.where(events < trials, betaincinv(events + 1, trials - events, 0.975), 1.0)
             flaws = {
                 FEW_TRIALS: self.flaws[FEW_TRIALS],
-                FLOORED: self.flaws[FLOORED] & (epsilon <= self.subject.floor),
+                FLOORED: self.flaws[FLOORED] & (epsilon <= self.info.floor),
                 FEW_EVENTS: events < LEAST_EVENTS,
             }
             found.append(self._series(Statistic("tail", limit), share, low, high, shifts, flaws))
@@ -195,9 +195,7 @@ class _Cells:
     ) -> Series:
         tally = self.tally
         cells = tally.n, tally.trials, self.groups, value, low, high, shifts
-        return Series(
-            self.subject, self.metric, statistic, *cells, flaws, np.zeros_like(value, bool)
-        )
+        return Series(self.info, self.metric, statistic, *cells, flaws, np.zeros_like(value, bool))
 
 
 def binomial_quantile(probability: float, trials: np.ndarray, chance: np.ndarray) -> np.ndarray:

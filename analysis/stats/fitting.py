@@ -90,7 +90,7 @@ def fit(series: Series, options: Options) -> Fit | None:
     law = options.law or series.law
     allowed = (series.n >= (options.n_min or 0)) & (series.n <= (options.n_max or np.inf))
     cells = np.flatnonzero(series.reliable & allowed)
-    if len(cells) < LEAST_CELLS or not series.subject.informative:
+    if len(cells) < LEAST_CELLS or not series.info.informative:
         return None
     if options.n_max is None:
         # The reliable range ends where a rare run first shows, so its last means lack their share

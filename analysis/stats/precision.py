@@ -11,7 +11,7 @@ from analysis.stats.fitting import fit
 from analysis.stats.series import DOMINATED, MEAN, TYPICAL, Series, log2
 from analysis.stats.tally import GROUPS
 from analysis.store.curve import Curve
-from analysis.store.curve_info import subjects
+from analysis.store.curve_info import curve_infos
 from analysis.store.folder import Folder
 from analysis.store.overlap import Block, shares
 
@@ -33,12 +33,10 @@ def is_tight(
             parts = folder.listing(f"{curve.table}/{curve.id}").parts
             if not parts:
                 return False
-            (subject,) = subjects(part.footer for part in parts)
-            exponential = subject.law == EXPONENTIAL and curve.estimator == "plain"
+            (info,) = curve_infos(part.footer for part in parts)
+            exponential = info.law == EXPONENTIAL and curve.estimator == "plain"
             metrics = ["error"] if exponential else ["error", "excess_risk"]
-            found = estimate(
-                folder, subject, shares(parts), Options(), metrics=metrics, within=within
-            )
+            found = estimate(folder, info, shares(parts), Options(), metrics=metrics, within=within)
             break
     statistic, check = (TYPICAL, _tight_logs) if exponential else (MEAN, _tight_values)
     return bool(found) and all(
@@ -61,6 +59,6 @@ def _tight_logs(typical: Series, precision: float) -> bool:
     if fitted is None:
         return True
     # A curve that hardly falls is measured against the best rate, or it would never be done.
-    best = (typical.subject.facts.capacity or 0.0) / max(typical.subject.curve.d - 1, 1)
+    best = (typical.info.facts.capacity or 0.0) / max(typical.info.curve.d - 1, 1)
     low, high = fitted.exponent.interval
     return (high - low) / 2 <= precision * max(fitted.exponent.value, best)

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import stdtrit
 
 from analysis.options import BIN_WIDTH, EXPONENTIAL, POWER
-from analysis.store.curve_info import Subject
+from analysis.store.curve_info import CurveInfo
 
 FEW_TRIALS = "too few trials"
 FLOORED = "floored"
@@ -87,7 +87,7 @@ class Estimate(NamedTuple):
 class Series:
     """Every array runs over the cells, in the order of `n`."""
 
-    subject: Subject
+    info: CurveInfo
     metric: str
     statistic: Statistic
     n: np.ndarray
@@ -111,13 +111,13 @@ class Series:
     @property
     def law(self) -> str:
         if self.statistic.kind != "tail":
-            return self.subject.law
-        shrinking = self.statistic == BEYOND_BIN and self.subject.facts.kappa > 1
+            return self.info.law
+        shrinking = self.statistic == BEYOND_BIN and self.info.facts.kappa > 1
         return POWER if shrinking else EXPONENTIAL
 
     @property
     def rare_runs_matter(self) -> bool:
-        plain = self.subject.curve.estimator == "plain"
+        plain = self.info.curve.estimator == "plain"
         return plain and self.statistic == MEAN and self.law == EXPONENTIAL
 
     @cached_property

@@ -24,7 +24,7 @@ Grids = dict[str, np.ndarray]
 Reader = Callable[[Share, Sequence[str]], Iterable[tuple[Block, Grids]]]
 
 
-class Sheet(NamedTuple):
+class RowBlock(NamedTuple):
     """Some rows, in the shape (cells, trials)."""
 
     cells: np.ndarray
@@ -49,14 +49,14 @@ class Rows:
         budgets = {n for share in self._shares for block in share.blocks for n in block.budgets}
         self.n = np.array(sorted(budgets), dtype=np.int64)
 
-    def __iter__(self) -> Iterator[Sheet]:
+    def __iter__(self) -> Iterator[RowBlock]:
         flag = f"{self._metric}_floored"
         for share in self._shares:
             for block, grids in self._read(share, [self._metric, flag]):
                 values = np.clip(grids[self._metric], 0.0, HUGE)
                 values += 0.0  # -0.0 has the bits of a negative integer, and would sort wrongly
                 cells = np.searchsorted(self.n, block.budgets)
-                yield Sheet(cells, block.trials.start, values, grids[flag].sum(axis=1))
+                yield RowBlock(cells, block.trials.start, values, grids[flag].sum(axis=1))
 
 
 def rows_by_metric(
@@ -93,10 +93,10 @@ class _Sums:
     def __init__(self, cells: int) -> None:
         self._high, self._low = np.zeros((2, cells, GROUPS), dtype=np.int64)
 
-    def add(self, sheet: Sheet, terms: np.ndarray) -> None:
+    def add(self, block: RowBlock, terms: np.ndarray) -> None:
         low, high = np.modf(terms * 2.0**20)
-        self._high[sheet.cells] += sheet.by_group(high.astype(np.int64))
-        self._low[sheet.cells] += sheet.by_group(np.rint(low * 2.0**32).astype(np.int64))
+        self._high[block.cells] += block.by_group(high.astype(np.int64))
+        self._low[block.cells] += block.by_group(np.rint(low * 2.0**32).astype(np.int64))
 
     @property
     def totals(self) -> np.ndarray:
@@ -117,13 +117,13 @@ class Tally:
         self.floored = np.zeros(cells, dtype=np.int64)
         smallest, self.largest = np.full(cells, HUGE), np.zeros(cells)
         logs = _Sums(cells)
-        for sheet in rows:
-            at, values = sheet.cells, sheet.values
-            self.counts[at] += sheet.by_group(np.ones((1, values.shape[1]), dtype=bool))
-            self.floored[at] += sheet.floored
+        for block in rows:
+            at, values = block.cells, block.values
+            self.counts[at] += block.by_group(np.ones((1, values.shape[1]), dtype=bool))
+            self.floored[at] += block.floored
             smallest[at] = np.minimum(smallest[at], values.min(axis=1))
             self.largest[at] = np.maximum(self.largest[at], values.max(axis=1))
-            logs.add(sheet, np.log2(np.maximum(values, least)))
+            logs.add(block, np.log2(np.maximum(values, least)))
         self.log_sums, self.trials = logs.totals, self.counts.sum(axis=1)
 
         # Positive floats sort as their bits do, so equal bins of the bits are near-logarithmic.
@@ -133,12 +133,12 @@ class Tally:
         self._histogram = np.zeros((cells, bins), dtype=np.int64)
         sums, squares = _Sums(cells), _Sums(cells)
         unit = np.where(self.largest > 0, self.largest, 1.0)
-        for sheet in rows:
-            at = sheet.cells
-            scaled = sheet.values / unit[at, None]
-            sums.add(sheet, scaled)
-            squares.add(sheet, scaled * scaled)
-            index = (sheet.values.view(np.int64) - self._origin[at, None]) // self._width[at, None]
+        for block in rows:
+            at = block.cells
+            scaled = block.values / unit[at, None]
+            sums.add(block, scaled)
+            squares.add(block, scaled * scaled)
+            index = (block.values.view(np.int64) - self._origin[at, None]) // self._width[at, None]
             index += np.arange(len(at))[:, None] * bins
             found = np.bincount(index.ravel(), minlength=len(at) * bins)
             self._histogram[at] += found.reshape(len(at), bins)
@@ -156,8 +156,8 @@ class Tally:
         low, high = self._origin + first * self._width, self._origin + (last + 1) * self._width
         gathered: dict[tuple[int, ...], list[tuple[np.ndarray, np.ndarray]]]
         gathered = {key: [] for key in np.ndindex(first.shape)}
-        for sheet in self._rows:
-            for cell, bits in zip(sheet.cells, sheet.values.view(np.int64)):
+        for block in self._rows:
+            for cell, bits in zip(block.cells, block.values.view(np.int64)):
                 for run in range(len(ranks)):
                     inside = bits[(low[run, cell] <= bits) & (bits < high[run, cell])]
                     # A grid learner can give one value in most trials: count it, don't keep it.
@@ -173,7 +173,7 @@ class Tally:
     def exceeding(self, limits: np.ndarray) -> np.ndarray:
         """How many values lie above `limits` (of the shape (k, cells)), by group."""
         counts = np.zeros((*limits.shape, GROUPS), dtype=np.int64)
-        for sheet in self._rows:
+        for block in self._rows:
             for count, limit in zip(counts, limits):
-                count[sheet.cells] += sheet.by_group(sheet.values > limit[sheet.cells, None])
+                count[block.cells] += block.by_group(block.values > limit[block.cells, None])
         return counts

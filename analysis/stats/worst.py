@@ -8,28 +8,28 @@ import numpy as np
 
 from analysis.stats.series import FLOORED, MEAN, Series, Statistic, exp2, half_width, log2
 from analysis.store.curve import Curve
-from analysis.store.curve_info import WORST, Subject
+from analysis.store.curve_info import WORST, CurveInfo
 
 
 def worst_of_targets(series: Iterable[Series], requested: bool) -> list[Series]:
     """Only a channel's own targets are combined unless it is `requested`."""
     families: dict[tuple[Curve, str, Statistic], list[Series]] = defaultdict(list)
     for one in series:
-        curve = one.subject.curve
-        if curve.target is not None and (requested or one.subject.facts.own_targets):
+        curve = one.info.curve
+        if curve.target is not None and (requested or one.info.facts.own_targets):
             families[curve.with_target(WORST), one.metric, one.statistic].append(one)
-    subjects: dict[Curve, Subject] = {}
+    infos: dict[Curve, CurveInfo] = {}
     found = []
     for (curve, _, _), members in families.items():
         n = np.array(sorted(set.intersection(*(set(one.n) for one in members))), dtype=np.int64)
         if len(members) > 1 and len(n) > 0:
-            if curve not in subjects:
-                subjects[curve] = _subject(curve, [one.subject for one in members])
-            found.append(_worst(subjects[curve], [one.at(n) for one in members]))
+            if curve not in infos:
+                infos[curve] = _info(curve, [one.info for one in members])
+            found.append(_worst(infos[curve], [one.at(n) for one in members]))
     return found
 
 
-def _subject(curve: Curve, members: Sequence[Subject]) -> Subject:
+def _info(curve: Curve, members: Sequence[CurveInfo]) -> CurveInfo:
     """Its `gap` is the distance between the outermost targets."""
     first, cells = members[0], {}
     for n, facts in first.cells.items():
@@ -38,7 +38,7 @@ def _subject(curve: Curve, members: Sequence[Subject]) -> Subject:
     return replace(first, curve=curve, cells=cells, name=first.name._replace(target="worst target"))
 
 
-def _worst(subject: Subject, members: Sequence[Series]) -> Series:
+def _worst(info: CurveInfo, members: Sequence[Series]) -> Series:
     def field(name: str) -> np.ndarray:
         return np.array([getattr(one, name) for one in members])
 
@@ -54,9 +54,9 @@ def _worst(subject: Subject, members: Sequence[Series]) -> Series:
     flaws = {name: np.any([one.flaws[name] for one in members], axis=0) for name in first.flaws}
     if first.statistic == MEAN:
         # A learner can answer a target at 0 exactly. That moves a mean by less than the floor.
-        flaws[FLOORED] &= value < subject.floor * exp2(20)
+        flaws[FLOORED] &= value < info.floor * exp2(20)
     return Series(
-        subject,
+        info,
         first.metric,
         first.statistic,
         first.n,

@@ -72,7 +72,7 @@ class Facts:
 
 
 @dataclass(frozen=True, eq=False)
-class Subject:
+class CurveInfo:
     curve: Curve
     facts: Facts
     cells: Mapping[int, Mapping[str, float]]
@@ -107,7 +107,7 @@ class Subject:
         }
 
 
-def subjects(footers: Iterable[Footer]) -> list[Subject]:
+def curve_infos(footers: Iterable[Footer]) -> list[CurveInfo]:
     """One for each curve, in reading order: by setting, then by learner."""
     cells: dict[Curve, dict[int, Mapping[str, float]]] = defaultdict(dict)
     facts = {}
@@ -117,7 +117,7 @@ def subjects(footers: Iterable[Footer]) -> list[Subject]:
     varying = _varying(cells)
     known = {field.name for field in fields(Facts)}
     return [
-        Subject(
+        CurveInfo(
             curve,
             Facts(**{key: value for key, value in facts[curve].items() if key in known}),
             dict(sorted(cells[curve].items())),

@@ -9,7 +9,7 @@ import polars as pl
 
 from analysis.errors import AnalysisError
 from analysis.options import Options
-from analysis.store.curve_info import Subject, subjects
+from analysis.store.curve_info import CurveInfo, curve_infos
 from analysis.store.files import Out
 from analysis.store.folder import DamagedPart, Folder
 from analysis.store.overlap import Coverage, Share, shares
@@ -24,7 +24,7 @@ class Results:
         self.runs = self.folder.runs()
         listing = self.folder.listing()
         self.damaged = {damage.name: damage for damage in listing.damaged}
-        self.subjects = subjects(part.footer for part in listing.parts)
+        self.infos = curve_infos(part.footer for part in listing.parts)
         self._parts: dict[str, list[Part]] = defaultdict(list)
         for part in listing.parts:
             self._parts[part.footer.curve.id].append(part)
@@ -40,15 +40,15 @@ class Results:
         stored = self.runs[-1].config.get("analysis") if self.runs else None
         return Options.parse({**(stored or {}), **given})
 
-    def shares(self, subject: Subject) -> list[Share]:
-        return [share for share in shares(self._parts[subject.curve.id]) if share.blocks]
+    def shares(self, info: CurveInfo) -> list[Share]:
+        return [share for share in shares(self._parts[info.curve.id]) if share.blocks]
 
-    def read(self, subject: Subject, reader: Callable[[Sequence[Share]], T]) -> T:
+    def read(self, info: CurveInfo, reader: Callable[[Sequence[Share]], T]) -> T:
         """Apply `reader` to a curve's shares, and again if one proves damaged or is tidied away."""
-        curve = subject.curve
+        curve = info.curve
         while True:
             try:
-                return reader(self.shares(subject))
+                return reader(self.shares(info))
             except DamagedPart as damage:
                 self.damaged[damage.name] = damage
                 parts = self._parts[curve.id]
@@ -111,9 +111,9 @@ def load(out: Out, table: str = "trials") -> pl.LazyFrame:
 
     stored = [
         share
-        for subject in results.subjects
-        if subject.curve.table == table
-        for share in results.shares(subject)
+        for info in results.infos
+        if info.curve.table == table
+        for share in results.shares(info)
     ]
     whole = [share for share in stored if share.whole]
     frames = [scan(whole)] if whole else []

@@ -14,7 +14,7 @@ from analysis.options import Options
 from analysis.stats.estimators import estimate
 from analysis.stats.fitting import Fit, fit
 from analysis.stats.series import Estimate, Series, exp2, half_width, log2
-from analysis.store.curve_info import Subject
+from analysis.store.curve_info import CurveInfo
 from analysis.store.files import Out
 from analysis.store.overlap import Block
 from analysis.store.results import Results
@@ -46,7 +46,7 @@ def compare(out: Out, first: str, second: str, **options: Any) -> pl.DataFrame:
         for one, other in product(_named(results, first), _named(results, second))
         if _setting(one) == _setting(other)
         and one is not other
-        and (first != second or results.subjects.index(one) < results.subjects.index(other))
+        and (first != second or results.infos.index(one) < results.infos.index(other))
     ]
     rows = [row for pair in pairs for row in _rows(results, chosen, *pair)]
     if not rows:
@@ -55,22 +55,22 @@ def compare(out: Out, first: str, second: str, **options: Any) -> pl.DataFrame:
     return frame(rows, _COMPARISON)
 
 
-def _named(results: Results, name: str) -> list[Subject]:
-    found = [one for one in results.subjects if name in (one.curve.algorithm, one.curve.id)]
+def _named(results: Results, name: str) -> list[CurveInfo]:
+    found = [one for one in results.infos if name in (one.curve.algorithm, one.curve.id)]
     if not found:
-        known = ", ".join(sorted({one.curve.algorithm for one in results.subjects}))
+        known = ", ".join(sorted({one.curve.algorithm for one in results.infos}))
         shown = results.folder.files.shown
         raise AnalysisError(f"{shown} has no algorithm or curve {name!r}: it has {known}")
     return found
 
 
-def _setting(subject: Subject) -> tuple[Any, ...]:
-    curve = subject.curve
+def _setting(info: CurveInfo) -> tuple[Any, ...]:
+    curve = info.curve
     channel = curve.channel, curve.channel_version, curve.channel_parameters
     return *channel, curve.d, curve.target, curve.seed, curve.estimator
 
 
-def _rows(results: Results, options: Options, *pair: Subject) -> Iterator[dict[str, Any]]:
+def _rows(results: Results, options: Options, *pair: CurveInfo) -> Iterator[dict[str, Any]]:
     stops = [
         max((share.part.footer.trials.stop for share in results.shares(one)), default=0)
         for one in pair
@@ -87,12 +87,12 @@ def _rows(results: Results, options: Options, *pair: Subject) -> Iterator[dict[s
 
 
 def _contrast(one: Series, other: Series, options: Options) -> Iterator[dict[str, Any]]:
-    first, second = one.subject.name.learner, other.subject.name.learner
+    first, second = one.info.name.learner, other.info.name.learner
     common = {
-        **one.subject.columns,
-        **{"first": first, "first_curve": one.subject.curve.id},
-        **{"second": second, "second_curve": other.subject.curve.id},
-        "setting": one.subject.name.setting,
+        **one.info.columns,
+        **{"first": first, "first_curve": one.info.curve.id},
+        **{"second": second, "second_curve": other.info.curve.id},
+        "setting": one.info.name.setting,
         "metric": one.metric,
         "statistic": one.statistic.name,
     }

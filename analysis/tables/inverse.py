@@ -42,8 +42,8 @@ def labels_needed(
     chosen = replace(results.options(options), quantiles=(probability,), tails=())
     rows = [
         {
-            **series.subject.columns,
-            **{"learner": series.subject.name.learner, "setting": series.subject.name.setting},
+            **series.info.columns,
+            **{"learner": series.info.name.learner, "setting": series.info.name.setting},
             **{"error": error, "probability": probability},
             **_labels(series, error, chosen),
         }
@@ -58,7 +58,7 @@ def labels_needed(
 
 def _labels(series: Series, error: float, options: Options) -> dict[str, Any]:
     # A floored value is still known to lie below any error that is above the floor.
-    floor = series.subject.floor
+    floor = series.info.floor
     usable = ~series.flaws[FEW_TRIALS] & (~series.flaws[FLOORED] | (error > floor))
     if not usable.any():
         few = series.flaws[FEW_TRIALS].all()
@@ -105,12 +105,12 @@ def _labels(series: Series, error: float, options: Options) -> dict[str, Any]:
 
 def _obstacle(series: Series, fitted: Fit | None, error: float) -> str | None:
     """Why the curve cannot be continued down to `error`."""
-    subject = series.subject
-    if not subject.informative:
+    info = series.info
+    if not info.informative:
         return "the channel carries no information"
     if fitted is None:
         return "there are too few reliable n to extrapolate"
-    widths = subject.cell_fact(BIN_WIDTH, fitted.n)
+    widths = info.cell_fact(BIN_WIDTH, fitted.n)
     if np.ptp(widths) == 0 and error < widths[0]:
         return f"its bins are {widths[0]:.2g} wide"
     if theorems.too_early(series, fitted.n[0]):

@@ -11,7 +11,7 @@ import polars as pl
 from analysis.options import EXPONENTIAL
 from analysis.stats.fitting import slope_weights
 from analysis.stats.series import MEAN, Estimate
-from analysis.store.curve_info import Subject, joined
+from analysis.store.curve_info import CurveInfo, joined
 from analysis.store.files import Out
 from analysis.store.results import Results
 from analysis.tables.study import study
@@ -38,8 +38,8 @@ def fit_scaling(out: Out, **options: Any) -> pl.DataFrame:
     return table
 
 
-def position(subject: Subject, axis: str) -> float | None:
-    return subject.curve.d if axis == "d" else subject.curve.axis(axis)
+def position(info: CurveInfo, axis: str) -> float | None:
+    return info.curve.d if axis == "d" else info.curve.axis(axis)
 
 
 def families(findings: Iterable[Finding], axis: str) -> list[list[Finding]]:
@@ -47,15 +47,15 @@ def families(findings: Iterable[Finding], axis: str) -> list[list[Finding]]:
     groups = defaultdict(list)
     for finding in findings:
         series = finding.series
-        curve = series.subject.curve
-        if finding.fit and position(series.subject, axis) is not None:
+        curve = series.info.curve
+        if finding.fit and position(series.info, axis) is not None:
             rest = {name: value for name, value in curve.channel_parameters.items() if name != axis}
             # A threshold is not the first of the halfspaces: it has no sign to learn.
             d = min(curve.d, 2) if axis == "d" else curve.d
             key = repr(replace(curve, channel_parameters=rest, d=d))
             groups[key, series.metric, series.statistic, finding.law].append(finding)
     return [
-        sorted(group, key=lambda finding: position(finding.series.subject, axis) or 0)
+        sorted(group, key=lambda finding: position(finding.series.info, axis) or 0)
         for group in groups.values()
         if len(group) > 1
     ]
@@ -72,14 +72,14 @@ def _row(family: Sequence[Finding], axis: str) -> dict[str, Any] | None:
     if len(usable) < 2:
         return None
     family, logs = zip(*usable)
-    subjects = [finding.series.subject for finding in family]
+    infos = [finding.series.info for finding in family]
     # Each is measured against the variable in which the theory has a plain power.
     if axis == "p":
-        against, x = "capacity", [subject.facts.capacity for subject in subjects]
+        against, x = "capacity", [info.facts.capacity for info in infos]
     elif axis == "d" and exponential:
-        against, x = "d - 1", [subject.curve.d - 1 for subject in subjects]
+        against, x = "d - 1", [info.curve.d - 1 for info in infos]
     else:
-        against, x = axis, [position(subject, axis) for subject in subjects]
+        against, x = axis, [position(info, axis) for info in infos]
     if not all(x) or len(set(x)) < 2:
         return None
     weights = slope_weights(np.log2(np.array(x, dtype=float)))
@@ -97,7 +97,7 @@ def _row(family: Sequence[Finding], axis: str) -> dict[str, Any] | None:
     return {
         **series_columns(family[0].series),
         axis: None,
-        "family": joined(subjects[0].name.without(axis)),
+        "family": joined(infos[0].name.without(axis)),
         "quantity": "exponent" if exponential else "constant",
         "axis": axis,
         "against": against,
@@ -122,9 +122,9 @@ def _constant_power(finding: Finding, axis: str) -> float | None:
     """The error is a function of μ²n, and the excess risk is μ·error^κ."""
     series, rate = finding.series, finding.rate
     assert rate is not None
-    kappa = series.subject.facts.kappa
+    kappa = series.info.facts.kappa
     if axis == "mu" and kappa > 1:
         return (series.metric == "excess_risk") - 2 * rate.exponent
     # Margins shrink as 1/√d, and the labels are shared among d directions.
     known = (axis, kappa, series.metric, series.statistic) == ("d", 2, "excess_risk", MEAN)
-    return 1.5 if known and series.subject.facts.active else None
+    return 1.5 if known and series.info.facts.active else None

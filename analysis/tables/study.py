@@ -9,7 +9,7 @@ from analysis.options import BIN_WIDTH, EXPONENTIAL, Options
 from analysis.stats.estimators import estimate
 from analysis.stats.series import BEYOND_BIN, MEAN, MEDIAN, TYPICAL, Series
 from analysis.stats.worst import worst_of_targets
-from analysis.store.curve_info import WORST, Subject, reading_order
+from analysis.store.curve_info import WORST, CurveInfo, reading_order
 from analysis.store.parts import METRICS
 from analysis.store.results import Results
 from analysis.theory.verdicts import FASTER, Finding, findings
@@ -23,7 +23,7 @@ class Study(NamedTuple):
     def notes(self) -> list[str]:
         """The folder's, and one for each option that had nothing to act on."""
         notes, series = self.results.notes(), [finding.series for finding in self.findings]
-        if self.options.worst and all(one.subject.curve.target != WORST for one in series):
+        if self.options.worst and all(one.info.curve.target != WORST for one in series):
             notes.append("There is no worst target: no two curves differ only in a fixed target.")
         if BIN_WIDTH in self.options.tails and all(one.statistic != BEYOND_BIN for one in series):
             notes.append("There is no P(error > bin width): no learner here has bins.")
@@ -33,18 +33,18 @@ class Study(NamedTuple):
 def measure(results: Results, options: Options, metrics: Sequence[str] = METRICS) -> list[Series]:
     """The series of every curve, and of the worst targets."""
     series: list[Series] = []
-    for subject in results.subjects:
-        reader = partial(estimate, results.folder, subject, options=options, metrics=metrics)
-        series += results.read(subject, reader)
+    for info in results.infos:
+        reader = partial(estimate, results.folder, info, options=options, metrics=metrics)
+        series += results.read(info, reader)
     results.require_rows()
     series += worst_of_targets(series, options.worst)
-    return sorted(series, key=lambda one: reading_order(one.subject.curve))
+    return sorted(series, key=lambda one: reading_order(one.info.curve))
 
 
 def study(results: Results, options: Options) -> Study:
-    curves: dict[Subject, list[Series]] = defaultdict(list)
+    curves: dict[CurveInfo, list[Series]] = defaultdict(list)
     for series in measure(results, options):
-        curves[series.subject].append(series)
+        curves[series.info].append(series)
     return Study(results, options, [f for c in curves.values() for f in findings(c, options)])
 
 
@@ -54,33 +54,33 @@ def headlines(everything: Iterable[Finding]) -> list[Finding]:
     A suspect finding is never hidden: a curve that has one shows at least one.
     """
     everything = list(everything)
-    paired = {f.series.subject.curve for f in everything if f.series.subject.curve.target == WORST}
+    paired = {f.series.info.curve for f in everything if f.series.info.curve.target == WORST}
 
     def speaks(finding: Finding) -> bool:
-        subject = finding.series.subject
-        curve = subject.curve
-        if subject.facts.own_targets and curve.target != WORST:
+        info = finding.series.info
+        curve = info.curve
+        if info.facts.own_targets and curve.target != WORST:
             return curve.with_target(WORST) not in paired and _is_headline(finding)
         return _is_headline(finding)
 
     chosen = {finding for finding in everything if speaks(finding)}
-    flagged = {f.series.subject for f in chosen if f.verdict.words == FASTER}
+    flagged = {f.series.info for f in chosen if f.verdict.words == FASTER}
     for finding in everything:
-        if finding.series.subject not in flagged and finding.verdict.words == FASTER:
+        if finding.series.info not in flagged and finding.verdict.words == FASTER:
             chosen.add(finding)
-            flagged.add(finding.series.subject)
+            flagged.add(finding.series.info)
     return [finding for finding in everything if finding in chosen]
 
 
 def _is_headline(finding: Finding) -> bool:
     series = finding.series
-    subject, statistic = series.subject, series.statistic
+    info, statistic = series.info, series.statistic
     if statistic not in (MEAN, TYPICAL, MEDIAN):  # it was asked for
         return series.metric == "error"
-    if subject.facts.kappa > 1:
+    if info.facts.kappa > 1:
         return statistic == MEAN and series.metric != "error"
     if series.metric == "excess_risk":
         return finding.upper is not None
-    if statistic == MEAN and subject.curve.estimator == "plain":
-        return subject.curve.d == 1 and (finding.fit is not None or subject.law == EXPONENTIAL)
+    if statistic == MEAN and info.curve.estimator == "plain":
+        return info.curve.d == 1 and (finding.fit is not None or info.law == EXPONENTIAL)
     return statistic != MEDIAN

@@ -78,7 +78,7 @@ def frame(rows: Iterable[Mapping[str, Any]], schema: Schema) -> pl.DataFrame:
 
 
 def series_columns(series: Series) -> dict[str, Any]:
-    return {**series.subject.columns, "metric": series.metric, "statistic": series.statistic.name}
+    return {**series.info.columns, "metric": series.metric, "statistic": series.statistic.name}
 
 
 def with_interval(name: str, estimate: Estimate) -> dict[str, float]:
@@ -145,7 +145,7 @@ def _rate(finding: Finding) -> dict[str, Any]:
         row["guarantee"], row["guarantee_exponent"] = finding.guarantee
     if finding.upper:
         row |= {"guarantee": finding.upper.name, "guarantee_holds": len(finding.above_upper) == 0}
-    if series.subject.informative and (finding.law == POWER or series.subject.facts.kappa == 1):
+    if series.info.informative and (finding.law == POWER or series.info.facts.kappa == 1):
         row["passive_exponent"] = theorems.margin_exponent(series, active=False)
     return row
 

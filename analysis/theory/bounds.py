@@ -11,7 +11,7 @@ from scipy.special import rel_entr
 
 from analysis.options import BIN_WIDTH
 from analysis.stats.series import BEYOND_BIN, MEAN, Series, log2
-from analysis.store.curve_info import WORST, Subject
+from analysis.store.curve_info import WORST, CurveInfo
 from analysis.theory import information
 
 
@@ -23,15 +23,15 @@ class Bound(NamedTuple):
 
 def lower_bound(series: Series) -> Bound | None:
     """What no learner can get below."""
-    subject, metric = series.subject, series.metric
-    curve, facts = subject.curve, subject.facts
+    info, metric = series.info, series.metric
+    curve, facts = info.curve, info.facts
     if series.statistic != MEAN or metric == "regret" or curve.d != 1:
         return None
     if curve.channel == "two_point" and curve.target == WORST:
-        gap = subject.cell_fact("gap", series.n)
+        gap = info.cell_fact("gap", series.n)
         logs = two_point(series.n, gap, facts.kappa, facts.mu, metric)
         return Bound("two-point bound", np.where(np.isfinite(logs), logs, np.nan))
-    if facts.flips and subject.informative and curve.target is None:
+    if facts.flips and info.informative and curve.target is None:
         risk = 1.0 if metric == "error" else 2 * facts.mu * (1 - facts.erasure)
         if risk > 0:
             logs = cutoff(series.n, information.cutoff_rate(facts)) + np.log2(risk)
@@ -64,33 +64,33 @@ def two_point(n: np.ndarray, gap: np.ndarray, kappa: float, mu: float, metric: s
     return log2(loss * chance)
 
 
-def least_typical_error(subject: Subject, n: np.ndarray) -> np.ndarray:
+def least_typical_error(info: CurveInfo, n: np.ndarray) -> np.ndarray:
     """A converse for any learner and a uniform target, from the information in n labels.
 
     Let V be the share of targets that lie nearer to the answer than the truth does, and X the mean
     of −log₂V. Then X ≤ nC + log₂(e·X·ln 2), and V ≤ (π·error)^k in k dimensions.
     """
-    bits = n * ((subject.facts.capacity or 0.0) if subject.facts.flips else 1.0)
-    return -np.log2(np.pi) - (bits + 2 + np.log2(bits + 4)) / max(subject.curve.d - 1, 1)
+    bits = n * ((info.facts.capacity or 0.0) if info.facts.flips else 1.0)
+    return -np.log2(np.pi) - (bits + 2 + np.log2(bits + 4)) / max(info.curve.d - 1, 1)
 
 
 def upper_bound(series: Series) -> Bound | None:
     """What this learner is proved to stay below."""
-    subject, n = series.subject, series.n
-    facts = subject.facts
+    info, n = series.info, series.n
+    facts = info.facts
     if facts.misspecified or facts.guarantee not in ("bz", "castro_nowak"):
         return None
-    width, alpha = subject.cell_fact(BIN_WIDTH, n), subject.cell_fact("alpha", n)
+    width, alpha = info.cell_fact(BIN_WIDTH, n), info.cell_fact("alpha", n)
     if not set(facts.overrides) <= {"bins", "alpha", "tuning"}:
         return None
     if facts.guarantee == "castro_nowak":
         if series.statistic != BEYOND_BIN:
             return None
-        bound = Bound("Lemma 1", _lemma_1(subject, n, width, alpha))
+        bound = Bound("Lemma 1", _lemma_1(info, n, width, alpha))
     elif series.statistic == BEYOND_BIN:
-        bound = Bound("inequality (5)", _inequality_5(subject, n, width, alpha))
+        bound = Bound("inequality (5)", _inequality_5(info, n, width, alpha))
     elif series.statistic == MEAN and series.metric != "regret" and facts.kappa == 1:
-        beyond = log2(1 - width) + _inequality_5(subject, n, width, alpha)
+        beyond = log2(1 - width) + _inequality_5(info, n, width, alpha)
         bound = Bound("BZ's risk bound", np.logaddexp2(log2(width), beyond))
     else:
         return None
@@ -98,32 +98,32 @@ def upper_bound(series: Series) -> Bound | None:
     return bound._replace(logs=np.where(useful, bound.logs, np.nan)) if useful.any() else None
 
 
-def _margin(subject: Subject, distance: np.ndarray) -> np.ndarray:
+def _margin(info: CurveInfo, distance: np.ndarray) -> np.ndarray:
     """|η − ½| at this distance from the target."""
-    reach = subject.curve.channel_parameters.get("epsilon0", np.inf)
+    reach = info.curve.channel_parameters.get("epsilon0", np.inf)
     reach = reach if isinstance(reach, int | float) else np.nan  # a law: not known here
-    facts = subject.facts
+    facts = info.facts
     return np.minimum(facts.mu * np.minimum(distance, reach) ** (facts.kappa - 1), 0.5)
 
 
 def _inequality_5(
-    subject: Subject, n: np.ndarray, width: np.ndarray, alpha: np.ndarray
+    info: CurveInfo, n: np.ndarray, width: np.ndarray, alpha: np.ndarray
 ) -> np.ndarray:
     """CN (5). At κ > 1 its μ is the margin at the grid point nearest to a fixed target."""
-    facts = subject.facts
-    offset = subject.cell_fact("threshold", n) % width
-    mu = facts.mu if facts.kappa == 1 else _margin(subject, np.minimum(offset, width - offset))
+    facts = info.facts
+    offset = info.cell_fact("threshold", n) % width
+    mu = facts.mu if facts.kappa == 1 else _margin(info, np.minimum(offset, width - offset))
     with np.errstate(divide="ignore", invalid="ignore"):
         wrong = np.where(mu == 0.5, 0.0, (1 - 2 * mu) / (2 - 4 * alpha))
     factor = (1 + 2 * mu) / (2 + 4 * alpha) + wrong
     return log2(1 - width) - log2(width) + n * log2(facts.erasure + (1 - facts.erasure) * factor)
 
 
-def _lemma_1(subject: Subject, n: np.ndarray, width: np.ndarray, alpha: np.ndarray) -> np.ndarray:
+def _lemma_1(info: CurveInfo, n: np.ndarray, width: np.ndarray, alpha: np.ndarray) -> np.ndarray:
     """CN (8), with the square that its derivation has: (3Δ/4)^(2κ−2)."""
-    facts = subject.facts
+    facts = info.facts
     margin = facts.mu * (3 * width / 4) ** (facts.kappa - 1)
     holds = np.isclose(alpha, 0.09 * margin, rtol=1e-6, atol=0) & (facts.kappa >= 2) & (width < 0.5)
-    holds &= np.isclose(_margin(subject, 3 * width / 4), margin, atol=0) & (facts.erasure == 0)
+    holds &= np.isclose(_margin(info, 3 * width / 4), margin, atol=0) & (facts.erasure == 0)
     width, margin = np.where(holds, width, np.nan), np.where(holds, margin, np.nan)
     return np.log2((1 - 2 * width) / (2 * width)) + n * np.log1p(-(margin**2) / 50) / np.log(2)

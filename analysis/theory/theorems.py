@@ -53,9 +53,9 @@ class Guarantee(NamedTuple):
 
 
 def best_rate(series: Series) -> Rate | NoBound:
-    subject = series.subject
-    curve, facts = subject.curve, subject.facts
-    if not subject.informative:
+    info = series.info
+    curve, facts = info.curve, info.facts
+    if not info.informative:
         return NoBound("The channel carries no information, so nothing is fitted.")
     if series.statistic.kind == "tail":
         return NoBound("No bound on this tail probability holds for this learner at these n.")
@@ -70,7 +70,7 @@ def best_rate(series: Series) -> Rate | NoBound:
             " which the minimax bounds, being for a class of shapes, do not limit."
         )
     uniform = curve.target is None
-    if subject.law == EXPONENTIAL:
+    if info.law == EXPONENTIAL:
         basis = "The bound is for a uniform target"
         basis += "." if uniform else ", and a fixed one can be easier or harder."
         return _information_rate(series, basis, uniform)
@@ -80,7 +80,7 @@ def best_rate(series: Series) -> Rate | NoBound:
 
 
 def _information_rate(series: Series, basis: str, binding: bool) -> Rate | NoBound:
-    facts, d = series.subject.facts, series.subject.curve.d
+    facts, d = series.info.facts, series.info.curve.d
     if facts.capacity is None or facts.capacity < 1e-12:
         return NoBound("This channel's noise varies with the margin, so its capacity is unknown.")
     if not facts.flat:
@@ -111,7 +111,7 @@ def _margin_rate(series: Series, *, active: bool, basis: str, binding: bool) -> 
     rate = margin_exponent(series, active=active)
     if rate is None:
         return NoBound("Neither paper bounds the regret when the noise grows near the boundary.")
-    if series.subject.facts.kappa > 1 and (series.metric, series.statistic) != (
+    if series.info.facts.kappa > 1 and (series.metric, series.statistic) != (
         "excess_risk",
         MEAN,
     ):
@@ -125,7 +125,7 @@ def _margin_rate(series: Series, *, active: bool, basis: str, binding: bool) -> 
 
 def margin_exponent(series: Series, *, active: bool) -> float | None:
     """CN Theorem 1, or their (4) for passive sampling, as a power of n."""
-    kappa = series.subject.facts.kappa
+    kappa = series.info.facts.kappa
     if series.statistic.kind == "tail" or (series.metric == "regret" and kappa > 1):
         return None
     return (1 if series.metric == "error" else kappa) / (2 * kappa - (2 if active else 1))
@@ -133,13 +133,13 @@ def margin_exponent(series: Series, *, active: bool) -> float | None:
 
 def too_early(series: Series, n: int) -> bool:
     """Whether a power law is yet to begin: its natural count of labels is μ²n/d, and not n."""
-    subject = series.subject
-    return subject.law == POWER and subject.facts.mu**2 * n < _FIRST_LABELS * subject.curve.d
+    info = series.info
+    return info.law == POWER and info.facts.mu**2 * n < _FIRST_LABELS * info.curve.d
 
 
 def cramer_rao(series: Series) -> bounds.Bound | None:
     """At κ = 2, n times the mean excess risk tends to 1/(4μ) at best. It is no bound at any n."""
-    curve, facts = series.subject.curve, series.subject.facts
+    curve, facts = series.info.curve, series.info.facts
     setting = curve.channel, curve.d, facts.kappa, series.metric, series.statistic
     if setting != ("tsybakov", 1, 2, "excess_risk", MEAN) or facts.knows == "shape":
         return None
@@ -148,11 +148,11 @@ def cramer_rao(series: Series) -> bounds.Bound | None:
 
 def guarantee(series: Series) -> Guarantee | None:
     """The rate that a theorem gives this learner, if it is tuned as the theorem says."""
-    subject, metric = series.subject, series.metric
-    facts, name = subject.facts, subject.facts.guarantee
-    theorem_tuning = subject.curve.algorithm_parameters.get("tuning") == "theorem"
+    info, metric = series.info, series.metric
+    facts, name = info.facts, info.facts.guarantee
+    theorem_tuning = info.curve.algorithm_parameters.get("tuning") == "theorem"
     changed = set(facts.overrides) - ({"tuning"} if name == "castro_nowak" else set())
-    if facts.misspecified or changed or not subject.informative or series.statistic.kind == "tail":
+    if facts.misspecified or changed or not info.informative or series.statistic.kind == "tail":
         return None
     mean = series.statistic == MEAN and metric != "regret"
     if name == "passive":
@@ -172,11 +172,11 @@ def guarantee(series: Series) -> Guarantee | None:
         return Guarantee("R₀, measured but not proved", information.cutoff_rate(facts))
     if mean and name == "bz" and facts.p0 == facts.p1:
         return Guarantee("BZ's risk bound", information.cutoff_rate(facts) / 2)
-    if series.statistic == MEAN or subject.curve.target is not None:
+    if series.statistic == MEAN or info.curve.target is not None:
         return None
     if name == "spm":
         halving = information.halving_information(facts)[0]
-        return Guarantee("SF Theorem 5.1", halving / (subject.curve.d - 1))
+        return Guarantee("SF Theorem 5.1", halving / (info.curve.d - 1))
     # On a very noisy Z channel the regret falls more slowly than the error does.
     symmetric = facts.p0 == facts.p1
     if (name == "capacity" and metric != "regret") or (

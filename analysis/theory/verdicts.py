@@ -110,11 +110,11 @@ def findings(curve: Sequence[Series], options: Options) -> list[Finding]:
 
 def _impossible(typical: Series) -> str | None:
     """A learner that sees the truth can be right at once, and then shows no slope to judge."""
-    subject, n = typical.subject, typical.n
-    facts = subject.facts
-    if subject.curve.target is not None:
+    info, n = typical.info, typical.n
+    facts = info.facts
+    if info.curve.target is not None:
         return None
-    least = bounds.least_typical_error(subject, n)
+    least = bounds.least_typical_error(info, n)
     # The minimax rates come with no constant, so these limits lie far below any that is plausible.
     if facts.kappa > 1 and facts.knows != "shape":
         least = np.maximum(least, -7 - np.log2(100 * facts.mu**2 * n) / (2 * facts.kappa - 2))
@@ -160,7 +160,7 @@ def _against_rate(finding: Finding, fitted: Fit, rate: Rate) -> Verdict:
     slow, fast = _limits(fitted, rate)
     low, high = fitted.exponent.interval
     allowed = f"the {slow:.3g} to {fast:.3g} that the {rate.name} allows at these n"
-    fixed_bins = np.ptp(series.subject.cell_fact(BIN_WIDTH, fitted.n)) == 0
+    fixed_bins = np.ptp(series.info.cell_fact(BIN_WIDTH, fitted.n)) == 0
     # A grid learner's error can jump with n, and the interval allows only for the luck of trials.
     doubt = 2 * fitted.jaggedness if fitted.jaggedness > TOLERANCE * rate.exponent else 0.0
     if doubt and high + doubt >= slow and low - doubt <= fast:
@@ -230,18 +230,18 @@ def left_out(series: Series) -> str | None:
 
 
 def remedy(series: Series, flaw: str) -> str:
-    subject = series.subject
-    if flaw == DOMINATED and subject.curve.estimator != "plain":
+    info = series.info
+    if flaw == DOMINATED and info.curve.estimator != "plain":
         return f"raise resampling.size, and use at least {LEAST_POPULATIONS} populations"
-    if flaw == DOMINATED and subject.law == EXPONENTIAL:
-        if np.isfinite(subject.cell_fact(BIN_WIDTH, series.n[:1])).all():
+    if flaw == DOMINATED and info.law == EXPONENTIAL:
+        if np.isfinite(info.cell_fact(BIN_WIDTH, series.n[:1])).all():
             return "add trials, start from a smaller n, or read the typical value"
-        threshold = subject.curve.d == 1 and subject.curve.target is None
-        if threshold and subject.facts.flips and series.metric != "regret":
+        threshold = info.curve.d == 1 and info.curve.target is None
+        if threshold and info.facts.flips and series.metric != "regret":
             return "use estimator=resampling (pba, tempered_pba), or read the typical value"
         return "add trials, lower n, or read the typical value"
     return {
-        FLOORED: f"lower n, since errors at or below {subject.floor:g} are rounding",
+        FLOORED: f"lower n, since errors at or below {info.floor:g} are rounding",
         INFINITE: "the learner rules out the truth, so check the noise that it assumes",
         FEW_EVENTS: "add trials, or lower n",
         FEW_TRIALS: "add trials",

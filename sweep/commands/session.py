@@ -23,27 +23,27 @@ from sweep.execution.pool import Pool
 from sweep.execution.worker import Fault
 from sweep.interrupts import Interrupts
 from sweep.plan import checks, stored
-from sweep.plan.expansion import Grid, Planned, expand
+from sweep.plan.expansion import Plan, Planned, expand
 from sweep.plan.recipe import show_budgets
 
 _LISTED = 40
 
 
-class Job(NamedTuple):
+class PlannedSweep(NamedTuple):
     config: Config
-    grid: Grid
+    plan: Plan
     arguments: Sequence[str]
 
 
 def run(configs: Sequence[tuple[Config, Sequence[str]]], interrupts: Interrupts) -> None:
     """Run configs, each with the overrides that gave it. None runs unless all are valid."""
-    grids = [expand(config) for config, _ in configs]
+    plans = [expand(config) for config, _ in configs]
     folders = {config.out: Folder.peek(config.out) for config, _ in configs}
     for out, folder in folders.items():
         cluster.check_out(out, folder.files)
     jobs = [
-        Job(config, grid, _without_keys(arguments, folders[config.out]))
-        for (config, arguments), grid in zip(configs, grids)
+        PlannedSweep(config, plan, _without_keys(arguments, folders[config.out]))
+        for (config, arguments), plan in zip(configs, plans)
     ]
     failures, filled = [], {}
     for place, group in groupby(jobs, lambda job: job.config.cluster):
@@ -87,9 +87,11 @@ def _storage_faults(folder: Folder) -> Iterator[None]:
         raise Incomplete(message) from None
 
 
-def _fill(job: Job, folder: Folder, pool: Callable[[], Pool], interrupts: Interrupts) -> list[str]:
+def _fill(
+    job: PlannedSweep, folder: Folder, pool: Callable[[], Pool], interrupts: Interrupts
+) -> list[str]:
     """Store the job's rows. Returns what went wrong, if some are still missing."""
-    config, curves = job.config, job.grid.curves
+    config, curves = job.config, job.plan.curves
     parts = stored.sound_parts(folder, curves)
     coverage = Coverage(parts)
     stored.check_code(folder, curves, parts)
@@ -145,23 +147,23 @@ def _abridged(lines: list[str]) -> list[str]:
     return lines if more <= 1 else [*lines[:_LISTED], f"  … and {more:,} more"]
 
 
-def _show_size(job: Job, folder: Folder, coverage: Coverage) -> None:
-    grid = job.grid
-    skips = [f"Skipped {skip} ({counted(cells, 'cell')})" for skip, cells in grid.skipped.items()]
+def _show_size(job: PlannedSweep, folder: Folder, coverage: Coverage) -> None:
+    plan = job.plan
+    skips = [f"Skipped {skip} ({counted(cells, 'cell')})" for skip, cells in plan.skipped.items()]
     for line in skips if job.config.dry_run else _abridged(skips):
         console.say(line)
-    total = sum(len(planned.budgets) * planned.trials for planned in grid.curves)
-    left = sum(work.rows for work in missing(grid.curves, coverage))
+    total = sum(len(planned.budgets) * planned.trials for planned in plan.curves)
+    left = sum(work.rows for work in missing(plan.curves, coverage))
     bound = "" if job.config.precision is None else "up to "
     console.say(
-        f"{counted(len(grid.curves), 'curve')}, {counted(grid.cells, 'cell')},"
+        f"{counted(len(plan.curves), 'curve')}, {counted(plan.cells, 'cell')},"
         f" {bound}{counted(total, 'cell-trial')}: {total - left:,} stored in {folder.files.shown},"
         f" {bound}{left:,} to run."
     )
 
 
-def _show_plan(job: Job, folder: Folder) -> None:
-    curves = job.grid.curves
+def _show_plan(job: PlannedSweep, folder: Folder) -> None:
+    curves = job.plan.curves
     parts, damaged = folder.listing()
     coverage = Coverage(parts)
     works = missing(curves, coverage)

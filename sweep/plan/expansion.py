@@ -40,7 +40,7 @@ class Skip(NamedTuple):
         return f"{self.learner} on {self.channel}, d={self.d}: {self.reason}"
 
 
-class Grid(NamedTuple):
+class Plan(NamedTuple):
     curves: list[Planned]
     skipped: Counter[Skip]
     """How many cells each reason accounts for."""
@@ -50,10 +50,10 @@ class Grid(NamedTuple):
         return sum(len(planned.budgets) for planned in self.curves)
 
 
-def expand(config: Config) -> Grid:
+def expand(config: Config) -> Plan:
     if (size := _size(config)) > limits.CELLS:
         raise SweepError(f"the grid has {size:,} cells: the limit is {limits.CELLS:,}")
-    grid = Grid([], Counter())
+    plan = Plan([], Counter())
     for recipe in _recipes(config):
         setting = recipe.setting
         budgets = []
@@ -62,14 +62,14 @@ def expand(config: Config) -> Grid:
                 _check(recipe, setting, n)
             except Unsupported as reason:
                 skip = Skip(recipe.learner.name, recipe.channel.name, recipe.d, str(reason))
-                grid.skipped[skip] += 1
+                plan.skipped[skip] += 1
             else:
                 budgets.append(n)
         if not budgets:
             _check_parameters(recipe, config.budgets[-1])
             continue
         plain = recipe.population is None
-        grid.curves.append(
+        plan.curves.append(
             Planned(
                 Curve.of(setting, recipe.population),
                 recipe,
@@ -78,18 +78,18 @@ def expand(config: Config) -> Grid:
                 plain and "regret" in config.metrics and has_regret(setting),
             )
         )
-    if not grid.curves:
-        reasons = list(dict.fromkeys(skip.reason for skip in grid.skipped))
+    if not plan.curves:
+        reasons = list(dict.fromkeys(skip.reason for skip in plan.skipped))
         dimensions = ",".join(map(str, config.dimensions))
         raise SweepError(f"no cell can run at grid.d={dimensions}: {'; '.join(reasons[:3])}")
     if "regret" in config.metrics:
-        lacking = {p.recipe.learner.name for p in grid.curves if p.recipe.population is None}
-        lacking -= {planned.recipe.learner.name for planned in grid.curves if planned.regret}
+        lacking = {p.recipe.learner.name for p in plan.curves if p.recipe.population is None}
+        lacking -= {planned.recipe.learner.name for planned in plan.curves if planned.regret}
         if lacking:
             console.note(
                 f"regret is not defined here for {', '.join(sorted(lacking))}: it is null."
             )
-    return grid
+    return plan
 
 
 def _channel_axes(config: Config, channel: Choice) -> dict[str, list[Any]]:

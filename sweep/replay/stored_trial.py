@@ -12,7 +12,7 @@ from algorithms.arguments import whole
 from algorithms.errors import BadParameter, TrialFailed
 from algorithms.simulation.replay import Trace, trace
 from algorithms.steps import ERASED
-from analysis.store.curve_info import Subject, joined, subjects
+from analysis.store.curve_info import CurveInfo, curve_infos, joined
 from analysis.store.files import Out
 from analysis.store.folder import Folder
 from analysis.store.overlap import Block, Share, shares
@@ -92,36 +92,36 @@ def replay(
     parts, damaged = folder.listing()
     for damage in damaged:
         console.note(f"{damage}: its trials cannot be replayed.")
-    subject = _chosen(subjects(part.footer for part in parts), curve, folder.files.shown)
-    name = _name(subject)
-    if subject.curve.estimator != "plain":
+    info = _chosen(curve_infos(part.footer for part in parts), curve, folder.files.shown)
+    name = _name(info)
+    if info.curve.estimator != "plain":
         raise SweepError(f"{name} holds populations of histories: only plain trials have a replay")
     try:
-        n = max(subject.cells) if n is None else whole("n", n)
-        if n not in subject.cells:
-            raise SweepError(f"n={n} is not stored for {name}. Stored: {_listed([*subject.cells])}")
-        if n * subject.curve.d > MOST_NUMBERS:
-            raise SweepError(f"n·d = {n * subject.curve.d:,} is past a replay's {MOST_NUMBERS:,}")
-        own = shares(part for part in parts if part.footer.curve == subject.curve)
+        n = max(info.cells) if n is None else whole("n", n)
+        if n not in info.cells:
+            raise SweepError(f"n={n} is not stored for {name}. Stored: {_listed([*info.cells])}")
+        if n * info.curve.d > MOST_NUMBERS:
+            raise SweepError(f"n·d = {n * info.curve.d:,} is past a replay's {MOST_NUMBERS:,}")
+        own = shares(part for part in parts if part.footer.curve == info.curve)
         trial, error, floored = _stored_row(folder, own, n, trial)
     except BadParameter as refusal:
         raise SweepError(str(refusal)) from None
-    setting = stored.setting_of(out, subject.curve.id)
-    with console.caught_warnings(subject.curve.algorithm) as notes:
+    setting = stored.setting_of(out, info.curve.id)
+    with console.caught_warnings(info.curve.algorithm) as notes:
         try:
             found = trace(setting, n, trial)
         except (TrialFailed, ValueError) as fault:
             raise SweepError(f"{name} no longer runs at n={n}: {fault}") from None
     for note in notes:
         console.note(note)
-    return Replay(subject.curve.id, name, n, trial, error, floored, found)
+    return Replay(info.curve.id, name, n, trial, error, floored, found)
 
 
-def _name(subject: Subject) -> str:
-    return joined(subject.name)
+def _name(info: CurveInfo) -> str:
+    return joined(info.name)
 
 
-def _chosen(known: list[Subject], wanted: str | None, folder: str) -> Subject:
+def _chosen(known: list[CurveInfo], wanted: str | None, folder: str) -> CurveInfo:
     if not known:
         raise SweepError(f"{folder} holds no trials yet")
     fitting = [s for s in known if wanted in (None, s.curve.algorithm, s.name.learner, _name(s))]

@@ -19,7 +19,7 @@ class History(NamedTuple):
 
 
 def history(setting, n, trial=0, *, framed=False, posterior=False, interpreted=False):
-    sheet = trials.run(
+    buffers = trials.run(
         setting,
         setting.cell(n),
         range(1, n + 1),
@@ -28,10 +28,10 @@ def history(setting, n, trial=0, *, framed=False, posterior=False, interpreted=F
         framed=framed,
         interpreted=interpreted,
     )
-    trail = sheet.trail[:, :, 0] if setting.d == 1 else sheet.trail
-    lo = -sheet.frame[1, 0] if framed else 0.0
-    labels = sheet.scores[loop.LABEL, :, 0].astype(int)
-    rows = sheet.scratch[: sheet.progress[1]]
+    trail = buffers.trail[:, :, 0] if setting.d == 1 else buffers.trail
+    lo = -buffers.frame[1, 0] if framed else 0.0
+    labels = buffers.scores[loop.LABEL, :, 0].astype(int)
+    rows = buffers.scratch[: buffers.progress[1]]
     return History(trail[:, 0], labels, trail[:, 1], lo, lo + frames.WIDTH, rows)
 
 

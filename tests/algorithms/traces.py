@@ -25,10 +25,10 @@ class Trace(NamedTuple):
 
 
 def trace(setting, n, trial, regret=False):
-    sheet = trials.run(setting, setting.cell(n), range(1, n + 1), range(trial, trial + 1), regret)
-    trail = sheet.trail[:, :, 0] if setting.d == 1 else sheet.trail
-    scores = sheet.scores[:, :, 0]
+    buffers = trials.run(setting, setting.cell(n), range(1, n + 1), range(trial, trial + 1), regret)
+    trail = buffers.trail[:, :, 0] if setting.d == 1 else buffers.trail
+    scores = buffers.scores[:, :, 0]
     labels = [int(label) for label in scores[loop.LABEL]]
     return Trace(
-        trail[:, 0], labels, trail[:, 1], scores[loop.ERROR], scores[loop.REGRET], sheet.frame
+        trail[:, 0], labels, trail[:, 1], scores[loop.ERROR], scores[loop.REGRET], buffers.frame
     )

@@ -3,10 +3,10 @@
 import math
 
 from algorithms.errors import Unsupported, number
-from algorithms.problem import Level
+from algorithms.problem import NoiseLevel
 
 
-def log2_bins(level: Level, n: int) -> float:
+def log2_bins(level: NoiseLevel, n: int) -> float:
     """log₂(1/Δ), where Δ balances the bin's own error against the chance of the wrong bin.
 
     At κ = 1, Δ = ρ^(n/2) (section IV-A). Above it, Δ = 2·[(κ+1)·ln n / (μ²(2κ−2)n)]^(1/(2κ−2)):
@@ -31,7 +31,7 @@ def whole_bins(given: float | None, log2_default: float, log2_limit: int) -> flo
     return float(max(round(bins), 2))
 
 
-def bz_alpha(level: Level, bins: float) -> float:
+def bz_alpha(level: NoiseLevel, bins: float) -> float:
     """α = (1 − √(1 − 4μ²))/(4μ), which minimises (5), with the margin half a bin away for μ."""
     margin = min(level.mu * (0.5 / bins) ** (level.kappa - 1), 0.5)
     if margin == 0 and level.flips is not None and level.flips.p0 != level.flips.p1:

@@ -2,11 +2,11 @@
 
 import math
 
-from algorithms.problem import Level
+from algorithms.problem import NoiseLevel
 from algorithms.steps import step
 
 
-def mean_mu(level: Level) -> float:
+def mean_mu(level: NoiseLevel) -> float:
     """μ of the margin condition, averaged over the boundary's two sides.
 
     `level.mu` is the worse side's, which is 0 on a Z channel that still carries information.
@@ -14,7 +14,7 @@ def mean_mu(level: Level) -> float:
     return level.mu if level.flips is None else 0.5 * (1 - level.flips.p0 - level.flips.p1)
 
 
-def angular_mu(level: Level, d: int) -> float:
+def angular_mu(level: NoiseLevel, d: int) -> float:
     """μ for angles: a turn by θ moves the margin of a uniform point by about θ/√d."""
     return mean_mu(level) * d ** (-0.5 * (level.kappa - 1))
 

@@ -4,7 +4,7 @@ import math
 
 from algorithms.errors import number
 from algorithms.noise import Flips
-from algorithms.problem import Level
+from algorithms.problem import NoiseLevel
 
 LARGEST_DEFAULT_ALPHA = 0.4
 
@@ -13,7 +13,7 @@ def checked_alpha(alpha: object) -> float:
     return number("alpha", alpha, "above 0 and at most 0.5", lambda alpha: 0 < alpha <= 0.5)
 
 
-def bisection_flips(level: Level, labels: int, alpha: float | None) -> Flips:
+def bisection_flips(level: NoiseLevel, labels: int, alpha: float | None) -> Flips:
     """The channel's own flips if it has them, else ½ − α; `alpha` replaces either.
 
     Where the noise grows towards the boundary no fixed α is right, and 2/√labels attains the

@@ -16,15 +16,15 @@ def angle(first, second):
 
 def test_it_asks_what_the_trial_loop_asks():
     chosen = setting("spm", "bec", d=4, p=0.2)
-    sheet = trials.run(
+    buffers = trials.run(
         chosen, chosen.cell(32), range(1, 33), range(1), False, framed=False, interpreted=True
     )
     search = HalfspaceSearch(4, 32, p=0)
-    for (query, _), label in zip(sheet.trail, sheet.scores[loop.LABEL, :, 0]):
+    for (query, _), label in zip(buffers.trail, buffers.scores[loop.LABEL, :, 0]):
         assert not search.done
         np.testing.assert_allclose(search.ask(), query, atol=1e-14)
         search.tell(search.ask(), None if label < 0 else label)
-    assert angle(search.estimate, sheet.trail[-1, 1]) < 1e-14
+    assert angle(search.estimate, buffers.trail[-1, 1]) < 1e-14
     assert search.reason == "budget"
     with pytest.raises(ValueError, match="budget of 32 labels is spent"):
         search.tell(search.ask(), 1)

@@ -57,11 +57,11 @@ def test_too_low_a_level_loses_coverage_and_too_high_a_one_costs_labels():
 def test_it_asks_what_the_trial_loop_asks():
     chosen = setting("pba", "bac", p0=0.05, p1=0.2)
     budgets = range(1, 26)
-    sheet = trials.run(
+    buffers = trials.run(
         chosen, chosen.cell(25), budgets, range(1), False, framed=False, interpreted=True
     )
     search = ThresholdSearch(p0=0.05, p1=0.2)
-    for (query, estimate), label in zip(sheet.trail[:, :, 0], sheet.scores[loop.LABEL, :, 0]):
+    for (query, estimate), label in zip(buffers.trail[:, :, 0], buffers.scores[loop.LABEL, :, 0]):
         assert search.ask() == pytest.approx(query, abs=1e-11)
         search.tell(search.ask(), label)
         assert search.estimate == pytest.approx(estimate, abs=1e-11)
