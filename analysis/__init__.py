@@ -1,46 +1,9 @@
-"""From a results folder to summaries, exponents, verdicts and a report. See docs/results.md."""
+"""From a results folder to summaries, exponents, verdicts and a report. See docs/results.md.
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+The public names are listed in __init__.pyi. Each loads on first use, so a worker that only encodes
+rows does not wait for polars, SciPy or matplotlib.
+"""
 
-if TYPE_CHECKING:
-    from analysis.errors import AnalysisError
-    from analysis.report.outputs import analyze
-    from analysis.store.results import load
-    from analysis.tables.comparison import compare
-    from analysis.tables.inverse import labels_needed
-    from analysis.tables.scaling import fit_scaling
-    from analysis.tables.summary import fit_rates, summarize
+import lazy_loader
 
-__all__ = [
-    "AnalysisError",
-    "analyze",
-    "compare",
-    "fit_rates",
-    "fit_scaling",
-    "labels_needed",
-    "load",
-    "summarize",
-]
-
-# Actors import this package to encode parts, and should not pay for polars, scipy or matplotlib.
-_MODULES = {
-    "AnalysisError": "errors",
-    "analyze": "report.outputs",
-    "compare": "tables.comparison",
-    "fit_rates": "tables.summary",
-    "fit_scaling": "tables.scaling",
-    "labels_needed": "tables.inverse",
-    "load": "store.results",
-    "summarize": "tables.summary",
-}
-
-
-def __getattr__(name: str) -> Any:
-    if name not in _MODULES:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)
-
-
-def __dir__() -> list[str]:
-    return __all__
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

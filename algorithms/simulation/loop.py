@@ -23,7 +23,7 @@ _NO_LABEL = -2
 
 
 class TrialRange(NamedTuple):
-    """What to run. Trials are `first`, `first` + 1, ...: as many as `LoopBuffers.scores` has room for."""
+    """What to run. Trials are `first`, `first` + 1, ...: as many as the scores have room for."""
 
     seed: Key
     first: int

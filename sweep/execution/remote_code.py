@@ -21,7 +21,8 @@ def versions() -> dict[str, str]:
 
 
 def code_under(root: Path) -> dict[str, bytes]:
-    paths = sorted(path for package in PACKAGES for path in (root / package).rglob("*.py"))
+    files = (path for package in PACKAGES for path in (root / package).rglob("*"))
+    paths = sorted(path for path in files if path.suffix in (".py", ".pyi"))
     return {path.relative_to(root).as_posix(): path.read_bytes() for path in paths}
 
 

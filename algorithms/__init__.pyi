@@ -1,0 +1,16 @@
+from . import circle as circle
+from . import grid as grid
+from . import line as line
+from . import stream as stream
+from . import vectors as vectors
+from .capacity.model import model_capacity as model_capacity
+from .capacity.model import threshold_table as threshold_table
+from .channel import Channel as Channel
+from .errors import BadParameter as BadParameter
+from .errors import Unsupported as Unsupported
+from .live.halfspace import HalfspaceSearch as HalfspaceSearch
+from .live.threshold import ThresholdSearch as ThresholdSearch
+from .problem import Problem as Problem
+from .steps import ERASED as ERASED
+from .steps import routine as routine
+from .steps import step as step
