@@ -13,6 +13,11 @@ if TYPE_CHECKING:
 AXES = ("p", "kappa", "mu")
 
 
+def default_task(d: int) -> str:
+    """The task of a sweep that names none."""
+    return "threshold" if d == 1 else "halfspace"
+
+
 @dataclass(frozen=True)
 class Curve:
     """Everything but n and the trial index that a row depends on."""
@@ -29,6 +34,10 @@ class Curve:
     channel_parameters: Mapping[str, Any]
     d: int
     target: str | None
+    task: str | None = None
+    """None for the default task, as are the two fields below: released curves keep their ids."""
+    task_version: str | None = None
+    task_parameters: Mapping[str, Any] | None = None
 
     @classmethod
     def of(cls, setting: "Setting", population: int | None = None) -> Self:
@@ -64,12 +73,17 @@ class Curve:
         return "trials" if self.estimator == "plain" else "populations"
 
     @property
+    def task_name(self) -> str:
+        return self.task or default_task(self.d)
+
+    @property
     def params(self) -> dict[str, Any]:
         """The parameters with no column of their own. A name that both use is qualified."""
-        params = dict(self.algorithm_parameters)
-        for name, value in self.channel_parameters.items():
-            if self.axis(name) is None:
-                params[f"channel.{name}" if name in params else name] = value
+        params = {**self.algorithm_parameters, **({"task": self.task} if self.task else {})}
+        noise = {k: v for k, v in self.channel_parameters.items() if self.axis(k) is None}
+        for group, parameters in (("channel", noise), ("task", self.task_parameters or {})):
+            for name, value in parameters.items():
+                params[f"{group}.{name}" if name in params else name] = value
         return params
 
     def axis(self, name: str) -> float | None:
@@ -89,6 +103,7 @@ class Curve:
             "target": self.target,
             "params": json.dumps(self.params, sort_keys=True, ensure_ascii=False),
             "seed": self.seed,
+            "task": self.task_name,
         }
 
     def with_target(self, target: str | None) -> Self:

@@ -27,6 +27,7 @@ class Name(NamedTuple):
     noise: str
     d: str
     target: str
+    task: str = ""
 
     @property
     def setting(self) -> str:
@@ -64,6 +65,14 @@ class Facts:
     own_targets: bool
     flat: bool = True
     """Whether the noise ignores the margin. If not, p0, p1 and capacity are the boundary's."""
+    margin_only: bool = True
+    """Whether the noise depends on nothing but the margin: not on x, the time or the trial."""
+    linear: bool = True
+    """Whether the task is the one of our theorems: a threshold, or a halfspace through the origin,
+    under the uniform distribution, with queries anywhere."""
+    rates: Sequence[Mapping[str, Any]] = ()
+    """The best rates that the task itself states, each with a `metric`, `statistic`, `law`,
+    `exponent` and `source`."""
 
     @property
     def flips(self) -> bool:
@@ -131,7 +140,8 @@ def reading_order(curve: Curve) -> tuple[Any, ...]:
     def natural(parameters: Mapping[str, Any]) -> list[tuple[str, bool, Any]]:
         return [(name, isinstance(value, str), value) for name, value in parameters.items()]
 
-    setting = curve.channel, curve.d, natural(curve.channel_parameters)
+    task = curve.task or "", natural(curve.task_parameters or {}), curve.task_version or ""
+    setting = *task, curve.channel, curve.d, natural(curve.channel_parameters)
     learner = curve.algorithm, natural(curve.algorithm_parameters), curve.population or 0
     return *setting, curve.target == WORST, curve.target or "", *learner, curve.seed, curve.id
 
@@ -143,6 +153,8 @@ def _details(curve: Curve) -> dict[tuple[str, ...], Any]:
         **{(*learner, "parameter", k): value for k, value in curve.algorithm_parameters.items()},
         (*learner, "version"): curve.algorithm_version,
         ("channel", curve.channel, "version"): curve.channel_version,
+        **{("task", curve.task_name, k): v for k, v in (curve.task_parameters or {}).items()},
+        ("task", curve.task_name, "version"): curve.task_version,
         ("estimator", curve.estimator, "size"): curve.population,
         ("seed",): curve.seed,
     }
@@ -162,10 +174,13 @@ def _name(curve: Curve, overrides: Sequence[str], varying: set[tuple[str, ...]])
         return key in varying or (key[2:3] == ("parameter",) and chosen)
 
     details = [(key, value) for key, value in _details(curve).items() if worth_naming(key)]
-    learner = [curve.algorithm, *(_pair(key[-1], v) for key, v in details if key[0] != "channel")]
+    pairs = defaultdict(list)
+    for key, value in details:
+        pairs[key[0] if key[0] in ("channel", "task") else "learner"].append(_pair(key[-1], value))
+    learner, task = [curve.algorithm, *pairs["learner"]], pairs["task"]
     if curve.estimator != "plain":
         learner.insert(1, f"({curve.estimator})")
-    channel = [curve.channel, *(_pair(key[-1], v) for key, v in details if key[0] == "channel")]
+    channel = [curve.channel, *pairs["channel"]]
     noise = {name: _pair(name, value) for name, value in curve.channel_parameters.items()}
     return Name(
         learner=" ".join(learner),
@@ -174,6 +189,7 @@ def _name(curve: Curve, overrides: Sequence[str], varying: set[tuple[str, ...]])
         noise=joined(noise.values()),
         d="" if curve.d == 1 else _pair("d", curve.d),
         target="" if curve.target is None else _pair("target", curve.target),
+        task=" ".join(filter(None, [curve.task, *task])),
     )
 
 

@@ -54,6 +54,7 @@ class Folder:
     def __init__(self, out: Out) -> None:
         self.files = Files(out)
         self._footers: dict[str, tuple[int, Part]] = {}
+        self._format = 1
 
     @classmethod
     def open(cls, out: Out) -> Self:
@@ -86,12 +87,16 @@ class Folder:
         """As `peek`, and then mark the folder as one of results."""
         folder = cls.peek(out)
         if not folder._marked():
-            marker = json.dumps({"product": "minimax-sweep", "format": FORMAT})
             try:
-                folder.files.write(MARKER, f"{marker}\n".encode())
+                folder._mark(1)
             except OSError as error:
                 raise AnalysisError(f"cannot write to {folder.files.shown}: {error}") from None
         return folder
+
+    def _mark(self, version: int) -> None:
+        marker = json.dumps({"product": "minimax-sweep", "format": version})
+        self.files.write(MARKER, f"{marker}\n".encode())
+        self._format = version
 
     def _marked(self) -> bool:
         files = self.files
@@ -108,9 +113,12 @@ class Folder:
         except (ValueError, KeyError, TypeError):
             raise AnalysisError(f"{files.show(MARKER)} does not give a format version") from None
         _refuse_newer(files.shown, version)
+        self._format = version
         return True
 
     def publish(self, encoded: Encoded) -> Part:
+        if encoded.footer.format > self._format:  # first, so that an older release keeps out
+            self._mark(encoded.footer.format)
         part = Part(fresh_name(encoded.footer), encoded.footer)
         self.files.write(part.name, encoded.data)
         self._footers[part.name] = len(encoded.data), part

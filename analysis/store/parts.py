@@ -19,10 +19,15 @@ if TYPE_CHECKING:
     from algorithms.simulation.setting import Setting
     from algorithms.simulation.trials import Outcomes
 
-FORMAT = 1
+FORMAT = 2
+"""The newest format that this release reads. A part is written in the oldest that can hold it."""
 FOOTER_KEY = b"minimax-sweep"
 METRICS = ("error", "excess_risk", "regret")
 
+_FORMAT_1_FIELDS = (
+    *("seed", "estimator", "population", "algorithm", "algorithm_version", "algorithm_parameters"),
+    *("channel", "channel_version", "channel_parameters", "d", "target"),
+)
 _CURVE_FIELDS = [
     ("curve", pa.string()),
     ("algorithm", pa.string()),
@@ -70,6 +75,12 @@ class Footer:
     """`algorithms.simulation.facts.cell_facts` for each budget."""
 
     @property
+    def format(self) -> int:
+        """1 if release 0.1.0 can read the part, and else 2."""
+        given = {name for name, value in asdict(self.curve).items() if value is not None}
+        return 1 if given <= set(_FORMAT_1_FIELDS) else 2
+
+    @property
     def rows(self) -> int:
         return len(self.budgets) * len(self.trials)
 
@@ -88,8 +99,10 @@ class Footer:
         )
 
     def to_json(self) -> str:
-        trials = [self.trials.start, self.trials.stop]
-        return json.dumps({"format": FORMAT, **asdict(self), "trials": trials})
+        record = {**asdict(self), "trials": [self.trials.start, self.trials.stop]}
+        if self.format == 1:  # its readers refuse a field that they do not know
+            record["curve"] = {name: record["curve"][name] for name in _FORMAT_1_FIELDS}
+        return json.dumps({"format": self.format, **record})
 
     @classmethod
     def from_record(cls, record: Mapping[str, Any]) -> Self:

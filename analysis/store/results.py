@@ -118,4 +118,7 @@ def load(out: Out, table: str = "trials") -> pl.LazyFrame:
     whole = [share for share in stored if share.whole]
     frames = [scan(whole)] if whole else []
     frames += [scan([share]).filter(kept(share)) for share in stored if not share.whole]
-    return pl.concat(frames) if frames else pl.DataFrame(SCHEMAS[table].empty_table()).lazy()
+    rows = pl.concat(frames) if frames else pl.DataFrame(SCHEMAS[table].empty_table()).lazy()
+    # The parts keep the released columns, so the task is looked up by the curve.
+    tasks = {info.curve.id: info.curve.task_name for info in results.infos}
+    return rows.with_columns(task=pl.col("curve").replace_strict(tasks, return_dtype=pl.String))

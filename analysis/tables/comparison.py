@@ -29,6 +29,7 @@ _COMPARISON = {
     "trials": pl.Int64,
     "reliable": pl.Boolean,
     "better": pl.String,
+    "task": pl.String,
 }
 RATIO, EXPONENT_DIFFERENCE = "ratio", "exponent difference"
 
@@ -67,7 +68,8 @@ def _named(results: Results, name: str) -> list[CurveInfo]:
 def _setting(info: CurveInfo) -> tuple[Any, ...]:
     curve = info.curve
     channel = curve.channel, curve.channel_version, curve.channel_parameters
-    return *channel, curve.d, curve.target, curve.seed, curve.estimator
+    task = curve.task, curve.task_version, curve.task_parameters
+    return *task, *channel, curve.d, curve.target, curve.seed, curve.estimator
 
 
 def _rows(results: Results, options: Options, *pair: CurveInfo) -> Iterator[dict[str, Any]]:

@@ -26,6 +26,7 @@ CURVE: Schema = {
     "seed": pl.UInt64,
     **dict.fromkeys(("version", "estimator"), pl.String),
     "population_size": pl.Int64,
+    "task": pl.String,
 }
 SERIES: Schema = {**CURVE, "metric": pl.String, "statistic": pl.String}
 _CELL: Schema = {

@@ -247,7 +247,7 @@ def test_an_unknown_option_lists_the_known_ones(tmp_path):
         ({"notes.txt": ""}, "is not a results folder"),
         ({"format.json": "{}"}, "does not give a format version"),
         ({"format.json": json.dumps({"format": 1})}, "holds no trials yet"),
-        ({"format.json": json.dumps({"format": 2})}, "has result format 2"),
+        ({"format.json": json.dumps({"format": 3})}, "has result format 3"),
     ],
 )
 def test_a_folder_that_cannot_be_analysed_is_named(tmp_path, capsys, files, message):

@@ -102,7 +102,10 @@ def test_every_part_has_the_one_schema_and_plain_readers_open_it(tmp_path):
         (None, 2.0, "0.5", 7),
     ]
     assert pq.read_table(out / "trials").num_rows == 4
-    assert analysis.load(out, "populations").collect().columns == SCHEMAS["populations"].names
+    assert analysis.load(out, "populations").collect().columns == [
+        *SCHEMAS["populations"].names,
+        "task",
+    ]
 
 
 @settings(derandomize=True, deadline=None)
