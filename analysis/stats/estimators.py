@@ -27,7 +27,7 @@ from analysis.store.folder import Folder
 from analysis.store.overlap import Block, Share
 from analysis.store.parts import METRICS
 
-# The effective sample sizes, (Σx)²/Σx², that a mean needs. docs/results.md gives their coverage.
+# The effective sample sizes, (Σx)²/Σx², that a mean needs. docs/verdicts.md gives their coverage.
 EXPONENTIAL_ESS, FITTED_ESS, POWER_ESS = 200, 400, 10
 LEAST_POPULATIONS, POPULATION_SPREAD = 4, 0.5
 LEAST_EVENTS = 10
