@@ -24,7 +24,7 @@ def analyze(out: Out, **options: Any) -> None:
     The options are those of `summarize`, and `figures`: the most figures to draw.
     """
     results = Results(out)
-    found = study(results, results.options(options))
+    found = study(results, options)
     main, notes, files = headlines(found.findings), found.notes(), results.folder.files
     wanted = charts(main)
     figures = _draw(wanted[: found.options.figures])

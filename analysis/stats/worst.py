@@ -1,7 +1,7 @@
 """The worst over the fixed targets of curves that are otherwise alike."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -11,18 +11,22 @@ from analysis.store.curve import Curve
 from analysis.store.curve_info import WORST, CurveInfo
 
 
-def worst_of_targets(series: Iterable[Series], requested: bool) -> list[Series]:
-    """Only a channel's own targets are combined unless it is `requested`."""
+def worst_of_targets(series: Iterable[Series], requested: Callable[[Curve], bool]) -> list[Series]:
+    """Only a channel's own targets are combined unless their worst curve is `requested`."""
     families: dict[tuple[Curve, str, Statistic], list[Series]] = defaultdict(list)
     for one in series:
         curve = one.info.curve
-        if curve.target is not None and (requested or one.info.facts.own_targets):
+        if curve.target is not None and (
+            one.info.facts.own_targets or requested(curve.with_target(WORST))
+        ):
             families[curve.with_target(WORST), one.metric, one.statistic].append(one)
     infos: dict[Curve, CurveInfo] = {}
     found = []
-    for (curve, _, _), members in families.items():
+    for (curve, metric, _), members in families.items():
         n = np.array(sorted(set.intersection(*(set(one.n) for one in members))), dtype=np.int64)
-        if len(members) > 1 and len(n) > 0:
+        # Sweeps with other options can leave a quantile to some of the targets only.
+        complete = len(members) >= len(families.get((curve, metric, MEAN), ()))
+        if complete and len(members) > 1 and len(n) > 0:
             if curve not in infos:
                 infos[curve] = _info(curve, [one.info for one in members])
             found.append(_worst(infos[curve], [one.at(n) for one in members]))

@@ -2,14 +2,16 @@
 
 import warnings
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property
 from typing import Any, TypeVar
 
 import polars as pl
 
 from analysis.errors import AnalysisError
 from analysis.options import Options
-from analysis.store.curve_info import CurveInfo, curve_infos
+from analysis.store.curve import Curve
+from analysis.store.curve_info import WORST, CurveInfo, curve_infos
 from analysis.store.files import Out
 from analysis.store.folder import DamagedPart, Folder
 from analysis.store.overlap import Coverage, Share, shares
@@ -35,10 +37,23 @@ class Results:
             lines = [f"{self.folder.files.shown} holds no trials yet", *self.notes()]
             raise AnalysisError("\n".join(lines))
 
-    def options(self, given: dict[str, Any]) -> Options:
-        """The last run's options, except where the caller gives others."""
-        stored = self.runs[-1].config.get("analysis") if self.runs else None
+    def options(self, given: Mapping[str, Any], curve: Curve | None = None) -> Options:
+        """The options of the last run that planned `curve`, except where the caller gives others.
+
+        With no curve they are those of the last run of all.
+        """
+        index = len(self.runs) - 1 if curve is None else self._last_runs.get(curve.id, -1)
+        stored = self.runs[index].config.get("analysis") if index >= 0 else None
         return Options.parse({**(stored or {}), **given})
+
+    @cached_property
+    def _last_runs(self) -> dict[str, int]:
+        """By curve id. The worst of some fixed targets goes with the newest of them."""
+        last = {curve: index for index, run in enumerate(self.runs) for curve in run.plan}
+        for curve in (info.curve for info in self.infos if info.curve.target is not None):
+            worst = curve.with_target(WORST).id
+            last[worst] = max(last.get(worst, -1), last.get(curve.id, -1))
+        return last
 
     def shares(self, info: CurveInfo) -> list[Share]:
         return [share for share in shares(self._parts[info.curve.id]) if share.blocks]

@@ -36,7 +36,7 @@ def _fresh_id() -> str:
 @dataclass(frozen=True)
 class Run:
     config: Mapping[str, Any]
-    """The resolved config. Its `analysis` section is the folder's default `Options`."""
+    """The resolved config. Its `analysis` section holds the default `Options` of its curves."""
     plan: Mapping[str, Wanted]
     """By curve id."""
     overrides: Sequence[str] = ()

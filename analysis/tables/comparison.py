@@ -39,9 +39,10 @@ def compare(out: Out, first: str, second: str, **options: Any) -> pl.DataFrame:
 
     For each metric and statistic there is a row for the ratio first/second at each n, and one for
     the difference of the exponents. `better` names a learner only where the 95% interval decides.
+    Options that are not given are those of the sweep that last planned the first learner's curve.
     """
     results = Results(out)
-    chosen = results.options(options)
+    results.options(options)  # a bad option is refused first
     pairs = [
         (one, other)
         for one, other in product(_named(results, first), _named(results, second))
@@ -49,7 +50,11 @@ def compare(out: Out, first: str, second: str, **options: Any) -> pl.DataFrame:
         and one is not other
         and (first != second or results.infos.index(one) < results.infos.index(other))
     ]
-    rows = [row for pair in pairs for row in _rows(results, chosen, *pair)]
+    rows = [
+        row
+        for one, other in pairs
+        for row in _rows(results, results.options(options, one.curve), one, other)
+    ]
     if not rows:
         raise AnalysisError(f"{first} and {second} have no setting, seed and n in common")
     results.warn()

@@ -1,7 +1,6 @@
 """The inverse question: how many labels reach a given error with a given probability?"""
 
 import math
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -39,13 +38,13 @@ def labels_needed(
         if not (isinstance(value, int | float) and 0 < value < 1):
             raise AnalysisError(f"{name}={value!r}: must be between 0 and 1")
     results = Results(out)
-    chosen = replace(results.options(options), quantiles=(probability,), tails=())
+    chosen = {**options, "quantiles": probability, "tails": None}
     rows = [
         {
             **series.info.columns,
             **{"learner": series.info.name.learner, "setting": series.info.name.setting},
             **{"error": error, "probability": probability},
-            **_labels(series, error, chosen),
+            **_labels(series, error, results.options(chosen, series.info.curve)),
         }
         for series in measure(results, chosen, metrics=["error"])
         if series.statistic == Statistic("quantile", probability)

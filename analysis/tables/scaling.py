@@ -33,7 +33,7 @@ def fit_scaling(out: Out, **options: Any) -> pl.DataFrame:
     for `summarize`.
     """
     results = Results(out)
-    table = scaling_table(study(results, results.options(options)).findings)
+    table = scaling_table(study(results, options).findings)
     results.warn()
     return table
 

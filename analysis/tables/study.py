@@ -1,9 +1,9 @@
 """One reading of a results folder: every statistic of every curve, judged."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from analysis.options import BIN_WIDTH, EXPONENTIAL, Options
 from analysis.stats.estimators import estimate
@@ -18,6 +18,7 @@ from analysis.theory.verdicts import FASTER, Finding, findings
 class Study(NamedTuple):
     results: Results
     options: Options
+    """The last run's. Each finding has those of its own curve."""
     findings: list[Finding]
 
     def notes(self) -> list[str]:
@@ -27,25 +28,43 @@ class Study(NamedTuple):
             notes.append("There is no worst target: no two curves differ only in a fixed target.")
         if BIN_WIDTH in self.options.tails and all(one.statistic != BEYOND_BIN for one in series):
             notes.append("There is no P(error > bin width): no learner here has bins.")
+        used = {finding.options for finding in self.findings}
+        differing = [
+            name
+            for name in vars(self.options)
+            if name != "figures" and len({getattr(options, name) for options in used}) > 1
+        ]
+        if differing:
+            notes.append(
+                f"The sweeps in this folder differ in {', '.join(differing)}, and each curve keeps"
+                " its own sweep's. An option given to python -m analysis holds for all curves."
+            )
         return notes
 
 
-def measure(results: Results, options: Options, metrics: Sequence[str] = METRICS) -> list[Series]:
-    """The series of every curve, and of the worst targets."""
+def measure(
+    results: Results, given: Mapping[str, Any], metrics: Sequence[str] = METRICS
+) -> list[Series]:
+    """The series of every curve, and of the worst targets. `given` has the caller's options."""
     series: list[Series] = []
     for info in results.infos:
+        options = results.options(given, info.curve)
         reader = partial(estimate, results.folder, info, options=options, metrics=metrics)
         series += results.read(info, reader)
     results.require_rows()
-    series += worst_of_targets(series, options.worst)
+    series += worst_of_targets(series, lambda worst: results.options(given, worst).worst)
     return sorted(series, key=lambda one: reading_order(one.info.curve))
 
 
-def study(results: Results, options: Options) -> Study:
+def study(results: Results, given: Mapping[str, Any]) -> Study:
+    options = results.options(given)
     curves: dict[CurveInfo, list[Series]] = defaultdict(list)
-    for series in measure(results, options):
+    for series in measure(results, given):
         curves[series.info].append(series)
-    return Study(results, options, [f for c in curves.values() for f in findings(c, options)])
+    found = [
+        findings(series, results.options(given, info.curve)) for info, series in curves.items()
+    ]
+    return Study(results, options, [finding for some in found for finding in some])
 
 
 def headlines(everything: Iterable[Finding]) -> list[Finding]:

@@ -55,10 +55,10 @@ def summarize(out: Out, **options: Any) -> pl.DataFrame:
     """One row for each cell, metric and statistic, as in summary.csv.
 
     The options are quantiles, tails, worst, n_min, n_max and law. Those that are not given are
-    the last run's.
+    the ones of the sweep that last planned each curve.
     """
     results = Results(out)
-    table = summary_table(study(results, results.options(options)).findings)
+    table = summary_table(study(results, options).findings)
     results.warn()
     return table
 
@@ -66,7 +66,7 @@ def summarize(out: Out, **options: Any) -> pl.DataFrame:
 def fit_rates(out: Out, **options: Any) -> pl.DataFrame:
     """One row for each curve, metric and statistic, as in rates.csv. Options as for `summarize`."""
     results = Results(out)
-    table = rates_table(study(results, results.options(options)).findings)
+    table = rates_table(study(results, options).findings)
     results.warn()
     return table
 

@@ -15,7 +15,6 @@ from polars.testing import assert_frame_equal
 
 import analysis
 from analysis.__main__ import main
-from analysis.options import Options
 from analysis.report import drawing, latex
 from analysis.report.charts import MOST_CURVES, charts
 from analysis.store.curve import Curve
@@ -36,7 +35,7 @@ def falling(out, chosen, exponent=0.53, trials=64):
 
 
 def charts_of(out):
-    return charts(headlines(study(Results(out), Options()).findings))
+    return charts(headlines(study(Results(out), {}).findings))
 
 
 class Page(HTMLParser):
@@ -128,7 +127,7 @@ def test_degenerate_curves_are_analysed_and_drawn_without_a_warning(tmp_path, la
     analysis.analyze(tmp_path, figures=0, **options)
     assert pl.read_csv(tmp_path / "rates.csv")["verdict"].null_count() == 0
     assert analysis.labels_needed(tmp_path, 0.01, 0.5, **options).height == 9
-    for chart in charts(headlines(study(Results(tmp_path), Options.parse(options)).findings)):
+    for chart in charts(headlines(study(Results(tmp_path), options).findings)):
         for axes in drawing.figure([build() for build in chart.panels]).axes:
             assert np.isfinite([axes.get_xlim(), axes.get_ylim()]).all()
 
@@ -199,13 +198,14 @@ def test_an_analysis_survives_a_sweep_that_tidies_meanwhile(tmp_path):
     falling(tmp_path, BSC, trials=80)
     results = Results(tmp_path)
     Folder.open(tmp_path).tidy()
-    assert set(study(results, Options()).findings[0].series.trials) == {80}
+    assert set(study(results, {}).findings[0].series.trials) == {80}
 
 
 def test_options_are_the_last_runs_unless_given(tmp_path):
     falling(tmp_path, BSC)
+    plan = {Curve.of(BSC).id: Wanted([], 0)}
     for section in ({"quantiles": [0.1]}, {"quantiles": [0.8], "n_min": 200, "figures": 0}):
-        Folder.open(tmp_path).record(Run({"analysis": section}, {}))
+        Folder.open(tmp_path).record(Run({"analysis": section}, plan))
     assert main([str(tmp_path)]) == 0
     rates = pl.read_csv(tmp_path / "rates.csv")
     assert only(rates, metric="error", statistic="quantile_0.8")["n_min"] == 200
