@@ -23,11 +23,12 @@ def sweep(out, settings, **options):
 
 def test_a_second_sweeps_options_leave_the_first_ones_curves_alone(tmp_path, capsys):
     sweep(tmp_path, [BSC], quantiles=[0.9], n_min=40)
-    before = analysis.fit_rates(tmp_path), analysis.labels_needed(tmp_path, 1e-20).drop("setting")
+    before = analysis.fit_rates(tmp_path), analysis.labels_needed(tmp_path, 1e-20)
     sweep(tmp_path, [replace(BSC, seed=99)], law="power", n_max=160, figures=0)
-    after = analysis.fit_rates(tmp_path), analysis.labels_needed(tmp_path, 1e-20).drop("setting")
+    after = analysis.fit_rates(tmp_path), analysis.labels_needed(tmp_path, 1e-20)
+    names = pl.exclude("learner", "setting")  # these show the seed once there are two
     for old, new in zip(before, after):
-        assert new.filter(pl.col("seed") != 99).equals(old)
+        assert new.filter(pl.col("seed") != 99).select(names).equals(old.select(names))
     second = only(after[0], seed=99, metric="error", statistic="typical")
     assert (second["law"], second["n_max"]) == ("power", 160)
 
