@@ -1,17 +1,10 @@
 """Check the arguments of public calls, which may be NumPy's numbers as well as Python's."""
 
 import numbers
-from collections.abc import Callable
 from typing import Any
 
 from algorithms.errors import BadParameter, number
 from algorithms.noise import Flips
-
-
-def real(name: str, value: Any, allowed: str, valid: Callable[[float], bool]) -> float:
-    if isinstance(value, numbers.Real) and not isinstance(value, bool):
-        value = float(value)
-    return number(name, value, allowed, valid)
 
 
 def whole(name: str, value: Any, least: int | None = None, most: int | None = None) -> int:
@@ -20,7 +13,7 @@ def whole(name: str, value: Any, least: int | None = None, most: int | None = No
     if least is not None:
         allowed += f", at least {least}" if most is None else f" from {least} to {most}"
     if isinstance(value, bool) or not isinstance(value, numbers.Integral):
-        value = real(name, value, allowed, float.is_integer)
+        value = number(name, value, allowed, float.is_integer)
     value = int(value)
     if (least is not None and value < least) or (most is not None and value > most):
         raise BadParameter(name, value, allowed)
@@ -32,10 +25,10 @@ def flips(p: Any, p0: Any, p1: Any) -> Flips:
     if p0 is None and p1 is None:
         if p is None:
             raise BadParameter("p", p, "the chance of a wrong label (0 if none), or give p0 and p1")
-        p = real("p", p, "from 0 to 0.5", lambda p: 0 <= p <= 0.5)
+        p = number("p", p, "from 0 to 0.5", lambda p: 0 <= p <= 0.5)
         return Flips(p, p)
     if p is not None:
         raise BadParameter("p", p, "left out when p0 and p1 are given")
-    p0 = real("p0", p0, "P(label 1 | clean 0), at least 0 and below 1", lambda p0: 0 <= p0 < 1)
+    p0 = number("p0", p0, "P(label 1 | clean 0), at least 0 and below 1", lambda p0: 0 <= p0 < 1)
     allowed = "P(label 0 | clean 1), from 0 to 1 − p0"
-    return Flips(p0, real("p1", p1, allowed, lambda p1: p1 >= 0 and p0 + p1 <= 1))
+    return Flips(p0, number("p1", p1, allowed, lambda p1: p1 >= 0 and p0 + p1 <= 1))

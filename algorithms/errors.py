@@ -1,7 +1,9 @@
 """The three ways in which a cell can fail."""
 
 import math
+import numbers
 from collections.abc import Callable
+from typing import Any
 
 
 class BadParameter(ValueError):
@@ -30,11 +32,18 @@ class TrialFailed(RuntimeError):
         return f"trial {self.trial}: {self.cause}"
 
 
-def number(name: str, value: object, allowed: str, valid: Callable[[float], bool]) -> float:
+def is_number(value: Any) -> bool:
+    """Whether `value` is a number, Python's or NumPy's, that a finite float can hold."""
+    if isinstance(value, bool) or not isinstance(value, numbers.Real):
+        return False
+    return abs(value) < 2**1023 if isinstance(value, int) else math.isfinite(value)
+
+
+def number(name: str, value: Any, allowed: str, valid: Callable[[float], bool]) -> float:
     """Return `value` as a float, or raise `BadParameter` unless it is finite and `valid`."""
-    if isinstance(value, bool) or not isinstance(value, int | float):
+    if not is_number(value):
         raise BadParameter(name, value, f"a number, {allowed}")
-    if not (math.isfinite(value) and valid(value)):
+    if not valid(float(value)):
         raise BadParameter(name, value, allowed)
     return float(value)
 

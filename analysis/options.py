@@ -1,10 +1,10 @@
 """The choices that an analysis leaves to the user."""
 
-import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, fields
 from typing import Any, Self
 
+from algorithms.errors import number
 from analysis.errors import AnalysisError
 
 BIN_WIDTH = "bin_width"
@@ -73,16 +73,13 @@ def _listed(value: Any) -> list[Any]:
 
 def _number(key: str, value: Any, allowed: str, valid: Callable[[float], bool]) -> float:
     try:
-        number = math.nan if isinstance(value, bool) else float(value)
-    except (TypeError, ValueError):
-        number = math.nan
-    if not (math.isfinite(number) and valid(number)):
-        raise AnalysisError(f"analysis.{key}={value!r}: must be {allowed}")
-    return number
+        return number(key, float(value) if isinstance(value, str) else value, allowed, valid)
+    except ValueError:
+        raise AnalysisError(f"analysis.{key}={value!r}: must be {allowed}") from None
 
 
 def _whole(key: str, value: Any, least: int) -> int | None:
     if value is None:
         return None
     allowed = f"a whole number of at least {least}"
-    return int(_number(key, value, allowed, lambda number: least <= number == int(number)))
+    return int(_number(key, value, allowed, lambda count: least <= count == int(count)))

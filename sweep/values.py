@@ -1,10 +1,10 @@
 """Values as people write them: 1e6 for a count, 2^100, a law, one value for a list, a range."""
 
-import math
 import re
 from collections.abc import Callable
 from typing import Any
 
+from algorithms.errors import BadParameter, is_number, number
 from algorithms.simulation.law import Law
 from sweep.errors import SweepError, refusal
 
@@ -41,19 +41,17 @@ def listed(key: str, value: Any) -> list[Any]:
 
 
 def real(key: str, value: Any, allowed: str, valid: Callable[[float], bool]) -> float:
-    number = scalar(value)
-    if not _is_number(number):
-        raise refusal(key, value, f"a number {allowed}{_comma_hint(value)}")
-    if not valid(number):
-        raise refusal(key, value, allowed)
-    return float(number) + 0.0
+    try:
+        return number(key, scalar(value), allowed, valid) + 0.0  # the sum turns -0.0 into 0.0
+    except BadParameter as error:
+        raise refusal(key, value, error.allowed + _comma_hint(value)) from None
 
 
 def count(key: str, value: Any, least: int, most: int) -> int:
-    number = scalar(value)
-    if not (_is_number(number) and number == int(number) and least <= number <= most):
+    parsed = scalar(value)
+    if not (is_number(parsed) and parsed == int(parsed) and least <= parsed <= most):
         raise refusal(key, value, f"a whole number from {least} to {most:,}{_comma_hint(value)}")
-    return int(number)
+    return int(parsed)
 
 
 def flag(key: str, value: Any) -> bool:
@@ -69,9 +67,9 @@ def parameter(key: str, value: Any, default: Any) -> Any:
         return parsed
     if isinstance(parsed, str) and parsed[:1].isalpha():  # 0,1 and 2/sqrt(n) are no words
         return parsed
-    if isinstance(parsed, Law) and _is_number(parsed.constant) and _is_number(parsed.power):
+    if isinstance(parsed, Law) and is_number(parsed.constant) and is_number(parsed.power):
         return parsed
-    if not _is_number(parsed):
+    if not is_number(parsed):
         allowed = "a finite number, a law such as 2*n^-0.5, a word or null"
         raise refusal(key, value, allowed + _comma_hint(value))
     if abs(parsed) < 2**53 and parsed == int(parsed) and not isinstance(default, float):
@@ -108,13 +106,6 @@ def _range(key: str, given: dict[str, Any], most: int, most_values: int) -> rang
     if spacing == "log":
         return [round(first * (last / first) ** share) for share in shares]
     return [round(first + (last - first) * share) for share in shares]
-
-
-def _is_number(value: Any) -> bool:
-    """Whether `value` is a number that a float can hold."""
-    if isinstance(value, float):
-        return math.isfinite(value)
-    return isinstance(value, int) and not isinstance(value, bool) and abs(value) < 2**1023
 
 
 def _comma_hint(value: Any) -> str:

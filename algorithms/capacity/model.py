@@ -12,11 +12,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from algorithms.arguments import flips, real, whole
+from algorithms.arguments import flips, whole
 from algorithms.capacity import policies
 from algorithms.capacity.policies import History
 from algorithms.capacity.prior import least_favourable
-from algorithms.errors import BadParameter
+from algorithms.errors import BadParameter, number
 from algorithms.steps import Table
 
 Policy = str | Sequence[int] | Mapping[tuple[int, ...], int] | Callable[[History], Any]
@@ -74,7 +74,7 @@ def threshold_table(
     points = whole("points", points, 1)
     policies.refuse_large_table((points + 1, points, 2))
     noise = flips(p, p0, p1)
-    erasure = real("erasure", erasure, "from 0 to 1", lambda value: 0 <= value <= 1)
+    erasure = number("erasure", erasure, "from 0 to 1", lambda value: 0 <= value <= 1)
     clean = np.arange(points) >= np.arange(points + 1)[:, None]
     table = np.where(clean[..., None], [noise.p1, 1 - noise.p1], [1 - noise.p0, noise.p0])
     if erasure == 0:

@@ -4,9 +4,9 @@ import math
 from typing import Any, NamedTuple
 
 from algorithms import line
-from algorithms.arguments import real, whole
+from algorithms.arguments import whole
 from algorithms.channel import information
-from algorithms.errors import BadParameter
+from algorithms.errors import BadParameter, number
 from algorithms.line import Line
 from algorithms.noise import Flips
 from algorithms.steps import Table
@@ -46,15 +46,15 @@ class Reals:
     """The line is the user's own, so that every float of the interval can be told apart."""
 
     def __init__(self, lo: float, hi: float) -> None:
-        self.lo = real("lo", lo, "finite", math.isfinite)
-        self.hi = real("hi", hi, "finite", math.isfinite)
+        self.lo = number("lo", lo, "finite", math.isfinite)
+        self.hi = number("hi", hi, "finite", math.isfinite)
         if self.hi <= self.lo:
             raise BadParameter("hi", hi, _IN_ORDER)
         self._scale = 1.0 if self.hi - self.lo < math.inf else 0.25
         self.span = self.lo * self._scale, self.hi * self._scale
 
     def checked(self, x: Any) -> float:
-        return real("x", x, f"from {self.lo!r} to {self.hi!r}", lambda x: self.lo <= x <= self.hi)
+        return number("x", x, f"from {self.lo!r} to {self.hi!r}", lambda x: self.lo <= x <= self.hi)
 
     def inward(self, belief: Belief, x: float) -> float:
         """A label at an end says whether the threshold is beyond it: a sliver stands for that."""

@@ -12,8 +12,8 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from algorithms.arguments import flips, real
-from algorithms.errors import BadParameter
+from algorithms.arguments import flips
+from algorithms.errors import BadParameter, number
 from algorithms.noise import Flips
 
 FORMAT = 1
@@ -32,9 +32,9 @@ class Search(ABC):
 
     def __init__(self, noise: Flips, tolerance: float | None, confidence: float) -> None:
         if tolerance is not None:
-            tolerance = real("tolerance", tolerance, "at least 0", lambda value: value >= 0)
+            tolerance = number("tolerance", tolerance, "at least 0", lambda value: value >= 0)
         self._tolerance = tolerance
-        self._confidence = real(
+        self._confidence = number(
             "confidence", confidence, "above 0 and below 1, as 0.95", lambda c: 0 < c < 1
         )
         self._settings: dict[str, Any] = {
