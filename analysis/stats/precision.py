@@ -59,6 +59,6 @@ def _tight_logs(typical: Series, precision: float) -> bool:
     if fitted is None:
         return True
     # A curve that hardly falls is measured against the best rate, or it would never be done.
-    best = (typical.info.facts.capacity or 0.0) / max(typical.info.curve.d - 1, 1)
+    best = (typical.info.facts.capacity or 0.0) / typical.info.angles
     low, high = fitted.exponent.interval
     return (high - low) / 2 <= precision * max(fitted.exponent.value, best)

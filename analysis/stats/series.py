@@ -1,8 +1,9 @@
 """One statistic of one metric along a curve, with what is needed to put an interval on any fit."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from scipy.special import stdtrit
@@ -109,7 +110,15 @@ class Series:
         return self.statistic.of(self.metric)
 
     @property
+    def stated_rate(self) -> Mapping[str, Any]:
+        """The best rate that the task states for this series; empty if it states none."""
+        key, rates = (self.metric, self.statistic.name), self.info.facts.rates
+        return next((rate for rate in rates if (rate["metric"], rate["statistic"]) == key), {})
+
+    @property
     def law(self) -> str:
+        if self.stated_rate:
+            return self.stated_rate["law"]
         if self.statistic.kind != "tail":
             return self.info.law
         shrinking = self.statistic == BEYOND_BIN and self.info.facts.kappa > 1

@@ -77,7 +77,7 @@ class Facts:
     @property
     def flips(self) -> bool:
         """Whether every label passes through one known channel."""
-        return self.flat and self.capacity is not None
+        return self.flat and self.margin_only and self.capacity is not None
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,8 +94,15 @@ class CurveInfo:
     @property
     def law(self) -> str:
         """How the theory has the error fall."""
-        bounded_noise = self.facts.kappa == 1 and self.informative
+        if self.facts.rates:
+            return self.facts.rates[0]["law"]
+        bounded_noise = self.facts.linear and self.facts.kappa == 1 and self.informative
         return EXPONENTIAL if bounded_noise and self.facts.active else POWER
+
+    @property
+    def angles(self) -> int:
+        """How many numbers fix the target: a threshold, or the d − 1 angles of a normal."""
+        return max(self.curve.d - 1, 1)
 
     @property
     def floor(self) -> float:

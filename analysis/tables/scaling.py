@@ -50,9 +50,8 @@ def families(findings: Iterable[Finding], axis: str) -> list[list[Finding]]:
         curve = series.info.curve
         if finding.fit and position(series.info, axis) is not None:
             rest = {name: value for name, value in curve.channel_parameters.items() if name != axis}
-            # A threshold is not the first of the halfspaces: it has no sign to learn.
-            d = min(curve.d, 2) if axis == "d" else curve.d
-            key = repr(replace(curve, channel_parameters=rest, d=d))
+            alike = replace(curve, channel_parameters=rest, d=0 if axis == "d" else curve.d)
+            key = repr(alike), curve.task_name
             groups[key, series.metric, series.statistic, finding.law].append(finding)
     return [
         sorted(group, key=lambda finding: position(finding.series.info, axis) or 0)
@@ -77,7 +76,7 @@ def _row(family: Sequence[Finding], axis: str) -> dict[str, Any] | None:
     if axis == "p":
         against, x = "capacity", [info.facts.capacity for info in infos]
     elif axis == "d" and exponential:
-        against, x = "d - 1", [info.curve.d - 1 for info in infos]
+        against, x = "d - 1", [info.angles for info in infos]
     else:
         against, x = axis, [position(info, axis) for info in infos]
     if not all(x) or len(set(x)) < 2:

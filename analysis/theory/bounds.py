@@ -4,39 +4,23 @@ CN is Castro and Nowak, "Upper and lower error bounds for active learning".
 """
 
 import math
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 from scipy.special import rel_entr
 
 from analysis.options import BIN_WIDTH
-from analysis.stats.series import BEYOND_BIN, MEAN, Series, log2
-from analysis.store.curve_info import WORST, CurveInfo
+from analysis.stats.series import Series, log2
+from analysis.store.curve_info import CurveInfo
 from analysis.theory import information
+from analysis.theory.conditions import conditions, first_row
 
 
 class Bound(NamedTuple):
     name: str
     logs: np.ndarray
     """At each n of the series; NaN where the bound says nothing."""
-
-
-def lower_bound(series: Series) -> Bound | None:
-    """What no learner can get below."""
-    info, metric = series.info, series.metric
-    curve, facts = info.curve, info.facts
-    if series.statistic != MEAN or metric == "regret" or curve.d != 1:
-        return None
-    if curve.channel == "two_point" and curve.target == WORST:
-        gap = info.cell_fact("gap", series.n)
-        logs = two_point(series.n, gap, facts.kappa, facts.mu, metric)
-        return Bound("two-point bound", np.where(np.isfinite(logs), logs, np.nan))
-    if facts.flips and info.informative and curve.target is None:
-        risk = 1.0 if metric == "error" else 2 * facts.mu * (1 - facts.erasure)
-        if risk > 0:
-            logs = cutoff(series.n, information.cutoff_rate(facts)) + np.log2(risk)
-            return Bound("cutoff-rate bound", logs)
-    return None
 
 
 def cutoff(n: np.ndarray, rate: float) -> np.ndarray:
@@ -54,13 +38,21 @@ def _cutoff(bits: float) -> float:
     return -u / math.log(2) - 1
 
 
-def two_point(n: np.ndarray, gap: np.ndarray, kappa: float, mu: float, metric: str) -> np.ndarray:
+def _cutoff_bound(series: Series) -> np.ndarray:
+    facts = series.info.facts
+    risk = 1.0 if series.metric == "error" else 2 * facts.mu * (1 - facts.erasure)
+    return cutoff(series.n, information.cutoff_rate(facts)) + log2(np.array(risk))
+
+
+def _two_point(series: Series) -> np.ndarray:
     """CN Appendix A: the loss of mistaking one target for the other, times its least chance."""
+    n, kappa, mu = series.n, series.info.facts.kappa, series.info.facts.mu
+    gap = series.info.cell_fact("gap", n)
     x = gap[:, None] * np.linspace(0, 1, 1025)
     one, zero = 0.5 + mu * x ** (kappa - 1), 0.5 - mu * x[:, ::-1] ** (kappa - 1)
     divergence = n * (rel_entr(one, zero) + rel_entr(1 - one, 1 - zero)).max(axis=1)
     chance = np.maximum(np.exp(-divergence) / 4, (1 - np.sqrt(divergence / 2)) / 2)
-    loss = gap / 2 if metric == "error" else 2 * mu / kappa * (gap / 2) ** kappa
+    loss = gap / 2 if series.metric == "error" else 2 * mu / kappa * (gap / 2) ** kappa
     return log2(loss * chance)
 
 
@@ -71,31 +63,7 @@ def least_typical_error(info: CurveInfo, n: np.ndarray) -> np.ndarray:
     of −log₂V. Then X ≤ nC + log₂(e·X·ln 2), and V ≤ (π·error)^k in k dimensions.
     """
     bits = n * ((info.facts.capacity or 0.0) if info.facts.flips else 1.0)
-    return -np.log2(np.pi) - (bits + 2 + np.log2(bits + 4)) / max(info.curve.d - 1, 1)
-
-
-def upper_bound(series: Series) -> Bound | None:
-    """What this learner is proved to stay below."""
-    info, n = series.info, series.n
-    facts = info.facts
-    if facts.misspecified or facts.guarantee not in ("bz", "castro_nowak"):
-        return None
-    width, alpha = info.cell_fact(BIN_WIDTH, n), info.cell_fact("alpha", n)
-    if not set(facts.overrides) <= {"bins", "alpha", "tuning"}:
-        return None
-    if facts.guarantee == "castro_nowak":
-        if series.statistic != BEYOND_BIN:
-            return None
-        bound = Bound("Lemma 1", _lemma_1(info, n, width, alpha))
-    elif series.statistic == BEYOND_BIN:
-        bound = Bound("inequality (5)", _inequality_5(info, n, width, alpha))
-    elif series.statistic == MEAN and series.metric != "regret" and facts.kappa == 1:
-        beyond = log2(1 - width) + _inequality_5(info, n, width, alpha)
-        bound = Bound("BZ's risk bound", np.logaddexp2(log2(width), beyond))
-    else:
-        return None
-    useful = bound.logs < 0
-    return bound._replace(logs=np.where(useful, bound.logs, np.nan)) if useful.any() else None
+    return -np.log2(np.pi) - (bits + 2 + np.log2(bits + 4)) / info.angles
 
 
 def _margin(info: CurveInfo, distance: np.ndarray) -> np.ndarray:
@@ -106,11 +74,10 @@ def _margin(info: CurveInfo, distance: np.ndarray) -> np.ndarray:
     return np.minimum(facts.mu * np.minimum(distance, reach) ** (facts.kappa - 1), 0.5)
 
 
-def _inequality_5(
-    info: CurveInfo, n: np.ndarray, width: np.ndarray, alpha: np.ndarray
-) -> np.ndarray:
+def _inequality_5(series: Series) -> np.ndarray:
     """CN (5). At κ > 1 its μ is the margin at the grid point nearest to a fixed target."""
-    facts = info.facts
+    info, facts, n = series.info, series.info.facts, series.n
+    width, alpha = info.cell_fact(BIN_WIDTH, n), info.cell_fact("alpha", n)
     offset = info.cell_fact("threshold", n) % width
     mu = facts.mu if facts.kappa == 1 else _margin(info, np.minimum(offset, width - offset))
     with np.errstate(divide="ignore", invalid="ignore"):
@@ -119,11 +86,50 @@ def _inequality_5(
     return log2(1 - width) - log2(width) + n * log2(facts.erasure + (1 - facts.erasure) * factor)
 
 
-def _lemma_1(info: CurveInfo, n: np.ndarray, width: np.ndarray, alpha: np.ndarray) -> np.ndarray:
+def _lemma_1(series: Series) -> np.ndarray:
     """CN (8), with the square that its derivation has: (3Δ/4)^(2κ−2)."""
-    facts = info.facts
+    info, facts, n = series.info, series.info.facts, series.n
+    width, alpha = info.cell_fact(BIN_WIDTH, n), info.cell_fact("alpha", n)
     margin = facts.mu * (3 * width / 4) ** (facts.kappa - 1)
     holds = np.isclose(alpha, 0.09 * margin, rtol=1e-6, atol=0) & (facts.kappa >= 2) & (width < 0.5)
     holds &= np.isclose(_margin(info, 3 * width / 4), margin, atol=0) & (facts.erasure == 0)
     width, margin = np.where(holds, width, np.nan), np.where(holds, margin, np.nan)
     return np.log2((1 - 2 * width) / (2 * width)) + n * np.log1p(-(margin**2) / 50) / np.log(2)
+
+
+def _bz_risk(series: Series) -> np.ndarray:
+    width = series.info.cell_fact(BIN_WIDTH, series.n)
+    return np.logaddexp2(log2(width), log2(1 - width) + _inequality_5(series))
+
+
+_Table = Sequence[tuple[str, str, Callable[[Series], np.ndarray]]]
+_MEAN, _OWN = "mean, built-in metric, not regret", "well specified, own bins"
+LOWER_BOUNDS: _Table = [
+    (f"two_point, worst, {_MEAN}", "two-point bound", _two_point),
+    (f"covered, flips, informative, d = 1, uniform, {_MEAN}", "cutoff-rate bound", _cutoff_bound),
+]
+UPPER_BOUNDS: dict[str | None, _Table] = {
+    "castro_nowak": [(f"{_OWN}, beyond bin", "Lemma 1", _lemma_1)],
+    "bz": [
+        (f"{_OWN}, beyond bin", "inequality (5)", _inequality_5),
+        (f"{_OWN}, bounded, {_MEAN}", "BZ's risk bound", _bz_risk),
+    ],
+}
+
+
+def lower_bound(series: Series) -> Bound | None:
+    """What no learner can get below."""
+    return _look_up(LOWER_BOUNDS, series)
+
+
+def upper_bound(series: Series) -> Bound | None:
+    """What this learner is proved to stay below."""
+    return _look_up(UPPER_BOUNDS.get(series.info.facts.guarantee, ()), series)
+
+
+def _look_up(table: _Table, series: Series) -> Bound | None:
+    if not (row := first_row(table, conditions(series))):
+        return None
+    logs = row[2](series)
+    useful = np.isfinite(logs) & (logs < 0)
+    return Bound(row[1], np.where(useful, logs, np.nan)) if useful.any() else None

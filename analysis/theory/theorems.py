@@ -1,19 +1,17 @@
-"""The best possible rate for a series, and the rate that its learner is known to reach.
+"""Two tables: the best possible rate of a series, and the rate that its learner is known to reach.
 
-Both follow from the facts in the footers, so a user's learner gets them as ours do. SF is
-Shayovitz and Feder, and CN is Castro and Nowak.
+The first row whose conditions hold applies. SF is Shayovitz and Feder, and CN is Castro and Nowak.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
-from analysis.options import EXPONENTIAL, POWER
-from analysis.stats.series import MEAN, Series
-from analysis.store.curve_info import WORST
+from analysis.options import POWER
+from analysis.stats.series import Series
 from analysis.theory import bounds, information
+from analysis.theory.conditions import conditions, first_row
 
 PASSIVE_RATE = "passive rate"
 _FIRST_LABELS = 10
@@ -26,13 +24,12 @@ Form = Callable[[np.ndarray], np.ndarray]
 """log₂ of a value at each n, up to a constant."""
 
 
-@dataclass(frozen=True)
-class Rate:
+class Rate(NamedTuple):
     name: str
     exponent: float
     forms: tuple[Form, Form]
     """The slowest and the fastest way in which the theory has a curve reach this rate."""
-    basis: str
+    basis: str = ""
     """What the bound assumes."""
     binding: bool = True
     """Whether a faster curve contradicts it. A fixed target can be easier than the bound's."""
@@ -52,135 +49,157 @@ class Guarantee(NamedTuple):
     exponent: float
 
 
-def best_rate(series: Series) -> Rate | NoBound:
-    info = series.info
-    curve, facts = info.curve, info.facts
-    if not info.informative:
-        return NoBound("The channel carries no information, so nothing is fitted.")
-    if series.statistic.kind == "tail":
-        return NoBound("No bound on this tail probability holds for this learner at these n.")
-    if curve.channel == "two_point" and facts.own_targets:
-        if curve.target != WORST:
-            return NoBound("One target of the pair can be easy. The worse of the two is bound.")
-        basis = f"The bound is for the worse of two targets, and binds every learner. {ONE_PAIR}"
-        return _margin_rate(series, active=True, basis=basis, binding=True)
-    if facts.kappa > 1 and facts.knows == "shape":
-        return NoBound(
-            "This learner knows the noise's shape and can read the target from distant labels,"
-            " which the minimax bounds, being for a class of shapes, do not limit."
-        )
-    uniform = curve.target is None
-    if info.law == EXPONENTIAL:
-        basis = "The bound is for a uniform target"
-        basis += "." if uniform else ", and a fixed one can be easier or harder."
-        return _information_rate(series, basis, uniform)
-    basis = "The bound is for the worst case of a class; this curve is one noise and "
-    basis += "a uniform target." if uniform else "a fixed target, which can be easier."
-    return _margin_rate(series, active=facts.active, basis=basis, binding=uniform)
+def _cutoff(series: Series) -> Rate:
+    rate = information.cutoff_rate(series.info.facts)
+    return Rate("cutoff rate R₀", rate, (lambda n: -rate * n, lambda n: bounds.cutoff(n, rate)))
 
 
-def _information_rate(series: Series, basis: str, binding: bool) -> Rate | NoBound:
-    facts, d = series.info.facts, series.info.curve.d
-    if facts.capacity is None or facts.capacity < 1e-12:
-        return NoBound("This channel's noise varies with the margin, so its capacity is unknown.")
-    if not facts.flat:
-        basis += " The noise varies with the margin, so this is an asymptote: the capacity beside"
-        basis += " the boundary."
-    if series.statistic == MEAN:
-        if not facts.flat:
-            return NoBound(
-                "The cutoff rate needs noise that ignores the margin: judge the typical value."
-            )
-        if d > 1:
-            return NoBound("The cutoff rate bounds a mean only at d = 1: judge the typical value.")
-        rate = information.cutoff_rate(facts)
-        forms = (lambda n: -rate * n), (lambda n: bounds.cutoff(n, rate))
-        return Rate("cutoff rate R₀", rate, forms, basis, binding)
-
-    # The d − 1 angles share the labels, and the one that is learned worst sets the error.
-    stages = max(d - 1, 1)
-    rate = facts.capacity / stages
-    dispersion = information.halving_information(facts)[1] / stages
-    worst = information.worst_stage(series.statistic, stages)
+def _capacity(series: Series) -> Rate:
+    """The angles share the labels, and the one that is learned worst sets the error."""
+    facts, angles = series.info.facts, series.info.angles
+    rate = (facts.capacity or 0.0) / angles
+    dispersion = information.halving_information(facts)[1] / angles
+    worst = information.worst_stage(series.statistic, angles)
     forms = (lambda n: -rate * n + worst * np.sqrt(dispersion * n)), (lambda n: -rate * n)
-    name = "capacity C" if stages == 1 else f"capacity C/{stages}"
-    return Rate(name, rate, forms, basis, binding)
+    return Rate("capacity C" if angles == 1 else f"capacity C/{angles}", rate, forms)
 
 
-def _margin_rate(series: Series, *, active: bool, basis: str, binding: bool) -> Rate | NoBound:
-    rate = margin_exponent(series, active=active)
-    if rate is None:
-        return NoBound("Neither paper bounds the regret when the noise grows near the boundary.")
-    if series.info.facts.kappa > 1 and (series.metric, series.statistic) != (
-        "excess_risk",
-        MEAN,
-    ):
-        basis += " It is proved for the mean excess risk, and carried over as risk ∝ error^κ."
-    forms = (
-        lambda n: rate * np.log2(np.maximum(np.log(n), 1.0) / n),
-        lambda n: -rate * np.log2(n),
-    )
-    return Rate("minimax rate" if active else PASSIVE_RATE, rate, forms, basis, binding)
+def _power(name: str, rate: float) -> Rate:
+    forms = (lambda n: rate * np.log2(np.maximum(np.log(n), 1) / n)), (lambda n: -rate * np.log2(n))
+    return Rate(name, rate, forms)
+
+
+def _minimax(series: Series) -> Rate:
+    return _power("minimax rate", _margin_exponent(series, active=True))
+
+
+def _passive(series: Series) -> Rate:
+    return _power(PASSIVE_RATE, _margin_exponent(series, active=False))
+
+
+def _stated(series: Series) -> Rate:
+    law, rate, source = (series.stated_rate[key] for key in ("law", "exponent", "source"))
+    stated = _power("task's rate", rate)._replace(basis=source, binding=False)
+    return stated if law == POWER else stated._replace(forms=(lambda n: -rate * n,) * 2)
+
+
+_TYPICAL = "judge the typical value."
+_SHAPE = (
+    "This learner knows the noise's shape and can read the target from distant labels, which the"
+    " minimax bounds, being for a class of shapes, do not limit."
+)
+
+THEOREMS: list[tuple[str, Callable[[Series], Rate] | None, str]] = [
+    # The conditions; the best rate; its source, or why there is none.
+    ("not informative", None, "The channel carries no information, so nothing is fitted."),
+    ("stated", _stated, "the task"),
+    ("not linear", None, "The task states no best rate for this statistic."),
+    ("not covered", None, "No bound is known here for noise that depends on more than the margin."),
+    ("not built-in metric", None, "No bound is known for this metric."),
+    ("tail", None, "No bound on this tail probability holds for this learner at these n."),
+    ("two_point, not worst", None, "One target of the pair can be easy. The worse one is bound."),
+    ("κ > 1, knows shape, not two_point", None, _SHAPE),
+    ("κ > 1, regret", None, "Neither paper bounds the regret when noise grows near the boundary."),
+    ("two_point", _minimax, "CN Appendix A"),
+    ("κ > 1, active", _minimax, "CN Theorem 1"),
+    ("covered, not active", _passive, "CN (4)"),
+    ("not capacity", None, "This channel's noise varies, so its capacity is unknown."),
+    ("mean, not flips", None, f"The cutoff rate needs noise that ignores the margin: {_TYPICAL}"),
+    ("mean, not d = 1", None, f"The cutoff rate bounds a mean only at d = 1: {_TYPICAL}"),
+    ("bounded, mean", _cutoff, "docs/theory.md"),
+    ("bounded, not mean", _capacity, "SF Theorems 4.2 and 5.1"),
+]
+
+_CLASS = "The bound is for the worst case of a class; this curve is one noise and a"
+_ASSUMPTIONS = [
+    ("stated", "The rate is the task's own, for its worst case as n grows ({})."),
+    (
+        "two_point",
+        f"The bound is for the worse of two targets, and binds every learner. {ONE_PAIR}",
+    ),
+    ("bounded, active, uniform", "The bound is for a uniform target."),
+    ("bounded, active", "The bound is for a uniform target; a fixed one can be easier or harder."),
+    ("uniform", f"{_CLASS} uniform target."),
+    ("not uniform", f"{_CLASS} fixed target, which can be easier."),
+]
+_CARRIED_OVER = "It is proved for the mean excess risk, and carried over as risk ∝ error^κ."
+_CAVEATS = [
+    ("bounded, active, not flips", "It is an asymptote: the capacity beside the boundary."),
+    ("κ > 1, not mean", _CARRIED_OVER),
+    ("κ > 1, not risk", _CARRIED_OVER),
+]
+
+
+def best_rate(series: Series) -> Rate | NoBound:
+    known = conditions(series)
+    _, build, words = first_row(THEOREMS, known) or ("", None, "No theorem covers this case.")
+    if build is None:
+        return NoBound(words)
+    rate, notes = build(series), (first_row(table, known) for table in (_ASSUMPTIONS, _CAVEATS))
+    basis = " ".join(note for _, note in filter(None, notes)).format(rate.basis)
+    binding = rate.binding and bool(known["uniform"] or known["two_point"])
+    return rate._replace(basis=basis, binding=binding)
+
+
+def _margin_exponent(series: Series, *, active: bool) -> float:
+    kappa = series.info.facts.kappa
+    return (1 if series.metric == "error" else kappa) / (2 * kappa - (2 if active else 1))
 
 
 def margin_exponent(series: Series, *, active: bool) -> float | None:
     """CN Theorem 1, or their (4) for passive sampling, as a power of n."""
-    kappa = series.info.facts.kappa
-    if series.statistic.kind == "tail" or (series.metric == "regret" and kappa > 1):
-        return None
-    return (1 if series.metric == "error" else kappa) / (2 * kappa - (2 if active else 1))
+    gaps = [("not covered",), ("not built-in metric",), ("tail",), ("κ > 1, regret",)]
+    return None if first_row(gaps, conditions(series)) else _margin_exponent(series, active=active)
 
 
 def too_early(series: Series, n: int) -> bool:
     """Whether a power law is yet to begin: its natural count of labels is μ²n/d, and not n."""
     info = series.info
-    return info.law == POWER and info.facts.mu**2 * n < _FIRST_LABELS * info.curve.d
+    early = info.facts.mu**2 * n < _FIRST_LABELS * info.curve.d
+    return info.law == POWER and info.facts.linear and early
 
 
 def cramer_rao(series: Series) -> bounds.Bound | None:
     """At κ = 2, n times the mean excess risk tends to 1/(4μ) at best. It is no bound at any n."""
-    curve, facts = series.info.curve, series.info.facts
-    setting = curve.channel, curve.d, facts.kappa, series.metric, series.statistic
-    if setting != ("tsybakov", 1, 2, "excess_risk", MEAN) or facts.knows == "shape":
-        return None
-    return bounds.Bound("Cramér–Rao", -np.log2(4 * facts.mu * series.n)) if facts.active else None
+    row = ("one slope, κ = 2, d = 1, active, not knows shape, mean, risk", "Cramér–Rao")
+    if first_row([row], conditions(series)):
+        return bounds.Bound(row[1], -np.log2(4 * series.info.facts.mu * series.n))
+    return None
+
+
+def _halving(series: Series) -> Rate:
+    rate = information.halving_information(series.info.facts)[0] / series.info.angles
+    return _capacity(series)._replace(exponent=rate)
+
+
+def _half_cutoff(series: Series) -> Rate:
+    return _cutoff(series)._replace(exponent=_cutoff(series).exponent / 2)
+
+
+_MEAN, _RUN = "mean, not regret", "bounded, flips, uniform, not mean"
+GUARANTEES: dict[str | None, list[tuple[str, Callable[[Series], Rate], str]]] = {
+    # A learner's `guarantee`: the conditions, the rate and its source.
+    "passive": [(_MEAN, _passive, "empirical risk minimisation")],
+    "three_grids": [(f"κ > 1, {_MEAN}", _minimax, "CN (6), up to a logarithm")],
+    "epoch_erm": [(f"κ > 1, {_MEAN}", _minimax, "Ramdas and Singh, up to logarithms")],
+    "castro_nowak": [
+        (f"κ > 1, theorem tuning, {_MEAN}", _minimax, "CN Theorem 2, up to a logarithm")
+    ],
+    "cutoff": [(f"bounded, flips, {_MEAN}", _cutoff, "R₀, measured but not proved")],
+    "bz": [(f"bounded, flips, symmetric, {_MEAN}", _half_cutoff, "BZ's risk bound")],
+    "spm": [(_RUN, _halving, "SF Theorem 5.1")],
+    "max_uncertainty": [(f"{_RUN}, symmetric", _capacity, "SF Theorem 4.2")],
+    # On a very noisy Z channel the regret falls more slowly than the error does.
+    "capacity": [
+        (f"{_RUN}, {c}", _capacity, "SF Theorem 4.2") for c in ("symmetric", "not regret")
+    ],
+}
 
 
 def guarantee(series: Series) -> Guarantee | None:
     """The rate that a theorem gives this learner, if it is tuned as the theorem says."""
-    info, metric = series.info, series.metric
-    facts, name = info.facts, info.facts.guarantee
-    theorem_tuning = info.curve.algorithm_parameters.get("tuning") == "theorem"
-    changed = set(facts.overrides) - ({"tuning"} if name == "castro_nowak" else set())
-    if facts.misspecified or changed or not info.informative or series.statistic.kind == "tail":
-        return None
-    mean = series.statistic == MEAN and metric != "regret"
-    if name == "passive":
-        passive = margin_exponent(series, active=False)
-        return Guarantee("empirical risk minimisation", passive) if mean and passive else None
-    if facts.kappa > 1:
-        source = {
-            "three_grids": "CN (6), up to a logarithm",
-            "epoch_erm": "Ramdas and Singh, up to logarithms",
-            "castro_nowak": "CN Theorem 2, up to a logarithm" if theorem_tuning else None,
-        }.get(name or "")
-        active = margin_exponent(series, active=True)
-        return Guarantee(source, active) if source and active and mean else None
-    if facts.capacity is None or not facts.flat:
-        return None
-    if mean and name == "cutoff":
-        return Guarantee("R₀, measured but not proved", information.cutoff_rate(facts))
-    if mean and name == "bz" and facts.p0 == facts.p1:
-        return Guarantee("BZ's risk bound", information.cutoff_rate(facts) / 2)
-    if series.statistic == MEAN or info.curve.target is not None:
-        return None
-    if name == "spm":
-        halving = information.halving_information(facts)[0]
-        return Guarantee("SF Theorem 5.1", halving / (info.curve.d - 1))
-    # On a very noisy Z channel the regret falls more slowly than the error does.
-    symmetric = facts.p0 == facts.p1
-    if (name == "capacity" and metric != "regret") or (
-        name in ("capacity", "max_uncertainty") and symmetric
-    ):
-        return Guarantee("SF Theorem 4.2", facts.capacity)
+    known = conditions(series)
+    row = first_row(GUARANTEES.get(series.info.facts.guarantee, ()), known)
+    if row and known["as proved"] and known["built-in metric"] and not known["tail"]:
+        return Guarantee(row[2], row[1](series).exponent)
     return None

@@ -22,6 +22,7 @@ from analysis.stats.series import (
     log2,
 )
 from analysis.theory import bounds, theorems
+from analysis.theory.conditions import conditions, first_row
 from analysis.theory.theorems import NoBound, Rate
 
 ATTAINS = "attains the bound"
@@ -112,11 +113,11 @@ def _impossible(typical: Series) -> str | None:
     """A learner that sees the truth can be right at once, and then shows no slope to judge."""
     info, n = typical.info, typical.n
     facts = info.facts
-    if info.curve.target is not None:
+    if info.curve.target is not None or not facts.linear:
         return None
     least = bounds.least_typical_error(info, n)
     # The minimax rates come with no constant, so these limits lie far below any that is plausible.
-    if facts.kappa > 1 and facts.knows != "shape":
+    if facts.kappa > 1 and facts.knows != "shape" and facts.margin_only:
         least = np.maximum(least, -7 - np.log2(100 * facts.mu**2 * n) / (2 * facts.kappa - 2))
     if not facts.active:
         least = np.maximum(least, -7 - np.log2(n))
@@ -155,55 +156,60 @@ def _limits(fitted: Fit, rate: Rate) -> tuple[float, float]:
     return (1 - TOLERANCE) * slow, (1 + TOLERANCE) * fast
 
 
+_FAST, _WITHIN = "The exponent's interval lies above {allowed}", "It is within {allowed}"
+RULES = [
+    # The first rule whose signs all show gives the verdict and its reason.
+    ("jagged", UNDECIDED, "The curve is jagged or bent. Use more values of n, over a wider range."),
+    (
+        "below, too early",
+        UNDECIDED,
+        "It is below {allowed}, but μ²n is too small to tell. Raise n.",
+    ),
+    ("below", SLOWER, "The exponent's interval lies below {allowed}."),
+    ("above, not binding", NO_BOUND, f"{_FAST}, but that does not bind a fixed target."),
+    ("above, fixed bins", UNDECIDED, f"{_FAST}, but with fixed bins no rate can last. Raise n."),
+    ("above, under a bit", UNDECIDED, f"{_FAST}, by under a bit in all, as a start can. Raise n."),
+    ("above, has a limit", UNDECIDED, f"{_FAST}, but it is still above the bound. Raise n."),
+    ("above", FASTER, f"{_FAST}. Raise n, and check that the learner cannot see the truth."),
+    ("not inside", UNDECIDED, "The interval straddles an end of {allowed}. Add trials."),
+    ("not narrow", UNDECIDED, "The interval is too wide to tell. Add trials, or widen n."),
+    ("first bits", UNDECIDED, f"{_WITHIN}, but these n are too small to tell."),
+    ("active power, near passive", UNDECIDED, "It cannot be told from the passive rate. Raise n."),
+    ("active power, slow end", UNDECIDED, "The last half-decade alone reads slower. Raise n."),
+    ("fixed bins", ATTAINS, f"{_WITHIN}, until the error nears the width of the fixed bins."),
+    ("inside", ATTAINS, f"{_WITHIN}."),
+]
+
+
 def _against_rate(finding: Finding, fitted: Fit, rate: Rate) -> Verdict:
-    series = finding.series
-    slow, fast = _limits(fitted, rate)
-    low, high = fitted.exponent.interval
-    allowed = f"the {slow:.3g} to {fast:.3g} that the {rate.name} allows at these n"
-    fixed_bins = np.ptp(series.info.cell_fact(BIN_WIDTH, fitted.n)) == 0
+    series, power = finding.series, fitted.law == POWER
+    (slow, fast), (low, high) = _limits(fitted, rate), fitted.exponent.interval
     # A grid learner's error can jump with n, and the interval allows only for the luck of trials.
     doubt = 2 * fitted.jaggedness if fitted.jaggedness > TOLERANCE * rate.exponent else 0.0
-    if doubt and high + doubt >= slow and low - doubt <= fast:
-        reason = f"The curve is jagged or bent, which moves the exponent by about {doubt:.2g}."
-        return Verdict(UNDECIDED, f"{reason} Use more values of n, over a wider range.")
-    if high < slow:
-        reason = f"The exponent's interval lies below {allowed}"
-        if theorems.too_early(series, fitted.n[0]):
-            return Verdict(UNDECIDED, f"{reason}, but μ²n is still too small to tell. Raise n.")
-        return Verdict(SLOWER, f"{reason}.")
-    if low > fast:
-        reason = f"The exponent's interval lies above {allowed}"
-        if not rate.binding:
-            return Verdict(NO_BOUND, f"{reason}, but that does not bind a fixed target.")
-        if fixed_bins:
-            return Verdict(UNDECIDED, f"{reason}, but with fixed bins no rate can last. Raise n.")
-        if fitted.law == EXPONENTIAL and (low - fast) * np.ptp(fitted.n) < 1:
-            return Verdict(UNDECIDED, f"{reason}, by under a bit in all, as a start can. Raise n.")
-        if fitted.law == POWER and finding.lower:
-            return Verdict(UNDECIDED, f"{reason}, but it is still above the bound. Raise n.")
-        advice = "Raise n to rule out a transient, and check that the learner cannot see the truth."
-        return Verdict(FASTER, f"{reason}. {advice}")
-    if not slow <= fitted.exponent.value <= fast:
-        return Verdict(UNDECIDED, f"The interval straddles an end of {allowed}. Add trials.")
-    if not (high - low) / 2 <= _WIDEST * rate.exponent:
-        return Verdict(UNDECIDED, "The interval is too wide to tell. Add trials, or widen n.")
+    # A learner with a fixed step keeps up at first, and only then falls behind.
+    late = int((fitted.n >= fitted.n[-1] / 10**0.501).sum())
+    end = Fit(series, fitted.law, fitted.cells[-max(late, 2) :])
     # Over its first few bits even pba's mean, which ends far slower, keeps up with the bound.
-    early = fitted.law == EXPONENTIAL and rate.exponent * fitted.n[-1] < _FIRST_BITS
-    if early or slow <= rate.exponent / 2:
-        return Verdict(UNDECIDED, f"It is within {allowed}, but these n are too small to tell.")
-    if fitted.law == POWER and rate.name != theorems.PASSIVE_RATE:
-        passive = theorems.margin_exponent(series, active=False)
-        if passive is not None and low <= passive:
-            return Verdict(UNDECIDED, f"It cannot be told from the passive {passive:.3g}. Raise n.")
-        # A learner with a fixed step keeps up at first, and only then falls behind.
-        late = int((fitted.n >= fitted.n[-1] / 10**0.501).sum())
-        end = Fit(series, POWER, fitted.cells[-max(late, 2) :])
-        if end.exponent.interval[1] < _limits(end, rate)[0]:
-            return Verdict(UNDECIDED, "The last half-decade alone reads slower. Raise n.")
-    caveat = " With fixed bins that lasts only until the error nears their width." * bool(
-        fixed_bins
-    )
-    return Verdict(ATTAINS, f"The exponent is within {allowed}.{caveat}")
+    first_bits = not power and rate.exponent * fitted.n[-1] < _FIRST_BITS
+    signs = {
+        "jagged": doubt and high + doubt >= slow and low - doubt <= fast,
+        "below": high < slow,
+        "above": low > fast,
+        "inside": slow <= fitted.exponent.value <= fast,
+        "narrow": (high - low) / 2 <= _WIDEST * rate.exponent,
+        "too early": theorems.too_early(series, fitted.n[0]),
+        "binding": rate.binding,
+        "fixed bins": np.ptp(series.info.cell_fact(BIN_WIDTH, fitted.n)) == 0,
+        "under a bit": not power and (low - fast) * np.ptp(fitted.n) < 1,
+        "has a limit": power and finding.lower,
+        "first bits": first_bits or slow <= rate.exponent / 2,
+        "active power": power and rate.name != theorems.PASSIVE_RATE,
+        "near passive": low <= (theorems.margin_exponent(series, active=False) or -np.inf),
+        "slow end": end.exponent.interval[1] < _limits(end, rate)[0],
+    }
+    _, words, reason = first_row(RULES, signs) or RULES[0]
+    allowed = f"the {slow:.3g} to {fast:.3g} that the {rate.name} allows at these n"
+    return Verdict(words, reason.format(allowed=allowed))
 
 
 def _against_upper(finding: Finding) -> Verdict:
@@ -236,8 +242,7 @@ def remedy(series: Series, flaw: str) -> str:
     if flaw == DOMINATED and info.law == EXPONENTIAL:
         if np.isfinite(info.cell_fact(BIN_WIDTH, series.n[:1])).all():
             return "add trials, start from a smaller n, or read the typical value"
-        threshold = info.curve.d == 1 and info.curve.target is None
-        if threshold and info.facts.flips and series.metric != "regret":
+        if first_row([("linear, d = 1, uniform, flips, not regret",)], conditions(series)):
             return "use estimator=resampling (pba, tempered_pba), or read the typical value"
         return "add trials, lower n, or read the typical value"
     return {

@@ -1,0 +1,62 @@
+"""The conditions that rows of the theory's tables may name, and the look-up of a row.
+
+A row's conditions are text, such as "bounded, mean, not flat". All of them must hold. They follow
+from the facts in the footers, so a user's learner or channel gets its theorems as ours do.
+"""
+
+from collections.abc import Iterable, Mapping
+from typing import TypeVar
+
+from analysis.stats.series import BEYOND_BIN, MEAN, Series
+from analysis.store.curve_info import WORST
+
+Row = TypeVar("Row", bound=tuple)
+
+
+def first_row(table: Iterable[Row], known: Mapping[str, object]) -> Row | None:
+    """The first row whose conditions, which are its first column, all hold."""
+
+    def holds(condition: str) -> bool:
+        return bool(known[condition.removeprefix("not ")]) != condition.startswith("not ")
+
+    return next((row for row in table if all(map(holds, row[0].split(", ")))), None)
+
+
+def conditions(series: Series) -> dict[str, object]:
+    curve, facts = series.info.curve, series.info.facts
+    # `uneven` sees x, but is built to obey the margin condition with its κ and μ.
+    covered = facts.linear and (facts.margin_only or curve.channel == "uneven")
+    retuned = set(facts.overrides) - ({"tuning"} if facts.guarantee == "castro_nowak" else set())
+    return {
+        # The problem
+        "linear": facts.linear,
+        "covered": covered,
+        "stated": series.stated_rate,
+        "d = 1": curve.d == 1,
+        "uniform": curve.target is None,
+        "worst": curve.target == WORST,
+        # The noise
+        "informative": series.info.informative,
+        "bounded": covered and facts.kappa == 1,
+        "κ > 1": covered and facts.kappa > 1,
+        "κ = 2": covered and facts.kappa == 2,
+        "capacity": facts.margin_only and (facts.capacity or 0.0) > 1e-12,
+        "flips": facts.flips,
+        "symmetric": facts.p0 == facts.p1,
+        "two_point": covered and curve.channel == "two_point" and facts.own_targets,
+        "one slope": curve.channel in ("tsybakov", "logistic", "probit"),
+        # The learner
+        "active": facts.active,
+        "knows shape": facts.knows == "shape",
+        "well specified": covered and not facts.misspecified,
+        "as proved": covered and not (facts.misspecified or retuned) and series.info.informative,
+        "own bins": set(facts.overrides) <= {"bins", "alpha", "tuning"},
+        "theorem tuning": curve.algorithm_parameters.get("tuning") == "theorem",
+        # What is measured
+        "built-in metric": series.metric in ("error", "excess_risk", "regret"),
+        "risk": series.metric == "excess_risk",
+        "regret": series.metric == "regret",
+        "mean": series.statistic == MEAN,
+        "tail": series.statistic.kind == "tail",
+        "beyond bin": series.statistic == BEYOND_BIN,
+    }
