@@ -10,7 +10,7 @@ from typing import Any, ClassVar
 
 import yaml
 
-from sweep.errors import SweepError
+from sweep.errors import SweepError, shown
 
 
 class _Loader(yaml.SafeLoader):
@@ -30,6 +30,18 @@ _Loader.add_implicit_resolver("tag:yaml.org,2002:null", re.compile("^(~|null|Nul
 _Loader.add_implicit_resolver("tag:yaml.org,2002:merge", re.compile("^<<$"), ["<"])
 
 
+class _Dumper(yaml.SafeDumper):
+    yaml_implicit_resolvers = _Loader.yaml_implicit_resolvers
+
+    def represent_list(self, data: Any) -> yaml.SequenceNode:
+        return self.represent_sequence("tag:yaml.org,2002:seq", data, flow_style=True)
+
+
+_Dumper.add_representer(list, _Dumper.represent_list)
+for _kind in (bool, int, float):
+    _Dumper.add_representer(_kind, lambda dumper, value: dumper.represent_str(shown(value)))
+
+
 def read(path: Path) -> dict[str, Any]:
     try:
         content = yaml.load(path.read_bytes(), _Loader)
@@ -47,6 +59,11 @@ def read(path: Path) -> dict[str, Any]:
     if not isinstance(content, dict):
         raise SweepError(f"{path} must hold `key: value` lines")
     return content
+
+
+def text(content: dict[str, Any]) -> str:
+    """The YAML that `read` turns back into `content`."""
+    return yaml.dump(content, None, _Dumper, sort_keys=False, allow_unicode=True)
 
 
 def first_comment(path: Path) -> str:

@@ -33,7 +33,7 @@ def main(arguments: Sequence[str]) -> int:
     if not groups:
         known = [*sorted(catalog.files["algorithm"]), *sorted(catalog.files["channel"])]
         raise unknown(name, "learner or channel", name, known)
-    [given] = overrides.jobs(rest, multirun=False)
+    [given] = overrides.jobs(rest, multirun=False, catalog=catalog)
     failures = sum(_check(catalog, group, name, given) for group in groups)
     console.say(f"{name} {'fails' if failures else 'passes'} the contract tests.")
     return 1 if failures else 0
@@ -41,7 +41,7 @@ def main(arguments: Sequence[str]) -> int:
 
 def _check(catalog: Catalog, group: str, name: str, given: list[Override]) -> int:
     usual = []
-    if not any(key == "experiment" for key, _ in given):
+    if not any(key.lstrip("+") == "experiment" for key, _ in given):
         usual = [Override("grid.n", [10, 100, 1000, 10_000])]
         if group == "algorithm":
             usual += [Override("grid.channel", ["bsc", "bec", "tsybakov"])]

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NoReturn
 
 from sweep import console
-from sweep.errors import SweepError, shown
+from sweep.errors import SweepError
 from sweep.interrupts import Interrupted, Interrupts
 
 _COMMANDS = ("check", "replay", "capacity")
@@ -27,6 +27,7 @@ Run a grid of active-learning trials, store them and fit their rates. Running ag
 options:
   --config-dir DIR  a folder of your own experiments, learners and channels
   -m, --multirun    one job for each value in KEY=A,B
+  --cfg job         print the composed config and stop; with --resolve, fill in each ${...}
 
 keys (docs/experiments.md has them all):
   grid.algorithm, grid.channel, grid.p, grid.kappa, grid.mu, grid.d, grid.n
@@ -97,6 +98,7 @@ def sweep(arguments: Sequence[str]) -> Path | str:
 def _sweep(arguments: Sequence[str], interrupts: Interrupts) -> Path | str:
     # These take a second to load, during which a signal should already be handled.
     from analysis.errors import AnalysisError
+    from sweep import yamlfile
     from sweep.commands import session
     from sweep.config import compose, overrides
     from sweep.config.schema import Config
@@ -104,18 +106,24 @@ def _sweep(arguments: Sequence[str], interrupts: Interrupts) -> Path | str:
 
     parser = Parser()
     parser.add_argument("-m", "--multirun", action="store_true")
+    parser.add_argument("-c", "--cfg", choices=["job"])
+    parser.add_argument("--resolve", action="store_true")
     options = parser.read(arguments)
     if options.help:
         _show_help(options.config_dir)
         return ""
     catalog = Catalog(options.config_dir)
+    jobs = overrides.jobs(options.overrides, options.multirun, catalog)
+    if options.cfg:
+        composed = [compose.compose(catalog, job, resolve=options.resolve) for job in jobs]
+        console.say("---\n".join(map(yamlfile.text, composed)).rstrip())
+        return ""
+    if options.resolve:
+        parser.error("--resolve needs --cfg job")
     try:
         configs = [
-            (
-                Config.parse(compose.compose(catalog, job), catalog),
-                [f"{key}={shown(value)}" for key, value in job],
-            )
-            for job in overrides.jobs(options.overrides, options.multirun)
+            (Config.parse(compose.compose(catalog, job), catalog), list(map(str, job)))
+            for job in jobs
         ]
         session.run(configs, interrupts)
     except AnalysisError as error:

@@ -1,155 +1,90 @@
 """Compose the defaults, a cluster, experiments and overrides into one plain dictionary.
 
-Hydra reads clean copies of the files from a temporary folder. Given the files themselves, it
-would pass over a user's experiment that is named like ours or ends in .yml, and would need a
-`@package` line, which a byte-order mark hides.
+We find and read each file, since Hydra would pass over a user's experiment that is named like ours
+or ends in .yml, and would need a `@package` line, which a byte-order mark hides. Hydra then takes
+the files from its config store, follows their defaults lists and merges them.
 """
 
-import json
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import hydra
+from hydra.core.config_store import ConfigStore
 from hydra.core.global_hydra import GlobalHydra
 from hydra.errors import HydraException
-from omegaconf import OmegaConf
-from omegaconf.errors import OmegaConfBaseException
+from omegaconf import MISSING, DictConfig, OmegaConf
+from omegaconf.errors import MissingMandatoryValue, OmegaConfBaseException
 
 from sweep import console, yamlfile
+from sweep.config import keys
+from sweep.config.keys import defaults
 from sweep.config.overrides import Override
-from sweep.errors import SweepError, refusal, shown, unknown
+from sweep.errors import SweepError, shown
 from sweep.plugins.catalog import CONF, SUFFIXES, Catalog
 
-_SECTIONS = ("grid", "algorithm", "channel", "resampling", "analysis", "cluster")
-_CLUSTER_KEYS = ("kind", "workers", "address", "timeout")
+__all__ = ["compose", "defaults"]
+
+_GROUP = "minimax_sweep"
+"""Ours in Hydra's config store, which the caller's own Hydra application may use too."""
+_CLUSTER = f"/{_GROUP}/cluster"
 
 
-def defaults() -> dict[str, Any]:
-    """Every key that a config may have, but for those of plug-ins."""
-    schema = yamlfile.read(CONF / "config.yaml")
-    del schema["defaults"]
-    return schema | {"cluster": dict.fromkeys(_CLUSTER_KEYS)}
+def compose(
+    catalog: Catalog, overrides: Sequence[Override], *, resolve: bool = True
+) -> dict[str, Any]:
+    """The config. Its keys are known ones; its values are not yet checked.
 
-
-def compose(catalog: Catalog, overrides: Sequence[Override]) -> dict[str, Any]:
-    """The resolved config. Its keys are known ones; its values are not yet checked."""
-    stage = _Stage(catalog)
-    chosen = {key: value for key, value in overrides if key in ("experiment", "cluster")}
-    choices, names = [], []
-    if chosen.get("experiment") is not None:
-        experiments = chosen["experiment"]
-        given = experiments if isinstance(experiments, list) else [experiments]
-        names = [_experiment_name(catalog, name) for name in given]
-        staged = [stage.add("experiment", name, f"experiment={name}") for name in names]
-        choices.append(f"+experiment=[{','.join(staged)}]")
-    if "cluster" in chosen:
-        subject = f"cluster={shown(chosen['cluster'])}"
-        choices.append(f"cluster={stage.add('cluster', chosen['cluster'], subject)}")
+    Without `resolve`, interpolations and `???` stay as they were written.
+    """
+    experiments, cluster, settings = _choices(overrides)
     try:
-        config = stage.compose(choices)
-        for key, value in overrides:
-            if key not in chosen:
-                _override(config, key, value, stage.schema)
-        resolved: Any = OmegaConf.to_container(OmegaConf.create(config), resolve=True)
+        with _own_hydra():
+            files = _Files(catalog)
+            names = [files.choose(given) for given in experiments]
+            config = files.merged(cluster)
+        for override in settings:
+            keys.apply(config, override)
+        if config["out"] is None:
+            config["out"] = f"results/{'+'.join(names) or 'default'}"
+        result: Any = OmegaConf.to_container(
+            OmegaConf.create(config), resolve=resolve, throw_on_missing=resolve
+        )
+    except MissingMandatoryValue as error:
+        key = str(error.full_key).partition("[")[0]
+        raise SweepError(f"{key} is ???, so it needs a value: add {key}=VALUE") from None
     except (HydraException, OmegaConfBaseException) as error:
         reason = str(error.__cause__ or error).partition("\n")[0]
         subject = getattr(error, "full_key", None) or "cannot compose the config"
         raise SweepError(f"{subject}: {reason}") from None
-    if resolved["out"] is None:
-        resolved["out"] = f"results/{'+'.join(names) or 'default'}"
-    return resolved
+    return result
 
 
-def _experiment_name(catalog: Catalog, given: Any) -> str:
-    """An experiment is given by its name, or by its file."""
-    path = Path(str(given)).expanduser()
-    if path.suffix.lower() not in SUFFIXES:
-        return str(given)
-    if path.is_file():
-        catalog.add("experiment", path)
-    elif path.name != given:
-        raise SweepError(f"experiment={given}: there is no such file")
-    return path.stem
-
-
-class _Stage:
-    """The files that one composition needs, under names that Hydra's grammar accepts."""
-
-    def __init__(self, catalog: Catalog) -> None:
-        self.catalog, self.schema = catalog, defaults()
-        self._files: dict[str, dict[str, Any]] = {}
-        self._open: list[Path] = []
-        root = yamlfile.read(CONF / "config.yaml")
-        root["defaults"][0]["cluster"] = self.add("cluster", root["defaults"][0]["cluster"], "")
-        self._files["config"] = _with_whole_ranges(root)
-
-    def add(self, group: str, name: Any, subject: str) -> str:
-        path = self.catalog.find(group, name, subject)
-        if path in self._open:
-            raise SweepError(f"{subject}: {name} includes itself; give your file another name")
-        if self.catalog.replaces(group, name):
-            console.note(f"{path} takes the place of the built-in {group} {name}.")
-        self._open.append(path)
-        content = yamlfile.read(path)
-        if group == "experiment":
-            content = self._experiment(content, path)
+def _choices(overrides: Sequence[Override]) -> tuple[list[str], str | None, list[Override]]:
+    """The experiments in order, the cluster, and the overrides that set a value."""
+    experiments: list[str] = []
+    cluster, settings = None, []
+    for override in overrides:
+        key, value = override
+        names = list(map(shown, _listed(value)))  # the command line reads 2024 as a number
+        if key == "+experiment":
+            experiments += names
+        elif key == "experiment":
+            experiments = names
+        elif key == "~experiment":
+            if not experiments or set(names) - set(experiments):
+                raise SweepError(f"{override}: no such experiment comes before it")
+            experiments = [name for name in experiments if names and name not in names]
+        elif key in ("cluster", "~cluster"):
+            cluster = shown(value) if key == "cluster" else "local"
         else:
-            _check_keys({"cluster": content}, self.schema, f"{path}: ")
-        self._open.pop()
-        staged = f"f{len(self._files)}"
-        self._files[f"{group}/{staged}"] = content
-        return staged
-
-    def _experiment(self, content: dict[str, Any], path: Path) -> dict[str, Any]:
-        entries = content.pop("defaults", None) or []
-        entries = list(entries) if isinstance(entries, list) else [entries]
-        if isinstance(content.get("cluster"), str):
-            entries.append({"cluster": content.pop("cluster")})
-        content = {k: v for k, v in content.items() if v is not None or k not in _SECTIONS}
-        _check_keys(content, self.schema, f"{path}: ")
-        included, clusters = [], []
-        for entry in entries:
-            subject = f"{path}: {shown(entry)}"
-            pairs = entry.items() if isinstance(entry, dict) else [("experiment", entry)]
-            for key, name in pairs:
-                group = str(key).removeprefix("override").strip(" /")
-                if name == "_self_":
-                    included.append(name)
-                elif group == "experiment":
-                    name = str(name).removeprefix("/experiment/")
-                    included.append(self.add(group, _experiment_name(self.catalog, name), subject))
-                elif group == "cluster":
-                    clusters = [{"override /cluster": self.add(group, name, subject)}]
-                else:
-                    raise SweepError(f"{subject}: defaults can name experiments and a cluster")
-        if "_self_" not in included:
-            included.append("_self_")
-        return {"defaults": included + clusters, **_with_whole_ranges(content)}
-
-    def compose(self, choices: list[str]) -> dict[str, Any]:
-        with TemporaryDirectory() as folder, _own_hydra():
-            for name, content in self._files.items():
-                path = Path(folder, f"{name}.yaml")
-                path.parent.mkdir(exist_ok=True)
-                header = "# @package _global_\n" if name.startswith("experiment/") else ""
-                text = json.dumps(content, ensure_ascii=False, default=str)
-                path.write_text(header + text, "utf-8")
-            with hydra.initialize_config_dir(folder, version_base="1.3"):
-                config: Any = OmegaConf.to_container(hydra.compose("config", choices))
-        budgets = config["grid"]["n"]
-        if isinstance(budgets, list) and len(budgets) == 1 and isinstance(budgets[0], dict):
-            config["grid"]["n"] = budgets[0]
-        return config
+            settings.append(override)
+    return experiments, cluster, settings
 
 
-def _with_whole_ranges(content: dict[str, Any]) -> dict[str, Any]:
-    """Put a range of n in a list, so that it replaces an earlier n and is not merged with it."""
-    if isinstance(content.get("grid", {}).get("n"), dict):
-        content["grid"]["n"] = [content["grid"]["n"]]
-    return content
+def _listed(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [] if value is None else [value]
 
 
 @contextmanager
@@ -158,41 +93,126 @@ def _own_hydra() -> Iterator[None]:
     shared = GlobalHydra.instance()
     callers, shared.hydra = shared.hydra, None
     try:
-        yield
+        with hydra.initialize(config_path=None, job_name=_GROUP, version_base="1.3"):
+            yield
     finally:
         GlobalHydra.instance().hydra = callers
+        ConfigStore.instance().repo.pop(_GROUP, None)
 
 
-def _override(config: dict[str, Any], key: str, value: Any, schema: dict[str, Any]) -> None:
-    *parents, leaf = key.split(".")
-    if isinstance(value, dict) and key.partition(".")[0] in _SECTIONS and key != "grid.n":
-        for name, item in value.items():
-            _override(config, f"{key}.{name}", item, schema)
-        return
-    nested = {leaf: value}
-    for parent in reversed(parents):
-        nested = {parent: nested}
-    _check_keys(nested, schema, "")
-    for parent in parents:
-        if not isinstance(config.get(parent), dict):
-            config[parent] = {}
-        config = config[parent]
-    config[leaf] = value
+class _Files:
+    """Puts the files of one composition into Hydra's store. Each use of a file gets a number."""
+
+    def __init__(self, catalog: Catalog) -> None:
+        self._catalog, self._count = catalog, 0
+        self._root = yamlfile.read(CONF / "config.yaml")
+        self._default_cluster = self._root.pop("defaults")[0]["cluster"]
+        self._experiments: list[str] = []
+        self._required: set[keys.Key] = set()
+        self._given: set[keys.Key] = set()
+
+    def choose(self, given: str) -> str:
+        """Add an experiment of the command line, and return its name."""
+        path = self._find("experiment", given, f"experiment={given}")
+        self._experiments.append(self._experiment(path, ()))
+        return path.stem if Path(given).expanduser().is_file() else _without_suffix(given)
+
+    def merged(self, cluster: str | None) -> dict[str, Any]:
+        first = {_CLUSTER: self._cluster(self._default_cluster, "cluster")}
+        listed = [first, "_self_", *self._experiments]
+        root = self._store(_GROUP, {"defaults": listed, **_with_whole_range(self._root)})
+        choice = cluster and self._cluster(cluster, f"cluster={cluster}")
+        composed = hydra.compose(f"{_GROUP}/{root}", [f"{_CLUSTER[1:]}={choice}"] if choice else [])
+        config: Any = OmegaConf.to_container(composed)
+        match config["grid"]["n"]:
+            case [dict() as whole_range]:
+                config["grid"]["n"] = whole_range
+        for key in self._required:  # in Hydra's merge ??? yields to any value, even our default
+            if not any(given[: len(key)] == key for given in self._given):
+                keys.put(config, key, MISSING)
+        return config
+
+    def _store(self, group: str, content: dict[str, Any], package: str = "_global_") -> str:
+        self._count += 1
+        name = f"file{self._count}"
+        ConfigStore.instance().store(name, DictConfig(content), group, package)
+        return name
+
+    def _cluster(self, name: Any, subject: str) -> str:
+        path = self._find("cluster", shown(name), subject)
+        content = yamlfile.read(path)
+        keys.check({"cluster": content}, f"{path}: ")
+        return self._store(_CLUSTER[1:], content, "cluster")
+
+    def _experiment(self, path: Path, including: tuple[Path, ...]) -> str:
+        if path.resolve() in including:
+            raise SweepError(f"{path}: {path.stem} includes itself; give your file another name")
+        content = yamlfile.read(path)
+        entries = _listed(content.pop("defaults", None))
+        if isinstance(content.get("cluster"), str):
+            entries.append({"cluster": content.pop("cluster")})
+        empty = {name for name in keys.sections() if content.get(name) is None}
+        content = {key: value for key, value in content.items() if key not in empty}
+        keys.check(content, f"{path}: ")
+        for key, value in keys.leaves(content):
+            (self._required if value == MISSING else self._given).add(key)
+
+        listed: list[Any] = []
+        clusters = []
+        for group, name, subject in _entries(path, entries):
+            if name == "_self_":
+                listed.append(name)
+            elif group == "experiment":
+                other = self._find(group, name, subject, beside=path)
+                listed.append(self._experiment(other, (*including, path.resolve())))
+            else:
+                clusters = [{f"override {_CLUSTER}": self._cluster(name, subject)}]
+        listed += [] if "_self_" in listed else ["_self_"]
+        name = self._store(_GROUP, {"defaults": listed + clusters, **_with_whole_range(content)})
+        return f"/{_GROUP}/{name}"
+
+    def _find(self, group: str, given: str, subject: str, beside: Path | None = None) -> Path:
+        """The file for a path or a name: in --config-dir, else `beside` a file, else ours."""
+        catalog, path = self._catalog, Path(given).expanduser()
+        name = _without_suffix(given).removeprefix(f"/{group}/")
+        if name != given and path.is_file():
+            return path
+        folders = [catalog.folder / sub for sub in (group, f"{group}s", "") if catalog.folder]
+        folders = folders if "/" in name else []  # the catalog has the names without a folder
+        if beside and not catalog.is_own(group, name) and not given.startswith("/"):
+            folders.append(beside.parent)
+        for file in (folder / f"{name}{suffix}" for folder in folders for suffix in SUFFIXES):
+            if file.is_file() and file != beside:
+                return file
+        if "/" in name and name != given:
+            raise SweepError(f"{subject}: there is no such file")
+        path = catalog.find(group, name, subject)
+        if catalog.replaces(group, name):
+            console.note(f"{path} takes the place of the built-in {group} {name}.")
+        return path
 
 
-def _check_keys(content: dict[str, Any], schema: dict[str, Any], where: str) -> None:
-    for key, value in content.items():
-        if key not in schema:
-            homes = [s for s in _SECTIONS if key in schema[s]]
-            if homes:
-                raise SweepError(f"{where}{key}={shown(value)}: unknown key; use {homes[0]}.{key}")
-            if str(key).partition(".")[0] in _SECTIONS:
-                raise SweepError(f"{where}{key}: in a file, indent a key under its section")
-            raise unknown(f"{where}{key}={shown(value)}", "key", key, schema)
-        if key in _SECTIONS and not isinstance(value, dict):
-            hint = f" (did you mean grid.{key}?)" if key in schema["grid"] else ""
-            raise refusal(f"{where}{key}", value, f"a section of keys{hint}")
-        if key in _SECTIONS and schema[key]:
-            for name, item in value.items():
-                if name not in schema[key]:
-                    raise unknown(f"{where}{key}.{name}={shown(item)}", "key", name, schema[key])
+def _entries(path: Path, entries: list[Any]) -> Iterator[tuple[str, str, str]]:
+    """The group and the name of each file in a defaults list, and the entry for messages."""
+    for entry in entries:
+        subject = f"{path}: {shown(entry)}"
+        for key, names in entry.items() if isinstance(entry, dict) else [("experiment", entry)]:
+            group = _without_package(str(key)).removeprefix("override").strip(" /")
+            if group not in ("experiment", "cluster"):
+                raise SweepError(f"{subject}: defaults can name experiments and a cluster")
+            yield from ((group, _without_package(shown(name)), subject) for name in _listed(names))
+
+
+def _without_package(name: str) -> str:
+    return name.removesuffix("@_here_").removesuffix("@_global_")
+
+
+def _without_suffix(name: str) -> str:
+    return name.rpartition(".")[0] if name.lower().endswith(SUFFIXES) else name
+
+
+def _with_whole_range(content: dict[str, Any]) -> dict[str, Any]:
+    """Put a range of n in a list, so that it replaces an earlier n and is not merged with it."""
+    if isinstance(content.get("grid", {}).get("n"), dict):
+        content["grid"]["n"] = [content["grid"]["n"]]
+    return content

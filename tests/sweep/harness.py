@@ -26,7 +26,7 @@ def inline(*arguments):
 
 def config(*arguments, folder=None):
     catalog = Catalog(folder)
-    [job] = overrides.jobs(arguments, multirun=False)
+    [job] = overrides.jobs(arguments, multirun=False, catalog=catalog)
     return Config.parse(compose.compose(catalog, job), catalog)
 
 
