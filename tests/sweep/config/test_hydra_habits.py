@@ -122,7 +122,7 @@ def test_globs_choose_among_our_names_and_the_users(mine):
 
 
 def test_cfg_job_prints_an_experiment_that_means_the_same_and_runs_nothing(mine, capsys, tmp_path):
-    arguments = ["+experiment=[spm_d3,open]", "seed=3", "algorithm.spm.stage=[plain]", "out='1e3'"]
+    arguments = ["+experiment=[base,open]", "seed=3", "grid.n={from:1,to:9,step:4}", "out='1e3'"]
     assert cli.main(["-cd", str(mine), "--cfg", "job", *arguments]) == 0
     printed = capsys.readouterr().out
     assert all(text in printed for text in ("p: ???", "${grid.p}", "seed: 3\n", "trials: "))
