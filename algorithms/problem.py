@@ -25,6 +25,11 @@ Level = NoiseLevel
 class Problem:
     """The budget `n`, the dimension `d`, and as much of the channel as the learner `knows`."""
 
+    tolerance: float | None = None
+    """The width of interval at which the trial stops; None on a fixed budget."""
+    delta: float | None = None
+    """How often that interval may miss the truth; None on a fixed budget."""
+
     def __init__(self, n: int, d: int, channel: Channel, knows: str = "shape") -> None:
         self.n, self.d, self._knows = n, d, knows
         self._level = NoiseLevel(channel.kappa, channel.mu, channel.erasure, channel.flips)

@@ -10,7 +10,7 @@ from algorithms import line
 from algorithms.channel import best_input
 from algorithms.learners.tuning.weights import bisection_flips, label_odds
 from algorithms.line import Line
-from algorithms.posteriors import segments
+from algorithms.posteriors import segments, window
 from algorithms.problem import Problem
 from algorithms.steps import ERASED, Table, step
 from algorithms.stream import Key
@@ -20,11 +20,14 @@ class Bisection(NamedTuple):
     level: float
     odds_if_0: float
     odds_if_1: float
+    tolerance: float = 0.0
+    """The width of interval to stop at; 0 on a fixed budget."""
 
 
 def allocate(problem: Problem, alpha: float | None) -> tuple[Bisection, Table]:
     flips = bisection_flips(problem.level, problem.n, alpha)
-    return Bisection(best_input(flips), *label_odds(flips)), line.allocate(2 * problem.n)
+    tuning = Bisection(best_input(flips), *label_odds(flips), problem.tolerance or 0.0)
+    return tuning, line.allocate(2 * problem.n)
 
 
 @step
@@ -49,6 +52,12 @@ def tell(state: Line, tuning: Bisection, table: Table, x: float, label: int) -> 
 @step
 def estimate(state: Line, tuning: Bisection, table: Table) -> float:
     return state.cut if tuning.level == 0.5 else line.quantile(state, table, 0.5)
+
+
+@step
+def interval(state: Line, tuning: Bisection, table: Table, delta: float) -> tuple[float, float]:
+    around = window.around(state, table, estimate(state, tuning, table), tuning.tolerance)
+    return window.interval(around, state, table, delta)
 
 
 @step

@@ -10,7 +10,8 @@ from algorithms.arguments import whole
 from algorithms.channel import Channel
 from algorithms.errors import BadParameter
 from algorithms.learners import spm
-from algorithms.live.search import UNUSED_KEY, Search, checked_label, informative_flips
+from algorithms.live.rates import informative_flips
+from algorithms.live.search import UNUSED_KEY, Search, checked_label
 from algorithms.problem import Problem
 from algorithms.steps import ERASED, Table
 
@@ -24,9 +25,28 @@ _FINEST_ANGLE = 1e-14
 class HalfspaceSearch(Search):
     """A search for the unit normal w in `d` dimensions; the clean label of x is 1 when w·x > 0.
 
-    The d − 1 stages share the `budget`, so there is no estimate to speak of until the last has
-    begun. A stage ends early once it has its share of `tolerance`, an angle in radians. The noise
-    and `confidence` are as for `ThresholdSearch`.
+    It finds the normal's d − 1 angles one after another, each by bisection on a circle. So there
+    is no estimate to speak of until the last of these stages has begun.
+
+    Args:
+        d: The dimension, from 2 to 1,024.
+        budget: The most labels. The stages share them equally.
+        p: The chance of a wrong label, below ½.
+        p0, p1: In place of `p`: P(label 1 | clean 0) and P(label 0 | clean 1).
+        tolerance: Stop when `radius` is at most this angle, in radians. A stage ends early once
+            it has its share.
+        confidence: The probability that the normal is within `radius` of the `estimate`.
+
+    >>> normal = np.array([0.6, 0.0, -0.8])
+    >>> search = HalfspaceSearch(d=3, budget=100, p=0.05, tolerance=1e-3)
+    >>> while not search.done:
+    ...     x = search.ask()
+    ...     search.tell(x, x @ normal > 0)
+    >>> search.reason, bool(np.allclose(search.estimate, normal, atol=1e-3))
+    ('tolerance', True)
+
+    Source: successive posterior matching, in Shayovitz and Feder, "Minimax active learning via
+    minimal model capacity" (2019).
     """
 
     _KIND = "halfspace"
@@ -43,13 +63,16 @@ class HalfspaceSearch(Search):
         confidence: float = 0.95,
     ) -> None:
         noise = informative_flips(p, p0, p1)
-        super().__init__(noise, tolerance, confidence)
+        super().__init__(noise._asdict(), tolerance, confidence)
         self._d = d = whole("d", d, 2, MOST_DIMENSIONS)
         self._budget = budget = whole("budget", budget, d - 1, MOST_LABELS)
         self._settings |= {"d": d, "budget": budget}
         problem = Problem(budget, d, Channel.flipping(*noise))
         self._tuning, self._memory = spm.allocate(problem, stage="plain", alpha=None)
-        self._state = spm.start(self._tuning, self._memory, np.eye(d))
+        self._restart()
+
+    def _restart(self) -> None:
+        self._state = spm.start(self._tuning, self._memory, np.eye(self._d))
         self._stage_labels = 0
         self._finest = _FINEST_ANGLE
         self._radii: list[float] = []
@@ -74,7 +97,7 @@ class HalfspaceSearch(Search):
         if not slip <= LARGEST_SLIP:
             allowed = f"the vector that ask() gave, to within {LARGEST_SLIP} radians"
             raise BadParameter("x", x.tolist(), allowed)
-        self._history.append((tuple(x.tolist()), label))
+        self._events.append((tuple(x.tolist()), label))
         if len(self._radii) < self._d - 1:
             self._finest = max(self._finest, 16 * slip)
             self._learn(asked, ERASED if label is None else label)

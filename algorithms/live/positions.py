@@ -9,6 +9,7 @@ from algorithms.channel import information
 from algorithms.errors import BadParameter, number
 from algorithms.line import Line
 from algorithms.noise import Flips
+from algorithms.posteriors import window
 from algorithms.steps import Table
 
 MOST_INTEGERS = 10**15
@@ -16,7 +17,7 @@ _IN_ORDER = "above lo; for labels that fall from 1 to 0, pass direction='decreas
 
 # The posterior lives inside the interval, so no quantile is ever an end. But its density at an
 # end, over the prior's, is the Bayes factor of "at or beyond that end"; this is that prior.
-_END_PRIOR = 0.01
+END_PRIOR = 0.01
 _SLIVER = 2.0**-100
 _FEW_FLOATS, _MANY_FLOATS = 4, 2**20
 
@@ -37,9 +38,15 @@ class Interval(NamedTuple):
     low: Any
     high: Any
     exhausted: bool
-    """Whether it holds only a few floats."""
+    """Whether it is as narrow as it is meant to get, which may be a few floats."""
     end_likely: bool
     """Whether an end is more likely than all the rest."""
+    settled: bool = True
+    """False if it is too early to stop, however narrow the interval is."""
+    no_change: bool = False
+    """Whether the labels show, with the confidence, that nothing changes in the range."""
+    skipped: tuple[Any, ...] = ()
+    """The skipped points among which the threshold lies, if no label can narrow it further."""
 
 
 class Reals:
@@ -52,9 +59,29 @@ class Reals:
             raise BadParameter("hi", hi, _IN_ORDER)
         self._scale = 1.0 if self.hi - self.lo < math.inf else 0.25
         self.span = self.lo * self._scale, self.hi * self._scale
+        self.reach = self.span
+        """The first and the last point of the line that can be asked."""
 
     def checked(self, x: Any) -> float:
         return number("x", x, f"from {self.lo!r} to {self.hi!r}", lambda x: self.lo <= x <= self.hi)
+
+    def point(self, x: float) -> float:
+        return x * self._scale
+
+    def position(self, point: float) -> float:
+        return self.outward(point)
+
+    def points_near(self, at: float) -> tuple[float, ...]:
+        return (at,)
+
+    def covered(self, low: float, high: float) -> tuple[float, float]:
+        """The first and the last threshold in a part of the line."""
+        return self.outward(low), self.outward(high)
+
+    def window(self, median: float, tolerance: float) -> tuple[float, float]:
+        low, high = window.ends(median, tolerance * self._scale)
+        few = _FEW_FLOATS * math.ulp(median)
+        return min(low, median - few), max(high, median + few)
 
     def inward(self, belief: Belief, x: float) -> float:
         """A label at an end says whether the threshold is beyond it: a sliver stands for that."""
@@ -100,7 +127,7 @@ class Reals:
     def _end_odds(self, belief: Belief, index: int) -> float:
         state, table = belief.state, belief.table
         _, width, probability = line.segment(state, table, index % line.count(state, table))
-        return _END_PRIOR * (probability * (self.span[1] - self.span[0]) / width)
+        return END_PRIOR * (probability * (self.span[1] - self.span[0]) / width)
 
 
 class Integers:
@@ -117,12 +144,32 @@ class Integers:
             raise BadParameter("hi", hi, f"less than {MOST_INTEGERS:.0e} above lo")
         self._count = self.hi - self.lo + 1
         self.span = 0.0, float(self._count + 1)
+        self.reach = 1.0, float(self._count)
 
     def checked(self, x: Any) -> int:
         return whole("x", x, self.lo, self.hi)
 
-    def inward(self, belief: Belief, x: float) -> float:
+    def point(self, x: float) -> float:
         return float(x - self.lo + 1)
+
+    def position(self, point: float) -> int:
+        return self.lo + int(point) - 1
+
+    def points_near(self, at: float) -> tuple[float, ...]:
+        return float(math.floor(at)), float(math.ceil(at))
+
+    def covered(self, low: float, high: float) -> tuple[int, int]:
+        # Far along the line, a quantile near the top of a cell rounds to the next cell's edge.
+        first = self.outward(max(low, 0.0))
+        return first, max(first, self.outward(math.ceil(min(high, self.span[1])) - 1))
+
+    def window(self, median: float, tolerance: float) -> tuple[float, float]:
+        width = math.floor(tolerance)
+        low = min(math.floor(median), self._count) - width // 2
+        return float(low), float(low + width + 1)
+
+    def inward(self, belief: Belief, x: float) -> float:
+        return self.point(x)
 
     def between(self, before: float, past: float) -> tuple[float, float]:
         first, last = max(before, self.lo - 1), min(past, self.hi + 1)
@@ -149,7 +196,8 @@ class Integers:
         return False
 
     def interval(self, belief: Belief, tail: float) -> Interval:
-        # Far along the line, a quantile near the top of a cell rounds to the next cell's edge.
-        low = self.outward(belief.quantile(tail))
-        high = max(low, self.outward(math.ceil(belief.quantile(1 - tail)) - 1))
+        low, high = self.covered(belief.quantile(tail), belief.quantile(1 - tail))
         return Interval(low, high, False, high <= self.lo or low >= self.hi)
+
+
+Positions = Reals | Integers

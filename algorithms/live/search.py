@@ -12,17 +12,20 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from algorithms.arguments import flips
 from algorithms.errors import BadParameter, number
-from algorithms.noise import Flips
 
-FORMAT = 1
+FORMATS = (1, 2)
+"""A search is saved in format 2 only if it uses something that format 1 lacks."""
+SKIP = "skip"
+"""What a saved history holds in place of a label, at a point that was skipped."""
 UNUSED_KEY = np.uint64(0)
 """Neither bisection draws random numbers."""
 
 _ENDINGS = {
     "tolerance": "stopped at the tolerance",
     "precision": "stopped at the end of float precision",
+    "no change": "stopped at the confidence",
+    "skipped": "stopped because the points that are left were skipped",
     "budget": "stopped because a stage has spent its share of the budget",
 }
 
@@ -30,7 +33,7 @@ _ENDINGS = {
 class Search(ABC):
     _KIND: ClassVar[str]
 
-    def __init__(self, noise: Flips, tolerance: float | None, confidence: float) -> None:
+    def __init__(self, noise: dict[str, Any], tolerance: float | None, confidence: float) -> None:
         if tolerance is not None:
             tolerance = number("tolerance", tolerance, "at least 0", lambda value: value >= 0)
         self._tolerance = tolerance
@@ -38,15 +41,31 @@ class Search(ABC):
             "confidence", confidence, "above 0 and below 1, as 0.95", lambda c: 0 < c < 1
         )
         self._settings: dict[str, Any] = {
-            **noise._asdict(),
+            **noise,
             "tolerance": self._tolerance,
             "confidence": self._confidence,
         }
-        self._history: list[tuple[Any, int | None]] = []
+        self._events: list[tuple[Any, Any]] = []
+        """Each (x, label) and (x, SKIP), in order."""
+        self._skips = 0
         self._warned = False
 
     @abstractmethod
     def tell(self, x: Any, label: Any) -> None: ...
+
+    @abstractmethod
+    def _restart(self) -> None:
+        """Go back to the prior."""
+
+    def _replay(self, x: Any, label: Any) -> None:
+        """Take an event again, with no warning."""
+        self.tell(x, label)
+
+    def _format(self) -> int:
+        return 1
+
+    def _hint(self) -> str | None:
+        return None
 
     @abstractmethod
     def _reason(self) -> str | None: ...
@@ -57,16 +76,17 @@ class Search(ABC):
     @property
     def labels(self) -> int:
         """How many labels were told, erasures included."""
-        return len(self._history)
+        return len(self._events) - self._skips
 
     @property
     def history(self) -> list[tuple[Any, int | None]]:
         """Every (x, label) that was told, in order."""
-        return list(self._history)
+        return [event for event in self._events if event[1] != SKIP]
 
     @property
     def reason(self) -> str | None:
-        """Why the search is done: "tolerance", "precision" or "budget". None until then."""
+        """None until the search is done; then "tolerance", "precision", "no change", "skipped"
+        or "budget"."""
         reason = self._reason()
         if reason == "precision" and self._tolerance and not self._warned:
             self._warned = True
@@ -76,16 +96,31 @@ class Search(ABC):
 
     @property
     def done(self) -> bool:
+        """Whether to stop. You can go on, and more labels can take it back."""
         return self.reason is not None
 
+    def undo(self) -> None:
+        """Take back the last `tell` or `skip`."""
+        if not self._events:
+            raise ValueError("there is nothing to undo: no label has been told")
+        self._read_again(self._events[:-1])
+
+    def _read_again(self, events: list[tuple[Any, Any]]) -> None:
+        self._events, self._skips = [], 0
+        self._restart()
+        for event in events:
+            self._replay(*event)
+
     def __repr__(self) -> str:
-        reason = self._reason()
-        ending = "" if reason is None else f"; {_ENDINGS[reason]}"
-        return f"{self._finding()} after {self.labels} label{'s' * (self.labels != 1)}{ending}"
+        reason, hint = self._reason(), self._hint()
+        text = f"{self._finding()} after {self.labels} label{'s' * (self.labels != 1)}"
+        text += "" if reason is None else f"; {_ENDINGS[reason]}"
+        return text if hint is None else f"{text}. {hint}"
 
     def to_json(self) -> str:
-        saved = {"format": FORMAT, "search": self._KIND, "settings": self._settings}
-        return json.dumps({**saved, "history": self._history})
+        """The settings, the labels and the skipped points, as text for `from_json`."""
+        saved = {"format": self._format(), "search": self._KIND, "settings": self._settings}
+        return json.dumps({**saved, "history": self._events})
 
     @classmethod
     def from_json(cls, text: str | bytes, **changes: Any) -> Self:
@@ -93,8 +128,8 @@ class Search(ABC):
         try:
             saved = json.loads(text.encode() if isinstance(text, str) else text)
             version = saved["format"]
-            if version != FORMAT:
-                raise ValueError(f"its format is {version!r}, and this release reads {FORMAT}")
+            if version not in FORMATS:
+                raise ValueError(f"its format is {version!r}, and this release reads 1 and 2")
             if saved["search"] != cls._KIND:
                 raise ValueError(f"it holds a {saved['search']} search")
             settings, history = dict(saved["settings"]), [(x, y) for x, y in saved["history"]]
@@ -104,22 +139,15 @@ class Search(ABC):
             raise ValueError(f"this is not a saved {cls._KIND} search: {cause}") from None
         if "p" in changes:
             settings |= {"p0": None, "p1": None}
+        elif "p" in settings and changes.keys() & {"p0", "p1"}:
+            settings |= dict.fromkeys(("p0", "p1"), settings.pop("p"))
         search = cls(**settings | changes)
         for index, (x, label) in enumerate(history, start=1):
             try:
-                search.tell(x, label)
+                search._replay(x, label)
             except ValueError as error:
                 raise ValueError(f"label {index} of the saved search: {error}") from None
         return search
-
-
-def informative_flips(p: float | None, p0: float | None, p1: float | None) -> Flips:
-    noise = flips(p, p0, p1)
-    if noise.p0 + noise.p1 < 1:
-        return noise
-    if p is not None:
-        raise BadParameter("p", p, "below 0.5, or the labels say nothing")
-    raise BadParameter("p1", p1, "below 1 − p0, or the labels say nothing")
 
 
 def checked_label(label: Any) -> int | None:

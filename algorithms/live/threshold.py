@@ -1,40 +1,69 @@
-"""Find a threshold with an oracle of your own, by the steps of probabilistic bisection."""
+"""Find a threshold with an oracle of your own."""
 
 import math
+import warnings
+from collections import Counter
+from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
-
 from algorithms import line
-from algorithms.channel import Channel
-from algorithms.errors import BadParameter, choice
-from algorithms.learners import pba
-from algorithms.live.positions import Belief, Integers, Reals
-from algorithms.live.search import UNUSED_KEY, Search, checked_label, informative_flips
+from algorithms.errors import BadParameter, choice, number
+from algorithms.live.bisection import Bisection
+from algorithms.live.mixture import Mixture, Model
+from algorithms.live.positions import Integers, Interval, Reals
+from algorithms.live.prior import Prior
+from algorithms.live.rates import considered
+from algorithms.live.search import SKIP, Search, checked_label
 from algorithms.noise import Flips
-from algorithms.problem import Problem
 
-_FIRST_ROOM = 64
-_FAR_TAIL = 1e-12
+_MIN_CHANGE = 0.15
+"""The default with `no_change`. Without some such gap, no number of labels rules out a change."""
+_ERASURES_TO_WARN = 3
+_LABELS_TO_DOUBT = 256
+"""After this many labels, and at each doubling, a search checks that its labels say something."""
+_FAINT = 0.1
+"""Rates that differ by less than this are hard to tell from no change."""
 
 
 class Contradiction(ValueError):
-    """Two labels that the noise model says are both right, and that no threshold fits."""
+    """Labels that the noise model says are all right, and that no threshold fits."""
 
 
 class ThresholdSearch(Search):
     """A search for the point in [lo, hi] where a noisy label changes.
 
-        search = ThresholdSearch(0, 10, p=0.1, tolerance=1e-3)
-        while not search.done:
-            x = search.ask()
-            search.tell(x, oracle(x))
+    Args:
+        lo, hi: The range.
+        p: The chance of a wrong label, below ½, or "unknown" to learn it.
+        p0, p1: In place of `p`: P(label 1 | clean 0) and P(label 0 | clean 1). Either or both
+            may be "unknown".
+        direction: "increasing" if the clean label is 1 above the threshold, "decreasing" if it
+            is 1 below.
+        integer: The positions are lo, lo + 1, …, hi, and the threshold is the first of them that
+            is past the change.
+        tolerance: Stop when the interval is no wider than this. By default integers go on until
+            one is left, and reals to the end of float precision.
+        confidence: The probability that the interval holds the threshold.
+        prior: For integers, a weight for each position. For reals, a list of (edge, weight):
+            each piece runs from its edge to the next, and has that weight in all.
+        no_change: The prior probability that the clean label is the same all over the range.
+            `reason` can then be "no change".
+        min_change: With an unknown rate, the least amount by which P(label 1) differs on the two
+            sides. It is 0.15 with `no_change`, and else 0.
 
-    The clean label is 1 above the threshold if `direction` is "increasing", and below it if it
-    is "decreasing". Labels are wrong with probability `p`, or `p0` = P(1 | clean 0) and
-    `p1` = P(0 | clean 1). With `integer`, the positions are lo, lo + 1, …, hi and the threshold
-    is the first of them past the change. The search is done when the credible interval at
-    `confidence` is no wider than `tolerance`, which for integers defaults to 0.
+    A test that fails 7 times in 10 from commit 317 on, and once in 10 before:
+
+    >>> import random
+    >>> rng = random.Random(1)
+    >>> search = ThresholdSearch(0, 999, integer=True, p0="unknown", p1="unknown", no_change=0.05)
+    >>> while not search.done:
+    ...     commit = search.ask()
+    ...     search.tell(commit, rng.random() < (0.7 if commit >= 317 else 0.1))
+    >>> search.estimate, search.reason
+    (317, 'tolerance')
+
+    Source: probabilistic bisection (Horstein 1963), as §4 of Shayovitz and Feder, "Minimax active
+    learning via minimal model capacity" (2019), describes it. docs/live.md has the methods.
     """
 
     _KIND = "threshold"
@@ -44,66 +73,114 @@ class ThresholdSearch(Search):
         lo: float = 0,
         hi: float = 1,
         *,
-        p: float | None = None,
-        p0: float | None = None,
-        p1: float | None = None,
+        p: float | str | None = None,
+        p0: float | str | None = None,
+        p1: float | str | None = None,
         direction: str = "increasing",
         integer: bool = False,
         tolerance: float | None = None,
         confidence: float = 0.95,
+        prior: Sequence[Any] | None = None,
+        no_change: float | None = None,
+        min_change: float | None = None,
     ) -> None:
-        noise = informative_flips(p, p0, p1)
+        if no_change is not None:
+            no_change = number("no_change", no_change, "above 0 and below 1", lambda q: 0 < q < 1)
+        gap = 0.0 if no_change is None else _MIN_CHANGE
+        if min_change is not None:
+            gap = min_change = number("min_change", min_change, "from 0 to 0.9", _is_gap)
+        rates = considered(p, p0, p1, gap)
         if not isinstance(integer, bool):
             raise BadParameter("integer", integer, "True or False")
+        noise = rates.known._asdict() if rates.known else _as_saved(p=p, p0=p0, p1=p1)
         super().__init__(noise, 0 if integer and tolerance is None else tolerance, confidence)
+        if no_change is not None and no_change >= self._confidence:
+            raise BadParameter("no_change", no_change, "below the confidence, or no label is asked")
         self._decreasing = choice("direction", direction, "increasing", "decreasing")[0] == "d"
-        self._flips = Flips(noise.p1, noise.p0) if self._decreasing else noise
         self._positions = positions = Integers(lo, hi) if integer else Reals(lo, hi)
-        self._settings |= {
-            "lo": positions.lo,
-            "hi": positions.hi,
-            "direction": direction,
-            "integer": integer,
-        }
-        problem = Problem(_FIRST_ROOM, 1, Channel.flipping(*self._flips))
-        self._tuning, self._table = pba.allocate(problem, alpha=None)
-        with np.errstate(all="ignore"):
-            self._state = pba.start(self._tuning, self._table, *positions.span)
-        self._wanted = pba.ask(self._state, self._tuning, self._table, UNUSED_KEY)
+        self._model = Model(
+            positions,
+            Prior(positions, prior, no_change),
+            rates.swapped() if self._decreasing else rates,
+            no_change is not None or rates.both_unknown,
+            self._tolerance,
+            self._confidence,
+        )
+        extras = {"prior": self._model.prior.weights, "no_change": no_change}
+        self._extras = {name: value for name, value in extras.items() if value is not None}
+        self._extras |= _as_saved(min_change=min_change)
+        self._settings |= {"lo": positions.lo, "hi": positions.hi, "direction": direction}
+        self._settings |= {"integer": integer, **self._extras}
+        self._restart()
+
+    def _restart(self) -> None:
+        flips = self._model.rates.known
+        self._posterior: Bisection | Mixture = (
+            Bisection(self._positions, flips, self._confidence)
+            if flips and not self._extras
+            else Mixture(self._model)
+        )
         # The innermost labels that the noise model says cannot be wrong.
         self._surely_before, self._surely_past = -math.inf, math.inf
-        self._doubtful: list[tuple[float, float]] = []
-        """The other labels, as points on the line with their odds."""
-        self._summary: tuple[Any, Any, str | None, str | None] | None = None
+        self._erasures: Counter[float] = Counter()
+        """How many erasures each point has had since its last label."""
+        self._found: Interval | None = None
 
-    @property
-    def _belief(self) -> Belief:
-        return Belief(
-            self._state, self._table, self._wanted, self._surely_before, self._surely_past
-        )
+    def _format(self) -> int:
+        return 1 if isinstance(self._posterior, Bisection) else 2
 
-    @np.errstate(all="ignore")
     def ask(self) -> Any:
-        """The most informative point. It stays the same until a label is told."""
-        return self._positions.query(self._belief, self._flips)
+        """The point to label next. It stays the same until a label is told."""
+        return self._posterior.query()
 
-    @np.errstate(all="ignore")
     def tell(self, x: float, label: Any) -> None:
-        """Learn from a label at `x`, which need not be the point asked. None is an erasure.
+        """Learn from a label at `x`, which need not be the point asked.
 
-        A point or label that is refused leaves the search as it was.
+        None is an erasure: no answer this time, and `x` is asked again. A point or label that is
+        refused leaves the search as it was.
         """
+        self._learn(x, label)
+        x = self._events[-1][0]
+        if self._erasures[x] == _ERASURES_TO_WARN:
+            warnings.warn(
+                f"{x!r} has given no label {_ERASURES_TO_WARN} times in a row, and will be asked "
+                f"again. If it cannot be tested, call skip({x!r}) in place of tell",
+                stacklevel=2,
+            )
+        is_checkpoint = self.labels >= _LABELS_TO_DOUBT and self.labels.bit_count() == 1
+        if is_checkpoint and (doubt := self._doubt()):
+            warnings.warn(doubt, stacklevel=2)
+
+    def skip(self, x: float) -> None:
+        """Never ask `x` again, because it cannot be tested. Labels that it gave still count."""
+        x = self._positions.checked(x)
+        if isinstance(self._posterior, Bisection):
+            self._posterior = self._mixture(self._model, self._decreasing)
+        self._posterior.skip(x)
+        self._events.append((x, SKIP))
+        self._skips, self._found = self._skips + 1, None
+
+    def _replay(self, x: Any, label: Any) -> None:
+        if label == SKIP:
+            self.skip(x)
+        else:
+            self._learn(x, label)
+
+    def _learn(self, x: Any, label: Any) -> None:
         x, label = self._positions.checked(x), checked_label(label)
         if label is not None:
-            self._learn(x, label)
-        self._history.append((x, label))
+            self._refuse_contradiction(x, label)
+            self._posterior.learn(x, label ^ self._decreasing)
+            self._found = None
+        self._erasures[x] = self._erasures[x] + 1 if label is None else 0
+        self._events.append((x, label))
 
-    def _learn(self, x: float, label: int) -> None:
-        past = label ^ self._decreasing
-        odds = self._tuning.odds_if_1 if past else self._tuning.odds_if_0
-        certain = not line.SMALLEST_ODDS < odds < 1 / line.SMALLEST_ODDS
-        before = max(self._surely_before, x if certain and not past else -math.inf)
-        after = min(self._surely_past, x if certain and past else math.inf)
+    def _refuse_contradiction(self, x: float, label: int) -> None:
+        past, rates = label ^ self._decreasing, self._model.rates
+        if (rates.p0 if past else rates.p1).max() > line.SMALLEST_ODDS:
+            return
+        before = self._surely_before if past else max(self._surely_before, x)
+        after = min(self._surely_past, x) if past else self._surely_past
         if before >= after:
             raise Contradiction(
                 f"the label {label} at {x!r} contradicts the label {1 - label} at "
@@ -111,90 +188,128 @@ class ThresholdSearch(Search):
                 "Check the direction, or keep the labels and allow for noise: "
                 "ThresholdSearch.from_json(search.to_json(), p=0.05)"
             )
-        self._surely_before, self._surely_past, self._summary = before, after, None
-        at = self._positions.inward(self._belief, x)
-        if not certain:
-            self._doubtful.append((at, odds))
-        if self._positions.bisects_at(self._belief, at):
-            self._make_room()
-            self._state = pba.tell(self._state, self._tuning, self._table, at, past)
-            self._wanted = pba.ask(self._state, self._tuning, self._table, UNUSED_KEY)
-            return
-        if certain and self._leaves_only_a_tail(at, past):
-            self._start_again(at, past)
-        else:
-            self._observe(at, odds)
-        self._wanted = line.quantile(self._state, self._table, self._tuning.level)
+        if not self._model.prior.allows(*map(self._positions.point, (before, after))):
+            raise Contradiction(
+                f"the label {label} at {x!r} cannot be wrong by the given noise, and it leaves "
+                "only thresholds to which the prior gives no weight"
+            )
+        self._surely_before, self._surely_past = before, after
 
-    def _observe(self, at: float, odds: float) -> None:
-        """Bayes' rule alone. The next label will not be at the median either, and a split there
-        for every label would pile up segments between the points that can be reached."""
-        self._make_room()
-        self._state = line.observe(self._state, self._table, at, odds)
-
-    def _leaves_only_a_tail(self, at: float, past: int) -> bool:
-        if past:
-            return at <= self._belief.quantile(_FAR_TAIL)
-        return at >= self._belief.quantile(1 - _FAR_TAIL)
-
-    def _start_again(self, at: float, past: int) -> None:
-        """Rebuild the posterior on what is left, where its masses may have underflowed."""
-        first, last = self._positions.between(self._surely_before, self._surely_past)
-        first, last = (min(first, at), at) if past else (at, max(last, at))
-        self._state = line.start(self._table, first, last)
-        for point, odds in self._doubtful:
-            if first < point < last:
-                self._observe(point, odds)
-
-    def _make_room(self) -> None:
-        """Double the table when its two stacks are about to meet."""
-        below, above, rows = self._state.below, self._state.above, len(self._table)
-        if above - below < 8:
-            gap = np.empty_like(self._table)
-            self._table = np.concatenate([self._table[:above], gap, self._table[above:]])
-            self._state = self._state._replace(above=above + rows)
+    def _mixture(self, model: Model, decreasing: bool) -> Mixture:
+        mixture = Mixture(model)
+        for x, label in self.history:
+            if label is not None:
+                mixture.learn(x, label ^ decreasing)
+        return mixture
 
     @property
-    @np.errstate(all="ignore")
     def estimate(self) -> Any:
         """The posterior's median. For integers, hi + 1 says that no position is past the change."""
-        return self._positions.outward(line.quantile(self._state, self._table, 0.5))
+        return self._posterior.median()
 
     @property
     def interval(self) -> tuple[Any, Any]:
-        """The equal-tailed credible interval, ends included. It runs to an end of the search
-        for as long as the labels favour a threshold at or beyond that end."""
-        return self._summarised()[:2]
+        """Where the threshold is, with at least the `confidence`; both ends are included. It runs
+        to an end of the range while the labels favour a threshold at or beyond that end."""
+        return self._interval[:2]
+
+    @property
+    def noise(self) -> Flips:
+        """The rates `p0` and `p1`: as given, or their posterior means."""
+        flips = self._model.rates.known or self._posterior.flips
+        return Flips(flips.p1, flips.p0) if self._decreasing else flips
+
+    @property
+    def skipped(self) -> list[Any]:
+        """Every point that was skipped, in order of position."""
+        return sorted({x for x, label in self._events if label == SKIP})
 
     @property
     def at_end(self) -> str | None:
-        """The end that the threshold may be at or beyond: "lo", "hi" or None."""
-        return self._summarised()[2]
+        """The end that the threshold may be at or beyond: "lo", "hi" or None.
+
+        With two unknown rates the ends look the same, so neither is named.
+        """
+        found = self._interval
+        at_lo, at_hi = found.low <= self._positions.lo, found.high >= self._positions.hi
+        if at_lo == at_hi or (self._model.rates.both_unknown and self._reason() != "tolerance"):
+            return None
+        return ("lo" if at_lo else "hi") if self._reason() or found.end_likely else None
+
+    @property
+    def _interval(self) -> Interval:
+        if self._found is None:
+            self._found = self._posterior.interval()
+        return self._found
 
     def _reason(self) -> str | None:
-        return self._summarised()[3]
-
-    def _summarised(self) -> tuple[Any, Any, str | None, str | None]:
-        if self._summary is None:
-            with np.errstate(all="ignore"):
-                found = self._positions.interval(self._belief, (1 - self._confidence) / 2)
-            reason = "precision" if found.exhausted else None
-            if self._tolerance is not None and found.high - found.low <= self._tolerance:
-                reason = "tolerance"
-            at_lo, at_hi = found.low <= self._positions.lo, found.high >= self._positions.hi
-            settled = at_lo != at_hi and (reason is not None or found.end_likely)
-            end = ("lo" if at_lo else "hi") if settled else None
-            self._summary = found.low, found.high, end, reason
-        return self._summary
+        found, tolerance = self._interval, self._tolerance
+        if found.no_change:
+            return "no change"
+        if found.settled and tolerance is not None and found.high - found.low <= tolerance:
+            return "tolerance"
+        return "skipped" if found.skipped else "precision" if found.exhausted else None
 
     def _finding(self) -> str:
-        low, high = self.interval
-        if self.at_end == "lo":
-            where = f"near or below the lower end, {self._positions.lo!r}"
-        elif self.at_end == "hi" and low > self._positions.hi:
-            where = f"beyond the upper end, {self._positions.hi!r}"
+        (low, high), lo, hi = self.interval, self._positions.lo, self._positions.hi
+        sure = f"{100 * self._confidence:g}%"
+        if self._reason() == "no change":
+            side = {
+                "lo": ": all of it is past the change",
+                "hi": ": all of it is before the change",
+            }
+            return f"no change from {lo!r} to {hi!r}{side.get(self.at_end or '', '')} ({sure} sure)"
+        if self._reason() == "skipped":
+            where = f"at or beside the skipped {_listed(self._interval.skipped)}"
+        elif self.at_end == "lo":
+            where = f"near or below the lower end, {lo!r}"
         elif self.at_end == "hi":
-            where = f"near or above the upper end, {self._positions.hi!r}"
+            where = f"{'beyond' if low > hi else 'near or above'} the upper end, {hi!r}"
         else:
             where = repr(self.estimate)
-        return f"threshold {where} ({100 * self._confidence:g}% interval {low!r} to {high!r})"
+        return f"threshold {where} ({sure} interval {low!r} to {high!r})"
+
+    def _hint(self) -> str | None:
+        """Labels that run the other way drive a search to an end, or to "no change"."""
+        if not (self.at_end or self._reason() == "no change") or not self._fits_reversed():
+            return None
+        other = "increasing" if self._decreasing else "decreasing"
+        hint = f"The labels also fit direction={other!r}: check the direction"
+        if self.at_end is None:
+            return hint
+        far = self._positions.hi if self.at_end == "lo" else self._positions.lo
+        return f"{hint}, with labels at {far!r}"
+
+    def _fits_reversed(self) -> bool:
+        """Whether the labels make a change in the other direction at least a third as likely as
+        the prior does. Labels from one side alone do: they leave the other side open."""
+        model = self._model._replace(rates=self._model.rates.swapped())
+        before, after = Mixture(model).change, self._mixture(model, not self._decreasing)
+        return after.posterior.possible and after.change > before / 3
+
+    def _doubt(self) -> str | None:
+        if self._model.rates.known or self._reason() or 1 - sum(self.noise) >= _FAINT:
+            return None
+        advice = "" if "no_change" in self._extras else " Pass no_change=0.05 to allow that answer."
+        return (
+            f"after {self.labels} labels, the two sides hardly differ. Perhaps nothing changes in "
+            f"this range.{advice} Or the labels run the other way: check the direction"
+        )
+
+
+def _is_gap(value: float) -> bool:
+    return 0 <= value <= 0.9
+
+
+def _as_saved(**values: Any) -> dict[str, Any]:
+    """Those of the checked arguments that were given, as JSON's own types."""
+    given = {name: value for name, value in values.items() if value is not None}
+    return {
+        name: value if isinstance(value, str) else float(value) for name, value in given.items()
+    }
+
+
+def _listed(points: Sequence[Any]) -> str:
+    if len(points) > 8:
+        return f"{len(points)} points from {points[0]!r} to {points[-1]!r}"
+    return f"point{'s' * (len(points) > 1)} {', '.join(map(repr, points))}"

@@ -31,6 +31,40 @@ def test_a_search_restored_after_every_label_goes_on_unchanged(search, oracle):
     assert (str(restored), restored.history) == (str(search), search.history)
 
 
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"p": 0.1},
+        {"p": "unknown", "prior": [(0, 1), (3, np.float32(2))], "tolerance": 0.01},
+        {"p0": np.float32(0), "p1": "unknown", "integer": True, "prior": np.arange(21)},
+        {"p0": "unknown", "p1": "unknown", "no_change": 0.1, "min_change": 0.3},
+    ],
+)
+def test_skips_priors_and_unknown_rates_are_saved(options):
+    search, oracle = ThresholdSearch(0, 20, **options), threshold_oracle(13, 0, 0.2)
+    drive(search, oracle, 3).skip(search.ask())
+    text = drive(search, oracle, 12).to_json()
+    restored = ThresholdSearch.from_json(text)
+    assert (restored.ask(), restored.noise, restored.skipped) == (
+        search.ask(),
+        search.noise,
+        search.skipped,
+    )
+    assert (restored.to_json(), json.loads(text)["format"]) == (text, 2)
+
+
+def test_a_search_with_nothing_new_is_saved_in_format_1():
+    text = (FIXTURES / "threshold_search_1.json").read_text()
+    assert json.loads(ThresholdSearch.from_json(text).to_json()) == json.loads(text)
+
+
+def test_rates_can_be_changed_to_and_from_unknown():
+    text = drive(ThresholdSearch(p=0.1), lambda x: x > 0.3, 5).to_json()
+    unknown = ThresholdSearch.from_json(text, p="unknown").to_json()
+    assert ThresholdSearch.from_json(unknown, p0=0).noise.p0 == 0
+    assert ThresholdSearch.from_json(unknown, p=0.1).to_json() == text
+
+
 def test_format_1_stays_readable():
     search = ThresholdSearch.from_json((FIXTURES / "threshold_search_1.json").read_text())
     # Labels fall with x. The pieces (0, 4), (4, 6), (6, 8) weigh 4·0.1·0.9, 2·0.8·0.9, 2·0.8·0.2.
@@ -58,7 +92,7 @@ def test_a_file_saved_on_windows_is_read():
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ('"format": 1', '"format": 2', "its format is 2, and this release reads 1"),
+        ('"format": 1', '"format": 3', "its format is 3, and this release reads 1 and 2"),
         ('"threshold"', '"halfspace"', "it holds a halfspace search"),
         ('"history"', '"past"', "it lacks 'history'"),
         ("]]}", "", "not a saved threshold search: Expecting"),

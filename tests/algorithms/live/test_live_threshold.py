@@ -38,11 +38,11 @@ def naive_quantile(history, lo, hi, p0, p1, level):
     ],
 )
 def test_intervals_cover_a_uniform_truth(real, options):
-    assert 0.93 <= coverage(real, **options)[0] <= 0.97
+    assert coverage(real, searches=600, **options)[0] == pytest.approx(0.95, abs=0.027)  # 3 s.e.
 
 
 def test_intervals_of_integers_cover_a_uniform_truth():
-    assert coverage((0.1, 0.1), p=0.1, integer=True)[0] >= 0.93
+    assert coverage((0.1, 0.1), p=0.1, integer=True, searches=300)[0] >= 0.93
 
 
 def test_too_low_a_level_loses_coverage_and_too_high_a_one_costs_labels():

@@ -1,0 +1,64 @@
+"""Probabilistic bisection that stops by itself, in about the fewest labels possible.
+
+An interval of width ε that is right with probability 1 − δ takes log₂(1/ε)/C + 2·log₂(1/δ)/C₁
+labels. Bisection attains the first term and wastes labels on the second. So bisect until the window
+of width ε around the median holds half the posterior, and then ask beside the median, on the side
+of the heavier tail. On a fixed budget this is `pba`.
+"""
+
+from typing import NamedTuple
+
+from algorithms.learners import pba
+from algorithms.learners.pba import Bisection
+from algorithms.line import Line
+from algorithms.posteriors import window
+from algorithms.posteriors.window import Window
+from algorithms.steps import Table, step
+from algorithms.stream import Key
+
+allocate = pba.allocate
+
+
+class State(NamedTuple):
+    line: Line
+    window: Window
+
+
+@step
+def _state(line: Line, tuning: Bisection, table: Table) -> State:
+    if tuning.tolerance == 0.0:
+        return State(line, Window(line.cut, line.cut, 0.5, 0.5))
+    median = pba.estimate(line, tuning, table)
+    return State(line, window.around(line, table, median, tuning.tolerance))
+
+
+@step
+def start(tuning: Bisection, table: Table, lo: float, hi: float) -> State:
+    return _state(pba.start(tuning, table, lo, hi), tuning, table)
+
+
+@step
+def ask(state: State, tuning: Bisection, table: Table, key: Key) -> float:
+    if window.is_close(state.window):
+        return window.confirming_query(state.window)
+    return state.line.cut
+
+
+@step
+def tell(state: State, tuning: Bisection, table: Table, x: float, label: int) -> State:
+    return _state(pba.tell(state.line, tuning, table, x, label), tuning, table)
+
+
+@step
+def estimate(state: State, tuning: Bisection, table: Table) -> float:
+    return pba.estimate(state.line, tuning, table)
+
+
+@step
+def interval(state: State, tuning: Bisection, table: Table, delta: float) -> tuple[float, float]:
+    return window.interval(state.window, state.line, table, delta)
+
+
+@step
+def posterior(state: State, tuning: Bisection, table: Table, out: Table) -> int:
+    return pba.posterior(state.line, tuning, table, out)

@@ -1,0 +1,117 @@
+"""The figures of docs/live.md: unknown rates against git-bayesect, speed, and smooth responses.
+
+python -m benchmarks.live_search [rates] [speed] [smooth] [--runs 1000]
+
+To compare with git-bayesect, install it, or put its folder on PYTHONPATH.
+"""
+
+import argparse
+import importlib.util
+import math
+import random
+import statistics
+import time
+import warnings
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from algorithms import ThresholdSearch
+
+Oracle = Callable[[Any], bool]
+FLAKY: dict[str, Any] = {"integer": True, "p0": "unknown", "p1": "unknown", "no_change": 0.05}
+CASES = [(128, 0.2, 0.8), (1000, 0.1, 0.9), (1000, 0.0, 0.3), (128, 0.2, 0.2), (1000, 0.0, 0.0)]
+
+
+def flaky(run: int, size: int, before: float, after: float) -> tuple[int, Oracle]:
+    """The first bad position, and a test that fails at one rate before it and another after."""
+    rng = random.Random(run)
+    truth = rng.randrange(1, size)
+    return truth, lambda x: rng.random() < (after if x >= truth else before)
+
+
+def finished(search: ThresholdSearch, oracle: Oracle) -> ThresholdSearch:
+    while not search.done:
+        x = search.ask()
+        search.tell(x, oracle(x))
+    return search
+
+
+def ours(size: int, oracle: Oracle) -> tuple[int, int | None]:
+    search = finished(ThresholdSearch(0, size - 1, **FLAKY), oracle)
+    return search.labels, None if search.reason == "no change" else search.estimate
+
+
+def bayesect(size: int, oracle: Oracle) -> tuple[int, int | None]:
+    """Its index 0 is the newest commit."""
+    bisector, labels = importlib.import_module("git_bayesect").Bisector(np.ones(size)), 0
+    with np.errstate(all="ignore"):
+        while bisector.distribution.max() < 0.95:
+            index, labels = bisector.select(), labels + 1
+            bisector.record(index, oracle(size - 1 - index))
+    return labels, size - 1 - int(bisector.distribution.argmax())
+
+
+def mean(values: Any) -> str:
+    return f"{np.mean(values):.1f} ± {np.std(values, ddof=1) / math.sqrt(len(values)):.1f}"
+
+
+def rates(runs: int) -> None:
+    for size, before, after in CASES:
+        compared = before != after and importlib.util.find_spec("git_bayesect")
+        for method in (ours, bayesect) if compared else (ours,):
+            labels, right = [], 0
+            for run in range(runs):
+                truth, oracle = flaky(run, size, before, after)
+                used, answer = method(size, oracle)
+                labels.append(used)
+                right += answer == (truth if before != after else None)
+            case = f"{size} positions, {before} to {after}, {method.__name__}"
+            print(f"{case:<42}{mean(labels):>14} labels, right {right / runs:.1%}", flush=True)
+
+
+def speed(runs: int) -> None:
+    size = 100_000
+    for name, prior in (("uniform", None), ("given", np.random.default_rng(0).random(size))):
+        costs = []
+        for run in range(10):
+            start = time.process_time()
+            search = ThresholdSearch(0, size - 1, prior=prior, **FLAKY)
+            finished(search, flaky(run, size, 0.2, 0.8)[1])
+            costs.append((time.process_time() - start) / search.labels)
+        print(f"100,000 positions, {name} prior: {1e3 * statistics.median(costs):.2f} ms a label")
+
+
+def smooth(runs: int) -> None:
+    """A logistic response, searched to a tolerance of its scale, or of a quarter of that."""
+    scale = 0.01
+    for tolerance in (4 * scale, scale, scale / 2):
+        levels = {f"tolerance/{k}": 1 / (1 + math.exp(tolerance / k / scale)) for k in (1, 4, 8)}
+        for name, p in {**levels, "unknown": "unknown"}.items():
+            labels, covered = [], 0
+            for run in range(runs):
+                rng = random.Random(run)
+                truth, search = rng.random(), ThresholdSearch(p=p, tolerance=tolerance)
+                while not search.done:
+                    x = search.ask()
+                    search.tell(x, rng.random() < 1 / (1 + math.exp((truth - x) / scale)))
+                labels.append(search.labels)
+                covered += search.interval[0] <= truth <= search.interval[1]
+            case = f"tolerance {tolerance / scale:g} scales, p at {name}"
+            print(f"{case:<42}{mean(labels):>14} labels, covers {covered / runs:.1%}", flush=True)
+
+
+def main() -> None:
+    parts = {part.__name__: part for part in (rates, speed, smooth)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", metavar="PART", help=", ".join(parts))
+    parser.add_argument("--runs", type=int, default=1000)
+    arguments = parser.parse_args()
+    warnings.simplefilter("ignore")
+    for name in arguments.parts or parts:
+        parts[name](arguments.runs)
+
+
+if __name__ == "__main__":
+    main()
