@@ -14,3 +14,6 @@ from .problem import Problem as Problem
 from .steps import ERASED as ERASED
 from .steps import routine as routine
 from .steps import step as step
+from .task import Rate as Rate
+from .task import Request as Request
+from .task import Task as Task

@@ -10,9 +10,15 @@ from algorithms.noise import Flips, Noise, PowerLaw
 class Channel:
     """What a channel module's `build` returns.
 
-    `kappa` and `mu` state the margin condition |η − ½| ≥ mu·|margin|^(kappa − 1) near the
-    boundary, for labels that are not erased. Learners tune themselves by it, and the analysis
-    picks the bounds by it.
+    Args:
+        noise: A NamedTuple that gives η, the chance of label 1: see `algorithms.noise`.
+        kappa, mu: Tsybakov's margin condition |η − ½| ≥ mu·|margin|^(kappa − 1) near the
+            boundary (Castro and Nowak, equation 1), for labels that are not erased. Learners tune
+            themselves by it, and the analysis picks the bounds by it.
+        erasure: The chance that a label is erased.
+
+    >>> round(Channel.flipping(0.1, 0.1).capacity, 3)
+    0.531
     """
 
     noise: Noise
@@ -23,6 +29,8 @@ class Channel:
     """The target, for a channel that sets its own."""
     disclosed: Noise | None = None
     """The shape that learners are told, where the real one would give the target away."""
+    needs_normal: bool = False
+    """Whether its `draw` reads the truth as the normal of a halfspace."""
 
     @classmethod
     def flipping(cls, p0: float, p1: float, erasure: float = 0.0) -> "Channel":
@@ -44,19 +52,26 @@ class Channel:
         return isinstance(self.noise, Flips)
 
     @property
+    def sees_x(self) -> bool:
+        """Whether the noise depends on the query, the label's index or a draw of its own."""
+        return hasattr(self.noise, "probability_at")
+
+    @property
     def flips(self) -> Flips | None:
         """At kappa = 1, the flip probabilities beside the boundary, where a bisection soon asks."""
         if isinstance(self.noise, Flips):
             return self.noise
         if self.kappa > 1:
             return None
+        if self.sees_x:  # they vary from label to label, so these are the worst
+            return Flips(0.5 - self.mu, 0.5 - self.mu)
         below, above = self.noise.probability(-1e-300), self.noise.probability(1e-300)
         return Flips(float(below), 1 - float(above))
 
     @property
     def capacity(self) -> float | None:
         """Shannon's capacity in bits a label, of the `flips`."""
-        if self.flips is None:
+        if self.flips is None or self.sees_x:
             return None
         return (1 - self.erasure) * information(self.flips, best_input(self.flips))
 

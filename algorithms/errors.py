@@ -1,7 +1,8 @@
-"""The three ways in which a cell can fail."""
+"""The ways in which a cell can fail."""
 
 import math
 import numbers
+import reprlib
 from collections.abc import Callable
 from typing import Any
 
@@ -19,6 +20,17 @@ class BadParameter(ValueError):
 
 class Unsupported(ValueError):
     """Valid values that cannot run together: the cell is skipped, with this as the reason."""
+
+
+class BadAnswer(ValueError):
+    """A learner's `method` gave a value that the task cannot use."""
+
+    def __init__(self, method: str, value: object, allowed: str) -> None:
+        super().__init__(method, value, allowed)
+        self.method, self.value, self.allowed = method, value, allowed
+
+    def __str__(self) -> str:
+        return f"{self.method} gave {reprlib.repr(self.value)}, which is not {self.allowed}"
 
 
 class TrialFailed(RuntimeError):

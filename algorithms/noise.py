@@ -1,7 +1,11 @@
-"""Label noise as compiled code sees it: a NamedTuple of parameters with two methods.
+"""Label noise as compiled code sees it: a NamedTuple of parameters, with methods.
 
-`probability(margin)` is P(label = 1) for a label that is not erased. `risk(offset)` is the
-integral of |2η − 1| from the threshold to `offset`; a class that lacks it gets a quadrature.
+η is P(label = 1) for a label that is not erased. Noise gives it in one of two ways:
+
+- `probability(margin)`. It may also have `risk(offset)`, the integral of |2η − 1| from the
+  threshold to `offset`. A class that lacks `risk` gets a quadrature.
+- `probability_at(margin, x, index, drawn)`, where `index` counts the labels before this one. It
+  may also have `draw(key, truth, drawn)`, which fills the array `drawn` at the start of a trial.
 """
 
 import math
@@ -12,7 +16,7 @@ import numpy as np
 from numba import types
 from numba.extending import overload, overload_method
 
-from algorithms.steps import OPTIONS, step
+from algorithms.steps import INLINED, OPTIONS, step
 
 
 class Noise(Hashable, Protocol):
@@ -82,18 +86,30 @@ def _integrated_risk(self: Noise, offset: float) -> float:
     return total * abs(offset)
 
 
-def risk(noise: Noise, offset: float) -> float:
-    """The excess risk, before erasures, of a threshold that is off by `offset`."""
-    return getattr(type(noise), "risk", _integrated_risk)(noise, offset)
+def _method(name: str, default: Callable[[type], Any]) -> Any:
+    """A step that calls the method `name` of its first argument, or the `default` for its class."""
+
+    def call(noise: Any, *arguments: Any) -> Any:
+        return (getattr(type(noise), name, None) or default(type(noise)))(noise, *arguments)
+
+    @overload(call, jit_options={**OPTIONS, "boundscheck": True}, strict=False)
+    def _compiled(noise: Any, *arguments: Any) -> Any:
+        return getattr(noise.instance_class, name, None) or default(noise.instance_class)
+
+    return call
 
 
-@overload(risk, jit_options=OPTIONS, strict=False)
-def _compiled_risk(noise: Any, offset: Any) -> Callable[..., float]:
-    return getattr(noise.instance_class, "risk", _integrated_risk)
+def _default_risk(kind: type) -> Callable[..., float]:
+    """The trial loop itself estimates the risk under noise that sees x."""
+    return (lambda noise, offset: 0.0) if hasattr(kind, "probability_at") else _integrated_risk
 
 
-@overload_method(
-    types.BaseNamedTuple, "probability", jit_options={"forceinline": True, **OPTIONS}, strict=False
-)
+risk = _method("risk", _default_risk)
+"""(noise, offset) ↦ the excess risk, before erasures, of a threshold that is off by `offset`."""
+probability_at = _method("probability_at", lambda kind: None)
+draw_noise = _method("draw", lambda kind: lambda noise, key, truth, drawn: None)
+
+
+@overload_method(types.BaseNamedTuple, "probability", jit_options=INLINED, strict=False)
 def _compiled_probability(noise: Any, margin: Any) -> Callable[..., float] | None:
     return getattr(noise.instance_class, "probability", None)

@@ -1,9 +1,9 @@
 """What a learner is told before its first query."""
 
-from typing import NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from algorithms.channel import Channel
-from algorithms.errors import BadParameter
+from algorithms.errors import BadParameter, Unsupported
 from algorithms.noise import Flips, Noise
 
 KNOWLEDGE = ("nothing", "level", "shape")
@@ -17,23 +17,49 @@ class NoiseLevel(NamedTuple):
     erasure: float
     flips: Flips | None
 
+    @classmethod
+    def of(cls, channel: Channel) -> "NoiseLevel":
+        return cls(channel.kappa, channel.mu, channel.erasure, channel.flips)
+
 
 Level = NoiseLevel
 """Its name in release 0.1.0, which stored plug-ins may import."""
 
 
 class Problem:
-    """The budget `n`, the dimension `d`, and as much of the channel as the learner `knows`."""
+    """What a learner is told. The trial loop makes it; make one yourself to try a learner by hand.
 
-    tolerance: float | None = None
-    """The width of interval at which the trial stops; None on a fixed budget."""
-    delta: float | None = None
-    """How often that interval may miss the truth; None on a fixed budget."""
+    Args:
+        n: The budget of labels.
+        d: The dimension.
+        channel: The noise, of which the learner sees only as much as it `knows`.
+        knows: "nothing", "level" or "shape".
+        tolerance: In a search that stops by itself, the width at which it stops.
+        delta: In such a search, the chance with which its interval may miss.
+        shown: Further attributes, which the task gives.
 
-    def __init__(self, n: int, d: int, channel: Channel, knows: str = "shape") -> None:
-        self.n, self.d, self._knows = n, d, knows
-        self._level = NoiseLevel(channel.kappa, channel.mu, channel.erasure, channel.flips)
+    >>> Problem(100, 1, Channel.flipping(0.1, 0.1), knows="level").level.mu
+    0.4
+    """
+
+    def __init__(
+        self,
+        n: int,
+        d: int,
+        channel: Channel,
+        knows: str = "shape",
+        tolerance: float | None = None,
+        delta: float | None = None,
+        **shown: Any,
+    ) -> None:
+        vars(self).update(shown)
+        self.n, self.d, self.tolerance, self.delta = n, d, tolerance, delta
+        self._knows, self._level = knows, NoiseLevel.of(channel)
         self._noise = channel.noise if channel.disclosed is None else channel.disclosed
+
+    if TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> Any: ...
 
     @property
     def level(self) -> NoiseLevel:
@@ -47,4 +73,6 @@ class Problem:
         """The likelihood, for a learner with `knows: shape`. Steps may call its `probability`."""
         if self._knows != "shape":
             raise BadParameter("knows", self._knows, "shape, to read problem.noise")
+        if not hasattr(self._noise, "probability"):
+            raise Unsupported("this noise is no function of the margin, so it has no shape to tell")
         return self._noise

@@ -5,10 +5,11 @@ as it should but NumPy warns, so callers use `np.errstate(over="ignore")`.
 """
 
 import math
+from typing import Any
 
 import numpy as np
 
-from algorithms.steps import step
+from algorithms.steps import Table, step
 
 Key = np.uint64
 
@@ -26,6 +27,12 @@ def split(key: Key, index: int) -> Key:
 def uniform(key: Key, index: int) -> float:
     """Draw `index` of the stream, uniform on [0, 1)."""
     return float(np.int64(split(key, index) >> np.uint64(11))) * 2.0**-53
+
+
+def uniforms(key: Key, count: int) -> Table:
+    """The first `count` draws of `uniform`, for Python callers."""
+    indices: Any = np.arange(count)
+    return (split(key, indices) >> np.uint64(11)) * 2.0**-53  # type: ignore[return-value]
 
 
 @step

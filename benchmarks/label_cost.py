@@ -72,7 +72,7 @@ def ratios(peer: str | None) -> None:
 def learners() -> None:
     print("| learner | d | `bsc`, n = 100 | `tsybakov`, n = 1,000 |\n|---|---|---|---|")
     for name, learner in catalog.learners().items():
-        for d in [1] * bool(learner.threshold) + [3] * bool(learner.halfspace):
+        for d in [1] * ("threshold" in learner.code) + [3] * ("halfspace" in learner.code):
             timers = product(name, "bsc", 100, d), product(name, "tsybakov", 1000, d)
             costs = [statistics.median(cost() for _ in range(5)) * 1e9 for cost in timers]
             print(f"| `{name}` | {d} | {costs[0]:,.0f} ns | {costs[1]:,.0f} ns |", flush=True)

@@ -5,7 +5,8 @@ defaults:
 
 grid:
   algorithm: pba
-  channel: bsc
+  task: null  # threshold at d = 1, and halfspace above
+  channel: null  # the task's own, which is bsc unless its YAML says otherwise
   p: 0.1
   kappa: 2
   mu: 0.5
@@ -14,6 +15,7 @@ grid:
 
 algorithm: {}  # algorithm.<name>.<parameter>; the defaults are in algorithm/<name>.yaml
 channel: {}  # channel.<name>.<parameter>
+task: {}  # task.<name>.<parameter>
 
 trials: 1000
 precision: null

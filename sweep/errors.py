@@ -10,6 +10,10 @@ class SweepError(Exception):
     status = 2
 
 
+class PluginError(SweepError):
+    """A plug-in cannot run. The curves that do not use it still can."""
+
+
 class Incomplete(SweepError):
     """The sweep began, and some planned trials are not stored."""
 

@@ -1,13 +1,17 @@
 """Keep every test, and every process that a test starts, on this machine's loopback interface."""
 
 import os
+import tempfile
 
 import pytest
 
 for name in [name for name in os.environ if name.startswith(("RAY_", "AWS_"))]:
     del os.environ[name]
 
+_CACHE = tempfile.TemporaryDirectory()
+
 os.environ.update(
+    XDG_CACHE_HOME=_CACHE.name,  # so that no contract check is remembered from an earlier run
     RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER="0",
     RAY_USAGE_STATS_ENABLED="0",
     RAY_USAGE_STATS_REPORT_URL="disabled",

@@ -15,6 +15,7 @@ from algorithms import ThresholdSearch
 from algorithms.simulation import trials
 from algorithms.simulation.setting import Setting
 from sweep.plugins.catalog import Catalog
+from sweep.plugins.loading import load
 from tests.sweep.harness import ROOT
 
 EXAMPLES = ROOT / "examples"
@@ -95,7 +96,7 @@ def test_an_edit_reuses_neither_compiled_code_nor_rows(home):
 def test_the_channel_differs_on_the_two_sides_and_fades():
     catalog = Catalog(EXAMPLES)
     learner, channel = catalog.plugin("algorithm", "passive"), catalog.plugin("channel", "lopsided")
-    chosen = Setting(learner.learner(), channel.channel(), {}, {"p": 0.2})
+    chosen = Setting(load(learner), load(channel), {}, {"p": 0.2})
     noise = chosen.build_channel(10).noise
     assert [noise.probability(m) for m in (-0.1, -1e-12, 1e-12, 0.1)] == pytest.approx(
         [0.2 / np.e, 0.2, 0.95, 1 - 0.05 / np.e]

@@ -15,9 +15,8 @@ from algorithms.noise import Flips
 from algorithms.posteriors import mesh
 from algorithms.posteriors.mesh import Focus, Likelihood, Mesh
 from algorithms.problem import Problem
-from algorithms.steps import Table, step
+from algorithms.steps import Table, either, step
 from algorithms.stream import Key
-from algorithms.variants import either
 
 
 def allocate(problem: Problem, cells: float) -> tuple[Bisection, Table] | tuple[Likelihood, Mesh]:

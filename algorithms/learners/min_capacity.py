@@ -16,7 +16,7 @@ from algorithms.noise import Flips
 from algorithms.posteriors import mesh
 from algorithms.posteriors.mesh import Likelihood, Mesh
 from algorithms.problem import Problem
-from algorithms.variants import either
+from algorithms.steps import either
 
 
 def allocate(problem: Problem, cells: float) -> tuple[Ladder, Tables] | tuple[Likelihood, Mesh]:

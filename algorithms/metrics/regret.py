@@ -11,9 +11,7 @@ import numpy as np
 
 from algorithms.noise import Flips, Noise, risk
 from algorithms.posteriors.segments import LOWER, PROBABILITY, WIDTH, quantile
-from algorithms.simulation import frames
-from algorithms.steps import Table, routine, step
-from algorithms.variants import either
+from algorithms.steps import Table, either, routine, step
 
 _NODES, _WEIGHTS = np.polynomial.legendre.leggauss(5)
 NODES, WEIGHTS = (_NODES + 1) / 2, _WEIGHTS / 2
@@ -88,7 +86,7 @@ def _flips_regret(noise: Flips, segments: Table, truth: float) -> float:
     contrast = 1.0 - noise.p0 - noise.p1
     nats = _side_regret(segments, truth, -1, noise.p0, contrast)
     nats += _side_regret(segments, truth, 1, noise.p1, contrast)
-    return nats / (math.log(2.0) * frames.WIDTH)
+    return nats / math.log(2.0)
 
 
 @routine
@@ -138,7 +136,7 @@ def _curve_regret(noise: Noise, segments: Table, truth: float) -> float:
             else:
                 nats, near, first = nats + area, near + width, last
                 width = max(2.0 * width, shortest)
-    return nats / (math.log(2.0) * frames.WIDTH)
+    return nats / math.log(2.0)
 
 
 threshold_regret = either(Flips, _flips_regret, _curve_regret)

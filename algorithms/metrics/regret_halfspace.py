@@ -18,9 +18,8 @@ import numpy as np
 from algorithms import stream, vectors
 from algorithms.metrics.regret import NODES, WEIGHTS, divergence
 from algorithms.noise import Flips, Noise
-from algorithms.steps import Table, routine, step
+from algorithms.steps import Table, either, routine, step
 from algorithms.stream import Key
-from algorithms.variants import either
 
 NORMALS = 1024
 MERIDIANS = 16
@@ -36,7 +35,14 @@ def halfspace_regret(sample: Callable[..., None]) -> Callable[..., float]:
 
     @routine
     def regret(
-        state: Any, tuning: Any, memory: Any, noise: Noise, key: Key, scratch: Table
+        world: Any,
+        truth: Any,
+        state: Any,
+        tuning: Any,
+        memory: Any,
+        noise: Noise,
+        key: Key,
+        scratch: Table,
     ) -> float:
         d = scratch.shape[1] - 2
         normals, spare = scratch[:NORMALS], scratch[NORMALS][:d]

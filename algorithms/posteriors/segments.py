@@ -1,8 +1,17 @@
 """Summaries of a posterior given as ordered rows of (lower edge, width, probability)."""
 
+from typing import Any
+
+import numpy as np
+
 from algorithms.steps import Table, routine
 
 LOWER, WIDTH, PROBABILITY = 0, 1, 2
+
+
+def allocate(labels: int, tuning: Any) -> Table:
+    """The room that a learner's `posterior` gets: two rows a label, and its tuning's `segments`."""
+    return np.empty((2 * labels + 8 + int(getattr(tuning, "segments", 0)), 3))
 
 
 @routine

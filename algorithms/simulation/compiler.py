@@ -12,6 +12,8 @@ import sys
 import warnings
 from collections.abc import Callable, Iterator
 from functools import cache
+from importlib import resources
+from importlib.resources.abc import Traversable
 from types import ModuleType
 from typing import Any
 
@@ -37,7 +39,7 @@ def _reachable(module: ModuleType, seen: set[str]) -> Iterator[ModuleType]:
     seen.add(module.__name__)
     yield module
     if module.__name__.partition(".")[0] == "algorithms" and hasattr(module, "__path__"):
-        return  # our packages hold whichever submodules happen to be loaded
+        return  # `_fingerprint` covers all the files of one of our packages
     for name, value in list(vars(module).items()):
         if inspect.ismodule(value) or inspect.isclass(value) or callable(value):
             home = inspect.getmodule(value)
@@ -45,9 +47,20 @@ def _reachable(module: ModuleType, seen: set[str]) -> Iterator[ModuleType]:
                 yield from _reachable(home, seen)
 
 
+def _sources(folder: Traversable) -> Iterator[bytes]:
+    for entry in sorted(folder.iterdir(), key=lambda entry: entry.name):
+        if entry.is_dir():
+            yield from _sources(entry)
+        elif entry.name.endswith(".py"):
+            yield entry.read_bytes()
+
+
 @cache
 def _fingerprint(module: ModuleType) -> str:
     """The module's source, and the constants that numba would freeze, wherever they came from."""
+    if module.__name__.partition(".")[0] == "algorithms" and hasattr(module, "__path__"):
+        # After `import algorithms.line`, a step can reach every module through the package's name.
+        return hashlib.sha256(b"".join(_sources(resources.files(module)))).hexdigest()
     try:
         source = inspect.getsource(module)
     except (OSError, TypeError):  # an extension module, or an empty file
@@ -82,25 +95,25 @@ def interpreted(loop: Callable[..., int]) -> Callable[..., int]:
 
 def compiled(
     factory: Callable[..., Callable[..., int]],
-    learner: ModuleType,
-    options: tuple[bool, ...],
+    modules: tuple[ModuleType, ...],
+    options: tuple[Any, ...],
     arguments: tuple[Any, ...],
 ) -> Callable[..., int]:
-    """`factory(learner, *options)`, compiled for arguments like these if numba can."""
+    """`factory(*modules, *options)`, compiled for arguments like these if numba can."""
     try:
         signature = tuple(numba.typeof(argument) for argument in arguments)
     except (ValueError, NumbaError):
         signature = None
-    key = (factory, learner, options, signature)
+    key = (factory, modules, options, signature)
     if key not in _compiled:
-        loop = factory(learner, *options)
+        loop = factory(*modules, *options)
         if signature is None:
             _compiled[key] = _fall_back(loop, "its parameters or memory are Python objects")
             return _compiled[key]
         homes = [inspect.getmodule(item) for item in (factory, *_classes(arguments))]
-        digest = source_digest(learner, *filter(None, homes))
+        digest = source_digest(*modules, *filter(None, homes))
         # The cache's index is a pickle that names these modules, so their names count too.
-        names = [module.__name__ for module in (learner, *homes) if module]
+        names = [module.__name__ for module in (*modules, *homes) if module]
         identity = f"{digest} {factory.__name__} {names} {options} {signature}"
         loop.__qualname__ = f"loop_{hashlib.sha256(identity.encode()).hexdigest()[:24]}"
         _compiled[key] = _compile(loop, signature)

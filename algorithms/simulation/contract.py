@@ -1,18 +1,27 @@
 """What every learner and channel must satisfy for its rows to mean anything."""
 
 import math
-from collections.abc import Callable, Sequence
-from dataclasses import replace
-from typing import NamedTuple
+import time
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from algorithms.errors import TrialFailed, Unsupported
-from algorithms.simulation.plugins import REQUIRED
+from algorithms.noise import draw_noise
+from algorithms.posteriors import segments
+from algorithms.simulation import loop, trials
+from algorithms.simulation.faults import place_of
+from algorithms.simulation.plugins import Learner
+from algorithms.simulation.replay import beliefs
 from algorithms.simulation.setting import Setting
 from algorithms.simulation.trials import simulate
+from algorithms.steps import Table
 
-_FRAME_TRIALS = 1000
+SECONDS = 2.0
+"""About how long a check runs, beside compiling. A slow learner gets fewer and shorter trials."""
+_LARGEST_BUDGET, _COMPARED_TRIALS, _FRAME_TRIALS = 64, 12, 1000
 _FALSE_ALARM = 1e-6
 
 
@@ -26,46 +35,53 @@ class _Broken(Exception):
     """The contract does not hold, for this reason."""
 
 
-def check(setting: Setting) -> list[Finding]:
-    """Test a learner on a channel at small n, with a uniform target. Stops at the first failure.
+@dataclass
+class _Check:
+    setting: Setting
+    twin: Setting
+    """The same, from another import of the learner's files if there is one."""
+    budgets: list[int]
+    seconds: float = math.inf
+    """For one trial at all the budgets."""
 
-    Raises `BadParameter` or `Unsupported` if the setting cannot run at all.
+    def affordable(self, share: float, least: int, most: int) -> range:
+        """As many trials as fit into this share of the time."""
+        return range(int(min(max(share * SECONDS / self.seconds, least), most)))
+
+    def errors(self, indices: range, **options: Any) -> Table:
+        return simulate(self.setting, self.budgets, indices, **options).error
+
+
+def check(setting: Setting, twin: Learner | None = None) -> Iterator[Finding]:
+    """Test a learner on a task and a channel at small n, with a uniform target.
+
+    Each finding comes as soon as it is made, and a failure is the last. `twin` is the same learner
+    from a second import. Raises `BadParameter` or `Unsupported` if the setting cannot run at all.
     """
-    module = setting.learner.steps(setting.d)
-    missing = [name for name in REQUIRED if not callable(getattr(module, name, None))]
-    if missing:
-        return [Finding("interface", False, f"the learner does not define {', '.join(missing)}")]
-    if not setting.channel.targets:
-        setting = replace(setting, target=None)
-    budgets = _small_budgets(setting)
-    tests: dict[str, Callable[[Setting, list[int]], str]] = {
-        "channel": _margin_condition,
-        "running": _stays_within_bounds,
-        "determinism": _trials_are_independent,
-        "reading": _reading_changes_nothing,
-        "frame": _ignores_the_frame,
-    }
-    findings = []
-    for name, test in tests.items():
+    setting = setting if setting.channel.targets else replace(setting, target=None)
+    run = _Check(setting, replace(setting, learner=twin or setting.learner), _budgets(setting))
+    for name, test in _TESTS.items():
         try:
-            findings.append(Finding(name, True, test(setting, budgets)))
+            if detail := test(run):
+                yield Finding(name, True, detail)
         except (_Broken, TrialFailed) as fault:
-            return [*findings, Finding(name, False, str(fault))]
-    return findings
+            yield Finding(name, False, str(fault))
+            return
 
 
 def check_channel(setting: Setting, budgets: Sequence[int]) -> Finding:
     """The first of `check`'s tests, at budgets that can run. It compiles nothing."""
     try:
-        return Finding("channel", True, _margin_condition(setting, budgets))
+        return Finding("channel", True, _channel(_Check(setting, setting, list(budgets))))
     except _Broken as fault:
         return Finding("channel", False, str(fault))
 
 
-def _small_budgets(setting: Setting) -> list[int]:
+def _budgets(setting: Setting) -> list[int]:
+    """The powers of 2 up to 64 that can run, or else the first two that can."""
     budgets: list[int] = []
     for n in (2**power for power in range(18)):
-        if len(budgets) >= 2 and n > 64:
+        if len(budgets) >= 2 and n > _LARGEST_BUDGET:
             break
         try:
             setting.cell(n)
@@ -76,28 +92,28 @@ def _small_budgets(setting: Setting) -> list[int]:
     return budgets
 
 
-def _margin_condition(setting: Setting, budgets: Sequence[int]) -> str:
+def _channel(run: _Check) -> str:
     """The bounds are chosen by the kappa and mu that the channel states, so they must be true."""
-    channel = setting.build_channel(budgets[-1])
-    noise, kappa, mu = channel.noise, channel.kappa, channel.mu
-    first = setting.build_channel(budgets[0])
+    first, channel = (run.setting.build_channel(run.budgets[end]) for end in (0, -1))
+    kappa, mu, chance = channel.kappa, channel.mu, _chance(run.setting, channel.noise)
     level = (kappa, mu, channel.erasure, channel.flips)
     if (first.kappa, first.mu, first.erasure, first.flips) != level:
         raise _Broken("kappa, mu, the erasures and the flips must be the same at every n")
     for margin in np.geomspace(1e-12, 1, 100):
-        if not 0 <= noise.probability(-margin) <= 0.5 <= noise.probability(margin) <= 1:
+        below, above = chance(-margin), chance(margin)
+        if not 0 <= below <= 0.5 <= above <= 1:
             raise _Broken(
                 "P(label 1) must lie in [0, ½] below the boundary and in [½, 1] above it; at a "
-                f"margin of ∓{margin:.3g} it is {noise.probability(-margin):.6g} "
-                f"and {noise.probability(margin):.6g}"
+                f"margin of ∓{margin:.3g} it is {below:.6g} and {above:.6g}"
             )
     if not (kappa >= 1 and mu >= 0 and 0 <= channel.erasure <= 1):
         raise _Broken("a channel needs kappa ≥ 1, mu ≥ 0 and an erasure probability in [0, 1]")
     # As close to the boundary as η − ½ still has digits.
     nearest = max(1e-12 ** (1 / (kappa - 1)), 1e-300) if kappa > 1 else 1e-12
     stated = mu * nearest ** (kappa - 1)
-    actual = min(0.5 - noise.probability(-nearest), noise.probability(nearest) - 0.5)
-    if not 0.9 * stated - 1e-16 <= actual <= 10 * stated + 1e-16:
+    actual = min(0.5 - chance(-nearest), chance(nearest) - 0.5)
+    # Noise that varies from label to label states only its worst.
+    if not 0.9 * stated - 1e-16 <= actual <= (1 if channel.sees_x else 10 * stated + 1e-16):
         raise _Broken(
             f"with kappa = {kappa:g} and mu = {mu:g}, |η − ½| at a margin of {nearest:.3g} would "
             f"be {stated:.3g} on the noisier side, but it is {actual:.3g}"
@@ -105,56 +121,150 @@ def _margin_condition(setting: Setting, budgets: Sequence[int]) -> str:
     return f"the noise near the boundary has kappa = {kappa:g} and mu = {mu:g}"
 
 
-def _stays_within_bounds(setting: Setting, budgets: list[int]) -> str:
-    """Run as ordinary Python first, where a fault is an exception with a traceback."""
-    for n in budgets:
-        try:
-            simulate(setting, [n], range(3), interpreted=True)
-        except TrialFailed as fault:
-            raise _Broken(f"n = {n}, {fault}") from fault
-    return f"runs on exactly n labels, within its domain and memory, for n = {budgets}"
+def _chance(setting: Setting, noise: Any) -> Callable[[float], float]:
+    """P(label 1) by the margin. Noise that sees more is tried at some points and times."""
+    if not hasattr(noise, "probability_at"):
+        return noise.probability
+    rng, drawn = np.random.default_rng(0), np.zeros(setting.d + trials.SPARE_DRAWS)
+    truth = rng.dirichlet(np.ones(setting.d + 1))[1:]
+    with np.errstate(over="ignore"):
+        draw_noise(
+            noise, np.uint64(0), truth / np.linalg.norm(truth) if len(truth) > 1 else truth, drawn
+        )
+    return lambda margin: noise.probability_at(
+        margin, rng.random(setting.d), int(rng.integers(1000)), drawn
+    )
 
 
-def _trials_are_independent(setting: Setting, budgets: list[int]) -> str:
-    together = simulate(setting, budgets, range(12)).error
-    for trial in reversed(range(12)):
-        alone = simulate(setting, budgets, range(trial, trial + 1)).error
+def _running(run: _Check) -> str:
+    """Run as Python first, where a fault is an exception with a traceback; and time the trials."""
+    spent = 0.0
+    for count, n in enumerate(run.budgets, start=1):
+        began = time.process_time()
+        for trial in range(3):
+            try:
+                simulate(run.setting, [n], range(trial, trial + 1), interpreted=True)
+            except TrialFailed as fault:
+                raise _Broken(f"n = {n}, {fault}") from fault
+            if (seconds := (time.process_time() - began) / (trial + 1)) > SECONDS / 100:
+                break
+        spent += seconds if count > 1 else 0.0  # the first also pays for the learner's imports
+        if count >= 2 and run.setting.is_class and spent > SECONDS / 25:
+            del run.budgets[count:]
+            break
+    run.errors(range(1))  # compiles
+    began = time.process_time()
+    run.errors(range(2))
+    run.seconds = max((time.process_time() - began) / 2, 1e-9)
+    return f"runs within its domain and its memory, for n = {run.budgets}"
+
+
+def _determinism(run: _Check) -> str:
+    indices = run.affordable(0.1, 2, _COMPARED_TRIALS)
+    together = run.errors(indices)
+    for trial in reversed(indices):
+        alone = simulate(run.twin, run.budgets, range(trial, trial + 1)).error
         if not np.array_equal(alone[:, 0], together[:, trial]):
+            advice = "`key`, and let `start` reset all the memory that the steps read"
+            if run.setting.is_class:
+                advice = "`rng`, and keep all state on `self`, not in the class or the module"
             raise _Broken(
-                f"trial {trial} gives another error when it runs alone: draw random numbers only "
-                "from `key`, and let `start` reset all the memory that the steps read"
+                f"trial {trial} gives another error when it runs again: draw random numbers only "
+                f"from {advice}"
             )
-    return "a trial gives the same error alone and in a batch"
+    return f"{len(indices)} trials give the same errors alone and in a batch"
 
 
-def _reading_changes_nothing(setting: Setting, budgets: list[int]) -> str:
-    on_the_way = simulate(setting, budgets, range(12)).error
-    for row, n in enumerate(budgets):
-        if not np.array_equal(simulate(setting, [n], range(12)).error[0], on_the_way[row]):
+def _compiling(run: _Check) -> str | None:
+    """Compiled steps share the loop's arrays, and Python gets copies: both must give one result."""
+    if run.setting.is_class:
+        return None
+    if not np.allclose(run.errors(range(1)), run.errors(range(1), interpreted=True), 1e-6, 1e-12):
+        raise _Broken(
+            "trial 0 gives another error as Python than compiled: copy the numbers of `x` into "
+            "the memory, since the loop writes the next query into the same array"
+        )
+    return "it gives the same error compiled and as Python"
+
+
+def _reading(run: _Check) -> str | None:
+    if not run.setting.learner.anytime:  # each n has a run of its own
+        return None
+    indices = run.affordable(0.1, 2, _COMPARED_TRIALS)
+    on_the_way = run.errors(indices)
+    for row, n in enumerate(run.budgets):
+        if not np.array_equal(simulate(run.setting, [n], indices).error[0], on_the_way[row]):
             raise _Broken(
                 f"the error at n = {n} depends on what else is read: `estimate` must change "
-                "no state, and with `anytime: true` only the tuning may depend on n"
+                "no state, and with `anytime` only the tuning may depend on n"
             )
     return "the error at each n does not depend on the other n"
 
 
-def _ignores_the_frame(setting: Setting, budgets: list[int]) -> str:
+def _optional_steps(run: _Check) -> str | None:
+    """The steps that give regret and resampling must work, and must leave the state alone."""
+    setting, n = run.setting, run.budgets[-1]
+    steps, cell, counts = setting.steps, setting.cell(n), run.budgets[-2:]
+    names = [name for name in ("posterior", "sample", "forecast") if hasattr(steps, name)]
+    if not (names and hasattr(setting.task.module, "belief")):
+        return None
+    counts = counts if setting.learner.anytime else [n]
+    place = place_of(getattr(steps, names[0]))
+
+    def forecast(state: Any, tuning: Any, memory: Any) -> None:
+        below, over, under = steps.forecast(state, tuning, memory, segments.allocate(n, tuning))
+        if not (0 <= below <= 1 and over >= 0 and under >= 0):
+            raise ValueError("forecast must return a probability, and two errors of at least 0")
+
+    try:
+        plain = trials.run(setting, cell, counts, range(1), interpreted=True).scores[loop.ERROR]
+        read = [beliefs(setting, cell, counts, range(1))[1]]
+        if "forecast" in names:
+            place = place_of(steps.forecast)
+            read.append(
+                trials.run(setting, cell, counts, range(1), watch=forecast).scores[loop.ERROR]
+            )
+    except TrialFailed as fault:
+        raise _Broken(f"{fault}{'' if ', line ' in fault.cause else place}") from fault
+    if not all(np.array_equal(errors, plain) for errors in read):
+        raise _Broken(f"reading {' or '.join(names)} changes the error: it must change no state")
+    return f"{' and '.join(names)}: valid values, and no change of state"
+
+
+def _frame(run: _Check) -> str | None:
     """Kolmogorov and Smirnov's test, at the threshold that Massart's inequality gives."""
-    trials = range(_FRAME_TRIALS)
+    setting, budgets = run.setting, run.budgets
+    if setting.is_class or not hasattr(setting.task.module, "unframe"):
+        return None
+    began = time.process_time()
+    run.errors(range(20))  # enough to outweigh the set-up, which compiled trials do not repeat
+    run.seconds = min(run.seconds, max(time.process_time() - began, 1e-9) / 20)
+    indices = run.affordable(0.5, 100, _FRAME_TRIALS)
     # Without the frame, errors stop at rounding; a fixed target makes ties that rounding splits.
     framed, plain = (
-        np.sort(np.round(simulate(setting, budgets, trials, framed=framed).error, 10))
-        for framed in (True, False)
+        np.sort(np.round(simulate(replace(setting, framed=on), budgets, indices).error, 10))
+        for on in (True, False)
     )
-    limit = math.sqrt(math.log(2 * len(budgets) / _FALSE_ALARM) / _FRAME_TRIALS)
+    limit = math.sqrt(math.log(2 * len(budgets) / _FALSE_ALARM) / len(indices))
     for n, first, second in zip(budgets, framed, plain):
         pooled = np.concatenate([first, second])
         counts = np.searchsorted(first, pooled, "right") - np.searchsorted(second, pooled, "right")
-        if np.abs(counts).max() / _FRAME_TRIALS > limit:
-            origin = "0" if setting.d == 1 else "the first coordinate"
-            given = "lo and hi" if setting.d == 1 else "the axes"
+        if np.abs(counts).max() / len(indices) > limit:
             raise _Broken(
-                f"at n = {n} the mean error is {first.mean():.3g} with the truth at {origin}, "
-                f"and {second.mean():.3g} without: use only {given} that `start` is given"
+                f"at n = {n} the mean error is {first.mean():.3g} with the truth moved to the "
+                f"origin, and {second.mean():.3g} without: use only what `start` is given, never "
+                "a fixed point or coordinate"
             )
-    return "the errors have the same distribution wherever the origin lies"
+    return f"the errors of {len(indices):,} trials have one distribution wherever the origin lies"
+
+
+_TESTS: dict[str, Callable[[_Check], str | None]] = {
+    "channel": _channel,
+    "running": _running,
+    "determinism": _determinism,
+    "reading": _reading,
+    "compiling": _compiling,
+    "optional steps": _optional_steps,
+    "frame": _frame,
+}
+"""Each returns what it found, or None if it does not apply."""

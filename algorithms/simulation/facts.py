@@ -9,7 +9,8 @@ from algorithms.simulation.setting import Setting
 def curve_facts(setting: Setting, n: int) -> dict[str, Any]:
     """Facts that hold along the whole curve; `n` is any budget at which it runs."""
     learner, cell = setting.learner, setting.cell(n)
-    channel, flips = cell.channel, cell.channel.flips
+    channel, flips = cell.channel, None if cell.channel.sees_x else cell.channel.flips
+    rates = [rate._asdict() for rate in cell.task.rates if rate.active == learner.active]
     return {
         "active": learner.active,
         "knows": learner.knows,
@@ -25,19 +26,20 @@ def curve_facts(setting: Setting, n: int) -> dict[str, Any]:
         "capacity": channel.capacity,
         "flat": channel.flat,
         "own_targets": bool(setting.channel.targets),
+        "margin_only": not channel.sees_x,
+        "linear": cell.task.linear,
+        "rates": rates,
     }
 
 
 def cell_facts(setting: Setting, n: int) -> dict[str, float]:
-    """Facts of one budget: `bin_width` and `alpha` where the tuning has them, and `threshold`."""
+    """Facts of one budget: `bin_width` and `alpha` where the tuning has them, and the task's."""
     cell = setting.cell(n)
-    facts = {}
+    facts = dict(cell.task.facts)
     if hasattr(cell.tuning, "bins"):
         facts["bin_width"] = 1 / float(cell.tuning.bins)
     if hasattr(cell.tuning, "alpha"):
         facts["alpha"] = float(cell.tuning.alpha)
-    if isinstance(cell.target, float):
-        facts["threshold"] = cell.target
     return facts
 
 

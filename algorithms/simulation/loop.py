@@ -1,25 +1,40 @@
-"""The trial loop. It holds the truth, counts the labels and scores; it knows no learner."""
+"""The trial loop. It draws the labels, counts them and keeps the scores, for any task and learner.
+
+`trial_loop` closes it over their steps. numba compiles the result, or Python runs it as it is.
+"""
 
 import math
 from collections.abc import Callable
-from types import ModuleType
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from algorithms import stream, vectors
-from algorithms.metrics.regret import threshold_regret
-from algorithms.metrics.regret_halfspace import halfspace_regret
-from algorithms.noise import Flips, Noise, risk
-from algorithms.simulation import frames
-from algorithms.steps import ERASED, Table, step
+from algorithms.noise import Noise, draw_noise, probability_at
+from algorithms.steps import ERASED, Table, compiled_as, step
 from algorithms.stream import Key
-from algorithms.variants import either
 
-TARGETS, LABELS, LEARNER, SCORING = 0, 1, 2, 3
-ERROR, RISK, REGRET, LABEL = 0, 1, 2, 3
-FINISHED, BAD_QUERY, BAD_ESTIMATE, BAD_PROBABILITY = 0, 1, 2, 3
-_NO_LABEL = -2
+TARGETS, LABELS, LEARNER, SCORING, POPULATIONS, NOISE = range(6)
+"""The purposes that have a random stream of their own in each trial."""
+ERROR, RISK, REGRET, USED, COVERED, CAPPED = range(6)
+FINISHED, BAD_QUERY, BAD_ESTIMATE, BAD_PROBABILITY, BAD_INTERVAL = range(5)
+RISK_POINTS = 256
+_ROUNDING = 1e-9
+
+
+class Mode(NamedTuple):
+    """What a loop is made for. The compiler drops the branches that these rule out."""
+
+    writes_query: bool
+    """Whether `ask` writes into an array, or returns a number."""
+    writes_answer: bool
+    keyed: bool
+    """Whether each query gets a random key. A class has its own generator instead."""
+    flat: bool
+    """Whether the noise has only two values, which need no check at every label."""
+    sees_x: bool
+    regret: bool
+    stops: bool
 
 
 class TrialRange(NamedTuple):
@@ -28,26 +43,35 @@ class TrialRange(NamedTuple):
     seed: Key
     first: int
     budgets: np.ndarray
-    """Increasing label counts at which the learner is scored."""
-    target: Table
-    """The fixed threshold or normal; empty for a uniform one."""
+    """Increasing label counts, at each of which the last query and label are kept."""
+    scored: np.ndarray
+    """For each budget, whether the learner's estimate is read there too."""
     erasure: float
-    framed: bool
-    """False runs in the user's own coordinates, which the contract check compares with."""
+    tolerance: float
+    delta: float
 
 
 class LoopBuffers(NamedTuple):
-    """Where the loop writes."""
+    """Where the loop writes. All but `scores` end up describing the last trial that it ran."""
 
     scores: Table
-    """[ERROR, RISK, REGRET or LABEL; budget; trial]. LABEL is the last label."""
-    progress: np.ndarray
-    """The current trial and the rows of its last posterior; it survives an exception."""
-    trail: Table
-    """[budget; last query or estimate; coordinate] of the last trial, in the learner's frame."""
-    frame: Table
-    """Rows: the d axes, the truth in the user's coordinates, and two vectors of scratch."""
-    scratch: Table
+    """[ERROR, RISK, …; budget; trial]. The last three are for a loop that stops."""
+    trial: np.ndarray
+    """The index of the running trial, which survives an exception."""
+    queries: Table
+    """[budget; coordinate], in the learner's coordinates."""
+    answers: Table
+    labels: np.ndarray
+    margins: Table
+    query: Table
+    """For `ask` to write into."""
+    point: Table
+    """A query in the user's coordinates, for noise that sees it."""
+    truth: Table
+    """`Task.truth`."""
+    drawn: Table
+    """What the channel drew for the trial."""
+    regret_room: Table
 
 
 @step
@@ -55,139 +79,150 @@ def trial_key(seed: Key, purpose: int, trial: int) -> Key:
     return stream.split(stream.split(stream.split(seed, 0), purpose), trial)
 
 
-# Flips have two values, which the contract checks once; the check would cost them 4% a label.
-_is_probability = either(Flips, lambda noise, value: True, lambda noise, value: 0.0 <= value <= 1.0)
+def trial_loop(task: Any, learner: Any, mode: Mode) -> Callable[..., int]:
+    """The loop of this task's steps and this learner's. It returns FINISHED, or what went wrong."""
+    writes_query, writes_answer, keyed, flat, sees_x, regret, stops = mode
+    learner = task.connect(learner) if hasattr(task, "connect") else learner
+    draw, reveal, margin_of, score = task.draw, task.reveal, task.margin, task.score
+    start, ask, tell, estimate = learner.start, learner.ask, learner.tell, learner.estimate
+    label_index, position, disagreement, judge = (
+        _optional(task, name) for name in ("label_index", "position", "disagreement", "judge")
+    )
+    interval = _optional(learner, "interval")
+    regret_of: Any = task.regret(learner) if regret else None
+    indexed = label_index is not None
+    keep_query, keep_answer = (
+        _keep_array if writes else _keep_number for writes in (writes_query, writes_answer)
+    )
+
+    def loop(
+        trials: TrialRange, out: LoopBuffers, world: Any, noise: Noise, tuning: Any, memory: Any
+    ) -> int:
+        scores, erasure, widest = out.scores, trials.erasure, trials.tolerance * (1 + _ROUNDING)
+        for row in range(scores.shape[2]):
+            trial = out.trial[0] = trials.first + row
+            truth = draw(world, trial_key(trials.seed, TARGETS, trial))
+            labels = trial_key(trials.seed, LABELS, trial)
+            own = key = trial_key(trials.seed, LEARNER, trial)
+            uniforms = _uniforms(labels, trials.budgets[-1])
+            if sees_x:
+                draw_noise(noise, trial_key(trials.seed, NOISE, trial), out.truth, out.drawn)
+            state = start(tuning, memory, *_own_arrays(reveal(world, truth)))
+            x = out.query if writes_query else 0
+            used, label, margin = 0, ERASED, math.nan
+            for column in range(len(trials.budgets)):
+                budget = int(trials.budgets[column])
+                while used < budget:
+                    if stops:
+                        low, high = interval(state, tuning, memory, trials.delta)
+                        if not low <= high or judge(world, truth, low, high)[0] <= widest:
+                            break
+                    if keyed:
+                        key = stream.split(own, used)
+                    if writes_query:
+                        x = _own_array(out.query)
+                        ask(state, tuning, memory, key, x)
+                    else:
+                        x = ask(state, tuning, memory, key)
+                    margin = margin_of(world, truth, x)
+                    if margin != margin:
+                        keep_query(out.queries[0], x)
+                        return BAD_QUERY
+                    if sees_x:
+                        position(world, truth, x, out.point)
+                        chance = probability_at(noise, margin, out.point, used, out.drawn)
+                    else:
+                        chance = noise.probability(margin)
+                    if not flat and not 0.0 <= chance <= 1.0:
+                        return BAD_PROBABILITY
+                    if indexed:
+                        uniform = stream.uniform(labels, label_index(world, truth, x))
+                    else:
+                        uniform = _uniform(uniforms, used)
+                    label = _label(chance, erasure, uniform)
+                    state = tell(state, tuning, memory, x, label)
+                    used += 1
+                keep_query(out.queries[column], x)
+                out.labels[column], out.margins[column] = label, margin
+                if not trials.scored[column]:
+                    continue
+
+                if writes_answer:
+                    answer = _own_array(out.answers[column])
+                    estimate(state, tuning, memory, answer)
+                else:
+                    answer = estimate(state, tuning, memory)
+                keep_answer(out.answers[column], answer)
+                error, risk = score(world, truth, noise, answer)
+                if error != error:
+                    keep_answer(out.answers[0], answer)
+                    return BAD_ESTIMATE
+                scoring = trial_key(trials.seed, SCORING, trial) if sees_x or regret else own
+                if sees_x:  # the error times the mean of |2η − 1| where the classifiers disagree
+                    risk = 0.0
+                    for index in range(RISK_POINTS):
+                        at = disagreement(
+                            world, truth, answer, stream.split(scoring, index), out.point
+                        )
+                        chance = probability_at(noise, at, out.point, used, out.drawn)
+                        risk += error * abs(2.0 * chance - 1.0) / RISK_POINTS
+                scores[ERROR, column, row], scores[RISK, column, row] = error, risk
+                if regret:
+                    scores[REGRET, column, row] = regret_of(
+                        world, truth, state, tuning, memory, noise, scoring, out.regret_room
+                    )
+                if stops:
+                    low, high = interval(state, tuning, memory, trials.delta)
+                    if not low <= high:
+                        return BAD_INTERVAL
+                    width, covered = judge(world, truth, low, high)
+                    scores[USED, column, row], scores[COVERED, column, row] = used, covered
+                    scores[CAPPED, column, row] = width > widest
+        return FINISHED
+
+    return loop
+
+
+def _optional(module: Any, name: str) -> Any:
+    return getattr(module, name, None)
 
 
 @step
-def _label(noise: Noise, erasure: float, margin: float, draw: float) -> int:
-    probability = noise.probability(margin)
-    if not _is_probability(noise, probability):
-        return _NO_LABEL
+def _label(chance: float, erasure: float, uniform: float) -> int:
     if erasure > 0.0:
-        if draw < erasure:
+        if uniform < erasure:
             return ERASED
-        draw = min((draw - erasure) / (1.0 - erasure), 1.0 - 2.0**-53)
-    return 1 if draw < probability else 0
+        uniform = min((uniform - erasure) / (1.0 - erasure), 1.0 - 2.0**-53)
+    return 1 if uniform < chance else 0
 
 
 @step
-def _no_posterior(state: Any, tuning: Any, memory: Any, out: Table) -> int:
-    return 0
+def _keep_number(row: Table, value: Any) -> None:
+    row[0] = value
 
 
 @step
-def _no_regret(noise: Noise, segments: Table, truth: float) -> float:
-    return math.nan
+def _keep_array(row: Table, values: Any) -> None:
+    vectors.assign(row, values, 1.0)
 
 
-@step
-def _no_mixture(
-    state: Any, tuning: Any, memory: Any, noise: Noise, key: Key, scratch: Table
-) -> float:
-    return math.nan
+# In Python one draw costs more than the rest of a label, so a trial's are made all at once.
+@compiled_as(lambda key, count: key)
+def _uniforms(key: Key, count: int) -> Any:
+    return stream.uniforms(key, count).data
 
 
-def threshold_loop(learner: ModuleType, regret: bool) -> Callable[..., int]:
-    """The loop for d = 1, as a function that numba can compile and Python can run."""
-    start, ask, tell, estimate = learner.start, learner.ask, learner.tell, learner.estimate
-    posterior = learner.posterior if regret else _no_posterior
-    score = threshold_regret if regret else _no_regret
-
-    def loop(job: TrialRange, buffers: LoopBuffers, noise: Noise, tuning: Any, memory: Any) -> int:
-        stretch = 1.0 / frames.WIDTH
-        for row in range(buffers.scores.shape[2]):
-            trial = buffers.progress[0] = job.first + row
-            target = frames.threshold(trial_key(job.seed, TARGETS, trial), job.target)
-            labels, own = trial_key(job.seed, LABELS, trial), trial_key(job.seed, LEARNER, trial)
-            buffers.frame[1, 0] = target
-            truth = 0.0 if job.framed else target
-            lo = truth - target
-            hi = lo + frames.WIDTH
-            state = start(tuning, memory, lo, hi)
-            used, x, label = 0, math.nan, ERASED
-            for column in range(len(job.budgets)):
-                budget = job.budgets[column]
-                while used < budget:
-                    x = ask(state, tuning, memory, stream.split(own, used))
-                    if not lo <= x <= hi:
-                        buffers.trail[0, 0, 0] = (x - lo) * stretch
-                        return BAD_QUERY
-                    draw = stream.uniform(labels, used)
-                    label = _label(noise, job.erasure, x - truth, draw)
-                    if label == _NO_LABEL:
-                        return BAD_PROBABILITY
-                    state = tell(state, tuning, memory, x, label)
-                    used += 1
-                answer = estimate(state, tuning, memory)
-                if not lo <= answer <= hi:
-                    buffers.trail[0, 0, 0] = (answer - lo) * stretch
-                    return BAD_ESTIMATE
-                offset = (answer - truth) * stretch
-                rows = buffers.progress[1] = posterior(state, tuning, memory, buffers.scratch)
-                buffers.scores[ERROR, column, row] = abs(offset)
-                buffers.scores[RISK, column, row] = risk(noise, offset)
-                buffers.scores[REGRET, column, row] = score(noise, buffers.scratch[:rows], truth)
-                buffers.scores[LABEL, column, row] = label
-                buffers.trail[column, 0, 0], buffers.trail[column, 1, 0] = x, answer
-        return FINISHED
-
-    return loop
+@compiled_as(stream.uniform)
+def _uniform(uniforms: Any, index: int) -> float:
+    return uniforms[index]
 
 
-def halfspace_loop(learner: ModuleType, regret: bool) -> Callable[..., int]:
-    """The loop for d ≥ 2. It leaves RISK alone: that is a function of the error."""
-    start, ask, tell, estimate = learner.start, learner.ask, learner.tell, learner.estimate
-    score = halfspace_regret(learner.sample) if regret else _no_mixture
-
-    def loop(job: TrialRange, buffers: LoopBuffers, noise: Noise, tuning: Any, memory: Any) -> int:
-        d = buffers.frame.shape[1]
-        axes, target = buffers.frame[:d], buffers.frame[d]
-        truth, x = buffers.frame[d + 1], buffers.frame[d + 2]
-        for row in range(buffers.scores.shape[2]):
-            trial = buffers.progress[0] = job.first + row
-            frames.normal(stream.split(trial_key(job.seed, TARGETS, trial), d), job.target, target)
-            labels, own = trial_key(job.seed, LABELS, trial), trial_key(job.seed, LEARNER, trial)
-            _orient(target, job.framed, axes, truth)
-            state = start(tuning, memory, axes)
-            used, label = 0, ERASED
-            for column in range(len(job.budgets)):
-                budget = job.budgets[column]
-                while used < budget:
-                    ask(state, tuning, memory, stream.split(own, used), x)
-                    if not abs(vectors.dot(x, x) - 1.0) < 1e-6:
-                        buffers.trail[0, 0, 0] = math.sqrt(vectors.dot(x, x))
-                        return BAD_QUERY
-                    margin = x[0] if job.framed else vectors.dot(x, truth)
-                    label = _label(noise, job.erasure, margin, stream.uniform(labels, used))
-                    if label == _NO_LABEL:
-                        return BAD_PROBABILITY
-                    state = tell(state, tuning, memory, x, label)
-                    used += 1
-                vectors.assign(buffers.trail[column, 0], x, 1.0)
-                answer = buffers.trail[column, 1]
-                estimate(state, tuning, memory, answer)
-                if not 0.0 < vectors.dot(answer, answer) < math.inf:
-                    buffers.trail[0, 0, 0] = math.sqrt(vectors.dot(answer, answer))
-                    return BAD_ESTIMATE
-                key = trial_key(job.seed, SCORING, trial)
-                buffers.scores[ERROR, column, row] = vectors.angle(answer, truth) / math.pi
-                buffers.scores[REGRET, column, row] = score(
-                    state, tuning, memory, noise, key, buffers.scratch
-                )
-                buffers.scores[LABEL, column, row] = label
-        return FINISHED
-
-    return loop
+# Python code may keep or change an array that it is handed, so it never gets one of the loop's.
+@compiled_as(lambda array: array)
+def _own_array(array: Table) -> Table:
+    return array.copy()
 
 
-@step
-def _orient(target: Table, framed: bool, axes: Table, truth: Table) -> None:
-    if framed:
-        frames.rotate(target, axes)
-        truth[:] = 0.0
-        truth[0] = 1.0
-    else:
-        axes[:] = 0.0
-        for i in range(len(target)):
-            axes[i, i], truth[i] = 1.0, target[i]
+@compiled_as(lambda values: values)
+def _own_arrays(values: tuple[Any, ...]) -> tuple[Any, ...]:
+    return tuple(value.copy() if isinstance(value, np.ndarray) else value for value in values)

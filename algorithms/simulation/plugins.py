@@ -1,44 +1,56 @@
-"""Learners and channels as their YAML files describe them. Ours and users' are alike.
+"""Learners, channels and tasks as their files describe them. Ours and users' are alike.
 
-A learner's module has `allocate(problem, **parameters) -> (tuning, memory)` in plain Python and
-these steps, where `key` is a fresh random stream for each query:
+A compiled learner's module has `allocate(problem, **parameters) -> (tuning, memory)` in plain
+Python, and these steps. The task decides whether a query is returned or written into an array.
 
-    thresholds, d = 1                            halfspaces, d ≥ 2
-    start(tuning, memory, lo, hi) -> state       start(tuning, memory, axes) -> state
-    ask(state, tuning, memory, key) -> x         ask(state, tuning, memory, key, x)
+    start(tuning, memory, *revealed) -> state      `revealed` is (lo, hi) for a threshold
+    ask(state, tuning, memory, key) -> x           `key` is a fresh random stream
     tell(state, tuning, memory, x, label) -> state
-    estimate(state, tuning, memory) -> θ         estimate(state, tuning, memory, w)
+    estimate(state, tuning, memory) -> answer
 
-and, for regret and resampling, optionally
-
-    posterior(state, tuning, memory, out) -> k   sample(state, tuning, memory, draws)
-    forecast(state, tuning, memory, scratch) -> (P(θ < next query), E(θ̂ − θ)⁺, E(θ − θ̂)⁺)
-
-A channel's module has `build(n, **parameters) -> Channel`. docs/extending.md has the details.
+A channel's module has `build(n, **parameters) -> Channel`. For a task's, see `algorithms.task`.
+docs/extending.md has the details, and the optional steps.
 """
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from types import ModuleType
 from typing import Any
 
 from algorithms.errors import Unsupported
+from algorithms.tasks import halfspace, threshold
 
 REQUIRED = ("allocate", "start", "ask", "tell", "estimate")
-"""The functions that every learner's module has."""
+"""The functions that every compiled learner's module has."""
 
 ASSUMPTIONS = ("assumed_p", "assumed_kappa", "assumed_mu")
 """Parameters of every learner that knows something: they replace what it is told."""
 
 
 @dataclass(frozen=True, eq=False)
+class TaskFamily:
+    name: str
+    module: ModuleType
+    parameters: Mapping[str, Any] = field(default_factory=dict)
+    """The keyword arguments of `build`, with their defaults."""
+    version: str = "1"
+    learners: str | None = None
+    """Another task whose learners also run on this one."""
+    channel: str = "bsc"
+    """The channel of a sweep that names none."""
+
+
+def default_task(d: int) -> TaskFamily:
+    return TaskFamily("threshold", threshold) if d == 1 else TaskFamily("halfspace", halfspace)
+
+
+@dataclass(frozen=True, eq=False)
 class Learner:
     name: str
-    threshold: ModuleType | None = None
-    halfspace: ModuleType | None = None
+    code: Mapping[str, Any]
+    """For each task that it runs on, a module of steps or a `ClassSteps`."""
     parameters: Mapping[str, Any] = field(default_factory=dict)
     """The keyword arguments of `allocate`, with their defaults."""
-    about: str = ""
     version: str = "1"
     knows: str = "nothing"
     """nothing, level or shape: see `Problem`."""
@@ -57,12 +69,13 @@ class Learner:
         assumptions = () if self.knows == "nothing" else ASSUMPTIONS
         return {**self.parameters, **dict.fromkeys(assumptions)}
 
-    def steps(self, d: int) -> ModuleType:
-        """The module that serves dimension `d`."""
-        module = self.threshold if d == 1 else self.halfspace
-        if module is None:
-            raise Unsupported(f"{self.name} needs {'d ≥ 2' if d == 1 else 'd = 1'}")
-        return module
+    def steps(self, task: TaskFamily) -> Any:
+        for name in (task.name, task.learners or task.name):
+            if name in self.code:
+                return self.code[name]
+        raise Unsupported(
+            f"{self.name} runs on {', '.join(self.code)}, not on the task {task.name}"
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,7 +86,13 @@ class ChannelFamily:
     """Which of the grid's p, kappa and mu `build` takes."""
     parameters: Mapping[str, Any] = field(default_factory=dict)
     """The further keyword arguments of `build`, with their defaults."""
-    about: str = ""
     version: str = "1"
     targets: tuple[str, ...] = ()
     """Names of the targets, for a channel that sets its own; `build` then takes `target`."""
+
+
+@dataclass(frozen=True, eq=False)
+class Metric:
+    name: str
+    measure: Callable[[Any], float]
+    version: str = "1"

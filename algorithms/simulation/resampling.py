@@ -18,15 +18,16 @@ import numpy as np
 from algorithms import stream
 from algorithms.errors import TrialFailed, Unsupported
 from algorithms.noise import Flips
+from algorithms.posteriors import segments
 from algorithms.simulation import compiler
 from algorithms.simulation.facts import curve_facts
-from algorithms.simulation.loop import trial_key
+from algorithms.simulation.loop import POPULATIONS, trial_key
 from algorithms.simulation.setting import Setting
-from algorithms.simulation.trials import Outcomes, posterior_rows, runs
+from algorithms.simulation.trials import Outcomes, runs
 from algorithms.steps import ERASED, Table, routine
 from algorithms.stream import Key
+from algorithms.tasks import threshold
 
-_POPULATIONS = 4  # the purpose of these streams, after those of the trial loop
 _BLOCK = 3
 """Labels between two resamplings."""
 
@@ -43,7 +44,9 @@ class Population(NamedTuple):
 def check_resampling(setting: Setting, n: int) -> None:
     """Raise `Unsupported` unless the learner's posterior is the true one, as the method needs."""
     name, facts = setting.learner.name, curve_facts(setting, n)
-    if setting.d != 1 or not hasattr(setting.learner.steps(1), "forecast"):
+    if setting.task.module is not threshold:
+        raise Unsupported("resampling needs the task threshold")
+    if not hasattr(setting.steps, "forecast"):
         raise Unsupported(f"resampling needs a forecast step, which {name} lacks")
     if not facts["flat"]:
         raise Unsupported("resampling needs noise that ignores the margin")
@@ -64,15 +67,15 @@ def resample(setting: Setting, budgets: Sequence[int], populations: range, size:
             histories=np.empty((2, size, group[-1]), dtype=np.int8),
             errors=np.empty((2, size)),
             weights=np.empty(size),
-            scratch=np.empty((posterior_rows(cell, group[-1]), 3)),
+            scratch=segments.allocate(group[-1], cell.tuning),
         )
         means = np.zeros((len(populations), len(group), 2))
         for population, out in zip(populations, means):
             with np.errstate(over="ignore"):
-                key = trial_key(np.uint64(setting.seed), _POPULATIONS, population)
+                key = trial_key(np.uint64(setting.seed), POPULATIONS, population)
             arguments = (key, np.array(group), flips, erasure, members, out)
             arguments += (cell.tuning, cell.memory)  # type: ignore[assignment]
-            compiler.compiled(_population_loop, setting.learner.steps(1), (), arguments)(*arguments)
+            compiler.compiled(_population_loop, (setting.steps,), (), arguments)(*arguments)
             if np.isnan(out).any():
                 raise TrialFailed(population, "forecast returned NaN")
         over, under = means.T

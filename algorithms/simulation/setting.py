@@ -1,17 +1,25 @@
-"""A setting is a curve's worth of choices; with a budget n it makes a cell that can run."""
+"""A setting is everything that defines a curve. With a budget n it makes a cell, which can run."""
 
-import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from algorithms.channel import Channel
 from algorithms.errors import BadParameter, Unsupported, number
-from algorithms.problem import Problem
+from algorithms.problem import NoiseLevel, Problem
+from algorithms.simulation.classes import ClassSteps
 from algorithms.simulation.law import Law
-from algorithms.simulation.plugins import ASSUMPTIONS, ChannelFamily, Learner
+from algorithms.simulation.plugins import (
+    ASSUMPTIONS,
+    ChannelFamily,
+    Learner,
+    TaskFamily,
+    default_task,
+)
+from algorithms.task import Request, Task
 
 Target = None | float | Law | tuple[float, ...] | str
 """Uniform; a threshold; a threshold that moves with n; a normal; one of a channel's own."""
@@ -19,18 +27,32 @@ Target = None | float | Law | tuple[float, ...] | str
 _GRID_FLOOR = 1e-15
 
 
+class Stop(NamedTuple):
+    """A trial ends when the learner's interval at 1 − `delta` is no wider than `tolerance`."""
+
+    tolerance: float
+    delta: float
+
+
 class Cell(NamedTuple):
     """Everything that the trial loop needs for one budget."""
 
+    task: Task
     channel: Channel
-    target: float | tuple[float, ...] | None
     tuning: Any
     memory: Any
+    task_inputs: tuple[Any, ...]
+    """The target and the parameters that the task was built from at this n."""
 
     @property
     def memory_bytes(self) -> int:
-        tables = self.memory if isinstance(self.memory, tuple) else (self.memory,)
-        return sum(table.nbytes for table in tables if isinstance(table, np.ndarray))
+        return _bytes((self.memory, self.task.world))
+
+
+def _bytes(value: Any) -> int:
+    if isinstance(value, tuple):
+        return sum(map(_bytes, value))
+    return value.nbytes if isinstance(value, np.ndarray) else 0
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,25 +66,42 @@ class Setting:
     d: int = 1
     target: Target = None
     seed: int = 0
+    chosen_task: TaskFamily | None = None
+    """None for the default task of `d`."""
+    task_parameters: Mapping[str, Any] = field(default_factory=dict)
+    stop: Stop | None = None
+    framed: bool = True
+    """False keeps compiled steps in the user's own coordinates, as a class always is."""
+
+    @cached_property
+    def task(self) -> TaskFamily:
+        return self.chosen_task or default_task(self.d)
+
+    @cached_property
+    def steps(self) -> Any:
+        """The learner's code for the task."""
+        return self.learner.steps(self.task)
+
+    @property
+    def is_class(self) -> bool:
+        return isinstance(self.steps, ClassSteps)
 
     def cell(self, n: int) -> Cell:
-        """Tune for budget `n`. Raises `BadParameter` or `Unsupported`; compiles nothing."""
+        """Set up for budget `n`. Raises `BadParameter` or `Unsupported`; compiles nothing."""
         channel = self.build_channel(n)
-        steps = self.learner.steps(self.d)
-        parameters = {**self.learner.defaults, **self.learner_parameters}
-        resolved = _at(n, parameters)
-        try:
-            told = _assumed(channel, *(resolved.pop(name, None) for name in ASSUMPTIONS))
-            problem = Problem(n, self.d, told, self.learner.knows)
-            allocated = steps.allocate(problem, **resolved)
-        except BadParameter as error:
-            if isinstance(parameters.get(error.name), Law):  # it may be in range at another n
-                law = parameters[error.name]
-                raise Unsupported(f"{error.name} = {law} must be {error.allowed}") from None
-            raise
+        task, inputs = self.build_task(n, channel)
+        self._require_hooks(channel)
+
+        def allocate(**parameters: Any) -> Any:
+            told = _assumed(channel, *(parameters.pop(name, None) for name in ASSUMPTIONS))
+            shown = {**task.shown, **(self.stop._asdict() if self.stop else {})}
+            problem = Problem(n, self.d, told, self.learner.knows, **shown)
+            return self.steps.allocate(problem, **parameters)
+
+        allocated = _call_at(n, allocate, {**self.learner.defaults, **self.learner_parameters})
         if type(allocated) is not tuple or len(allocated) != 2:
             raise TypeError(f"{self.learner.name}'s allocate must return (tuning, memory)")
-        return Cell(channel, self._target(n, channel), *allocated)
+        return Cell(task, channel, *allocated, inputs)
 
     def floor(self, cell: Cell) -> float:
         """The error at or below which a value is rounding."""
@@ -71,7 +110,7 @@ class Setting:
             isinstance(self.target, int | float) and 2.0**-53 < self.target < 1
         )
         on_grid = inside and hasattr(cell.tuning, "bins")
-        return max(self.learner.floor, _GRID_FLOOR if on_grid else 0.0)
+        return max(self.learner.floor, cell.task.floor, _GRID_FLOOR if on_grid else 0.0)
 
     def build_channel(self, n: int) -> Channel:
         parameters = {**self.channel.parameters, **self.channel_parameters}
@@ -79,8 +118,6 @@ class Setting:
             if isinstance(value, Law):
                 raise BadParameter(name, str(value), "the same at every n: a curve has one noise")
         if self.channel.targets:
-            if self.d != 1:
-                raise Unsupported(f"{self.channel.name} needs d = 1")
             if self.target not in self.channel.targets:
                 raise BadParameter("target", self.target, " or ".join(self.channel.targets))
             parameters["target"] = self.target
@@ -95,31 +132,55 @@ class Setting:
         defaults = self.learner.defaults
         return sorted(k for k, value in self.learner_parameters.items() if value != defaults[k])
 
-    def _target(self, n: int, channel: Channel) -> float | tuple[float, ...] | None:
-        target = self.target
-        if channel.threshold is not None or target is None:
-            return channel.threshold
-        if isinstance(target, tuple):
-            vector = [number("target", value, "finite", math.isfinite) for value in target]
-            length = math.hypot(*vector)
-            if len(vector) < 2 or length == 0:
-                raise BadParameter("target", target, "a nonzero vector of at least 2 numbers")
-            if len(vector) != self.d:
-                raise Unsupported(f"a target of {len(vector)} numbers needs d = {len(vector)}")
-            return tuple(value / length for value in vector)
-        if isinstance(target, Law):
-            threshold = target(n)
-            if not 0 <= threshold <= 1:
-                raise Unsupported(f"the target {target} must lie in [0, 1]")
-        else:
-            threshold = number("target", target, "from 0 to 1", lambda value: 0 <= value <= 1)
-        if self.d != 1:
-            raise Unsupported("a target that is one number needs d = 1")
-        return threshold
+    def build_task(self, n: int, channel: Channel) -> tuple[Task, tuple[Any, ...]]:
+        name = self.task.name
+        target: Any = self.target
+        if channel.threshold is not None or isinstance(target, str):
+            target = channel.threshold
+        elif isinstance(target, Law) and not 0 <= (target := target(n)) <= 1:
+            raise Unsupported(f"the target {self.target} must lie in [0, 1]")
+        request = Request(self.d, target, NoiseLevel.of(channel), self.framed and not self.is_class)
+
+        def build(**parameters: Any) -> tuple[Task, tuple[Any, ...]]:
+            return self.task.module.build(request, **parameters), (target, *parameters.values())
+
+        task, inputs = _call_at(n, build, {**self.task.parameters, **self.task_parameters})
+        if not isinstance(task, Task):
+            raise TypeError(f"{name}'s build must return a Task")
+        if target is not None and not task.fixed:
+            raise Unsupported(f"the task {name} takes no fixed target")
+        if task.most_labels is not None and n > task.most_labels:
+            raise Unsupported(f"n is above the {task.most_labels:,} labels that {name} can give")
+        if channel.needs_normal and not task.has_normal:
+            raise Unsupported(f"{self.channel.name} needs a halfspace in d ≥ 2 dimensions")
+        return task, inputs
+
+    def _require_hooks(self, channel: Channel) -> None:
+        """Some uses need an optional step of the task or of the learner."""
+        task, module = f"the task {self.task.name}", self.task.module
+        needs = []
+        if channel.sees_x:
+            use = f"the channel {self.channel.name}"
+            needs += [(use, task, module, "position"), (use, task, module, "disagreement")]
+        if self.stop:
+            use = "stopping"
+            needs += [
+                (use, task, module, "judge"),
+                (use, self.learner.name, self.steps, "interval"),
+            ]
+        for use, owner, code, name in needs:
+            if not hasattr(code, name):
+                raise Unsupported(f"{use} needs `{name}`, which {owner} lacks")
 
 
-def _at(n: int, parameters: Mapping[str, Any]) -> dict[str, Any]:
-    return {k: value(n) if isinstance(value, Law) else value for k, value in parameters.items()}
+def _call_at(n: int, function: Any, parameters: Mapping[str, Any]) -> Any:
+    """Call with each law's value at `n`. A law that is out of range here may fit at another n."""
+    try:
+        return function(**{k: v(n) if isinstance(v, Law) else v for k, v in parameters.items()})
+    except BadParameter as error:
+        if isinstance(law := parameters.get(error.name), Law):
+            raise Unsupported(f"{error.name} = {law} must be {error.allowed}") from None
+        raise
 
 
 def _assumed(channel: Channel, p: Any, kappa: Any, mu: Any) -> Channel:

@@ -1,20 +1,21 @@
 """Run trials of a setting, and score them."""
 
-import traceback
-from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+import math
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache, lru_cache, partial
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from algorithms.errors import TrialFailed
-from algorithms.metrics import regret_halfspace
-from algorithms.metrics.wedge import wedge_risk
-from algorithms.simulation import compiler, loop
-from algorithms.simulation.loop import LoopBuffers, TrialRange
+from algorithms.simulation import compiler, faults, loop
+from algorithms.simulation.loop import LoopBuffers, Mode, TrialRange
 from algorithms.simulation.setting import Cell, Setting
 from algorithms.steps import Table
 
 FLOOR = 1e-300
+SPARE_DRAWS = 8
+"""A channel may draw this many numbers for a trial, beside one for each dimension."""
 
 
 class Outcomes(NamedTuple):
@@ -33,15 +34,28 @@ class Outcomes(NamedTuple):
         regret_floored = None if regret is None else floored | (regret <= FLOOR)
         return cls(error, risk, regret, floored, floored | (risk <= FLOOR), regret_floored)
 
+    @classmethod
+    def scored(cls, floor: float, scores: Table, regret: bool) -> "Outcomes":
+        regrets = scores[loop.REGRET] if regret else None
+        return cls.flagged(floor, scores[loop.ERROR], scores[loop.RISK], regrets)
 
-def has_regret(setting: Setting) -> bool:
-    """Whether the learner has a mixture, and the channel is one curve shifted by the target."""
-    mixture = "posterior" if setting.d == 1 else "sample"
-    return hasattr(setting.learner.steps(setting.d), mixture) and not setting.channel.targets
+
+def has_regret(setting: Setting, n: int) -> bool:
+    """Whether the learner has a mixture, and the noise is one curve shifted by the target."""
+    shifted = not (setting.channel.targets or setting.build_channel(n).sees_x)
+    return shifted and _scores_regret(setting.task.module, setting.steps)
+
+
+@cache
+def _scores_regret(task: Any, learner: Any) -> bool:
+    learner = task.connect(learner) if hasattr(task, "connect") else learner
+    return hasattr(task, "regret") and task.regret(learner) is not None
 
 
 def runs(setting: Setting, budgets: Sequence[int]) -> Iterator[tuple[list[int], Cell]]:
     """Group increasing budgets into runs: each goes to its largest n and is read on the way."""
+    if list(budgets) != sorted(set(budgets)):
+        raise ValueError("budgets must increase")
     group: list[int] = []
     cell = None
     for n in budgets:
@@ -55,14 +69,14 @@ def runs(setting: Setting, budgets: Sequence[int]) -> Iterator[tuple[list[int], 
 
 
 def _alike(first: Cell, second: Cell) -> bool:
-    def same(one: object, other: object) -> bool:
+    def same(one: Any, other: Any) -> bool:
         if isinstance(one, tuple) and isinstance(other, tuple):
             return len(one) == len(other) and all(map(same, one, other))
-        return np.array_equal(one, other) if isinstance(one, np.ndarray) else one == other  # type: ignore[arg-type]
+        return np.array_equal(one, other) if isinstance(one, np.ndarray) else one == other
 
     return same(
-        (first.tuning, first.target, first.channel.noise, first.channel.erasure),
-        (second.tuning, second.target, second.channel.noise, second.channel.erasure),
+        (first.tuning, first.task_inputs, first.channel.noise, first.channel.erasure),
+        (second.tuning, second.task_inputs, second.channel.noise, second.channel.erasure),
     )
 
 
@@ -72,7 +86,6 @@ def simulate(
     trials: range,
     regret: bool = False,
     *,
-    framed: bool = True,
     interpreted: bool = False,
 ) -> Outcomes:
     """Score `trials` at each of the increasing `budgets`.
@@ -80,95 +93,119 @@ def simulate(
     Every value depends on the setting, its own budget and its own trial index, and on nothing
     else. Regret is None unless it is asked for and the setting `has_regret`.
     """
-    if list(budgets) != sorted(set(budgets)) or trials.step != 1:
-        raise ValueError("budgets must increase, and trials must be consecutive")
-    regret = regret and has_regret(setting)
+    regret = regret and has_regret(setting, budgets[0])
     blocks = []
     for group, cell in runs(setting, budgets):
-        buffers = run(setting, cell, group, trials, regret, framed=framed, interpreted=interpreted)
-        blocks.append(buffers.scores)
+        blocks.append(run(setting, cell, group, trials, regret, interpreted=interpreted).scores)
     scores = blocks[0] if len(blocks) == 1 else np.concatenate(blocks, axis=1)
-    regrets = scores[loop.REGRET] if regret else None
-    return Outcomes.flagged(setting.floor(cell), scores[loop.ERROR], scores[loop.RISK], regrets)
-
-
-def posterior_rows(cell: Cell, n: int) -> int:
-    """The room that a learner's `posterior` gets: two segments a label, or one a bin."""
-    return 2 * n + 8 + int(getattr(cell.tuning, "segments", 0))
+    return Outcomes.scored(setting.floor(cell), scores, regret)
 
 
 def run(
     setting: Setting,
     cell: Cell,
-    budgets: Sequence[int],
+    budgets: Sequence[int] | np.ndarray,
     trials: range,
-    regret: bool,
+    regret: bool = False,
     *,
-    framed: bool = True,
+    scored: np.ndarray | None = None,
     interpreted: bool = False,
+    watch: Callable[[Any, Any, Any], None] | None = None,
 ) -> LoopBuffers:
-    """One pass of the trial loop with one tuning."""
-    d, channel = setting.d, cell.channel
-    fixed = np.array(() if cell.target is None else cell.target, dtype=np.float64).ravel()
-    job = TrialRange(
+    """One pass of the trial loop with one tuning.
+
+    `scored` marks the budgets at which the learner answers; by default it does at all of them.
+    `watch` is called there with the learner's state, tuning and memory, so the loop runs as Python.
+    """
+    if trials.step != 1:
+        raise ValueError("trials must be consecutive")
+    task, module, channel, steps = cell.task, setting.task.module, cell.channel, setting.steps
+    scored = np.ones(len(budgets), dtype=bool) if scored is None else scored
+    wanted = TrialRange(
         np.uint64(setting.seed),
         trials.start,
-        np.array(budgets, dtype=np.int64),
-        fixed,
+        np.asarray(budgets, dtype=np.int64),
+        scored,
         float(channel.erasure),
-        framed,
+        *map(float, setting.stop or (math.nan, math.nan)),
     )
-    if not regret:
-        scratch = np.empty((0, 3))
-    elif d == 1:
-        scratch = np.empty((posterior_rows(cell, budgets[-1]), 3))
-    else:
-        scratch = regret_halfspace.allocate(d)
-    buffers = LoopBuffers(
-        scores=np.empty((4, len(budgets), len(trials))),
-        progress=np.array([trials.start, 0], dtype=np.int64),
-        trail=np.empty((len(budgets), 2, d)),
-        frame=np.empty((d + 3, d)),
-        scratch=scratch,
+    mode = Mode(
+        writes_query=task.query_size > 0,
+        writes_answer=task.answer_size > 0,
+        keyed=not setting.is_class,
+        flat=channel.flat,
+        sees_x=channel.sees_x,
+        regret=regret,
+        stops=setting.stop is not None,
     )
-    arguments = (job, buffers, channel.noise, cell.tuning, cell.memory)
-    factory = loop.threshold_loop if d == 1 else loop.halfspace_loop
-    steps = setting.learner.steps(d)
-    if interpreted:
-        kernel = compiler.interpreted(factory(steps, regret))
+    out = _buffers(setting, cell, budgets, trials, mode)
+    if setting.is_class:
+        wrap = getattr(module, "wrap", lambda world, make, *revealed: make())
+        cell.memory.wrap = partial(wrap, task.world)
+        cell.memory.seed = lambda: int(loop.trial_key(wanted.seed, loop.LEARNER, out.trial[0]))
+    arguments = (wanted, out, task.world, channel.noise, cell.tuning, cell.memory)
+    if interpreted or watch or setting.is_class:
+        watched = _Watched(steps, watch) if watch else steps
+        kernel = _interpreted_loop(module, watched, mode)
     else:
-        kernel = compiler.compiled(factory, steps, (regret,), arguments)
+        kernel = compiler.compiled(loop.trial_loop, (module, steps), (mode,), arguments)
     try:
         status = kernel(*arguments)
     except Exception as error:
-        raise TrialFailed(int(buffers.progress[0]), _describe(error)) from error
+        raise TrialFailed(int(out.trial[0]), faults.exception(setting, error)) from error
     if status != loop.FINISHED:
-        raise TrialFailed(int(buffers.progress[0]), _fault(status, d, buffers.trail[0, 0, 0]))
+        raise TrialFailed(int(out.trial[0]), faults.status(setting, cell, status, out))
 
-    scores = buffers.scores
-    if d > 1:
-        scores[loop.RISK] = wedge_risk(channel.noise, d, scores[loop.ERROR])
+    scores = out.scores
+    if hasattr(module, "risks") and not mode.sees_x:
+        scores[loop.RISK] = module.risks(task.world, channel.noise, scores[loop.ERROR])
     scores[loop.RISK : loop.REGRET + 1] *= 1 - channel.erasure
     broken = np.isnan(scores[: loop.REGRET + regret]).any(axis=(0, 1))
     if broken.any():
         raise TrialFailed(trials[int(broken.argmax())], "the excess risk or the regret is NaN")
-    return buffers
+    return out
 
 
-def _describe(error: Exception) -> str:
-    """The exception and, if it ran as Python, the last plug-in line that it came through."""
-    text = f"{type(error).__name__}: {error}"
-    for frame, line in reversed(list(traceback.walk_tb(error.__traceback__))):
-        if frame.f_globals.get("__name__", "").partition(".")[0] not in ("algorithms", "numpy"):
-            return f"{text} ({frame.f_code.co_filename}, line {line})"
-    return text
+@lru_cache(maxsize=64)
+def _interpreted_loop(task: Any, learner: Any, mode: Mode) -> Callable[..., int]:
+    return compiler.interpreted(loop.trial_loop(task, learner, mode))
 
 
-def _fault(status: int, d: int, value: float) -> str:
-    if status == loop.BAD_PROBABILITY:
-        return "the channel's probability is NaN or outside [0, 1]"
-    step = "ask" if status == loop.BAD_QUERY else "estimate"
-    if d == 1:
-        return f"{step} returned a point outside the interval (at {value:.17g}, if it is [0, 1])"
-    wanted = "1" if status == loop.BAD_QUERY else "finite and above 0"
-    return f"{step} wrote a vector of length {value:.9g}, which must be {wanted}"
+def _buffers(setting: Setting, cell: Cell, budgets: Any, trials: range, mode: Mode) -> LoopBuffers:
+    task, count, room = cell.task, len(budgets), np.empty((0, 3))
+    if mode.regret:
+        room = setting.task.module.regret_room(task.world, budgets[-1], cell.tuning)
+    return LoopBuffers(
+        scores=np.zeros(((loop.CAPPED if mode.stops else loop.REGRET) + 1, count, len(trials))),
+        trial=np.array([trials.start], dtype=np.int64),
+        queries=np.empty((count, task.query_size or 1)),
+        answers=np.full((count, task.answer_size or 1), math.nan),
+        labels=np.empty(count, dtype=np.int64),
+        margins=np.empty(count),
+        query=np.zeros(task.query_size),
+        point=np.empty(setting.d),
+        truth=task.truth,
+        drawn=np.zeros(setting.d + SPARE_DRAWS),
+        regret_room=room,
+    )
+
+
+class _Watched:
+    """A learner's steps, with `watch` called before each estimate."""
+
+    def __init__(self, steps: Any, watch: Callable[[Any, Any, Any], None]) -> None:
+        self._steps, self._watch = steps, watch
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._steps, name)
+
+    def estimate(self, state: Any, tuning: Any, memory: Any, *out: Table) -> Any:
+        self._watch(state, tuning, memory)
+        return self._steps.estimate(state, tuning, memory, *out)
+
+
+def unframed(setting: Setting, cell: Cell, points: Table) -> Table:
+    """Rows of the last trial's queries or answers, in the user's coordinates."""
+    unframe = getattr(setting.task.module, "unframe", None)
+    with np.errstate(all="ignore"):
+        return unframe(cell.task.world, points) if unframe else points

@@ -42,7 +42,13 @@ class Curve:
     @classmethod
     def of(cls, setting: "Setting", population: int | None = None) -> Self:
         """The curve of `setting`: of plain trials, or of populations of the given size."""
-        learner, channel = setting.learner, setting.channel
+        learner, channel, task = setting.learner, setting.channel, setting.task
+        own_task: dict[str, Any] = {
+            "task": task.name,
+            "task_version": task.version,
+            "task_parameters": _canonical({**task.parameters, **setting.task_parameters}),
+        }
+        usual = (task.name, task.version) == (default_task(setting.d), "1")
         return cls(
             seed=int(setting.seed),
             estimator="plain" if population is None else "resampling",
@@ -55,6 +61,7 @@ class Curve:
             channel_parameters=_canonical({**channel.parameters, **setting.channel_parameters}),
             d=int(setting.d),
             target=_target_text(setting.target),
+            **({} if usual else own_task),
         )
 
     @cached_property

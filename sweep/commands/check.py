@@ -1,23 +1,26 @@
-"""`python -m sweep check NAME`: the contract tests on one learner or channel."""
+"""`python -m sweep check NAME`: the contract check of one learner, channel or task."""
 
 from collections.abc import Sequence
+from typing import Any
 
 from sweep import console
 from sweep.commands.cli import Parser
 from sweep.config import compose, overrides
 from sweep.config.overrides import Override
 from sweep.config.schema import Config
-from sweep.errors import SweepError, unknown
+from sweep.errors import PluginError, SweepError, unknown
 from sweep.plan import checks
 from sweep.plan.expansion import expand
 from sweep.plugins.catalog import Catalog
-from sweep.plugins.plugin import CODE_KEYS
+from sweep.plugins.loading import load
 
+_GROUPS = ("algorithm", "channel", "task")
 _USAGE = """\
 usage: python -m sweep check NAME [--config-dir DIR] [KEY=VALUE ...]
 
-Run the contract tests on a learner (on bsc, bec and tsybakov, at d = 1 and 3) or on a channel
-(with pba). The keys are those of a sweep, and choose other settings. Nothing is stored."""
+Run the contract check on a learner (on each of its tasks, with bsc, bec and tsybakov), on a channel
+(with pba and spm) or on a task (with each of its learners), at d = 1 and 3. The keys are those of
+a sweep, and choose other settings. Nothing is stored."""
 
 
 def main(arguments: Sequence[str]) -> int:
@@ -26,29 +29,51 @@ def main(arguments: Sequence[str]) -> int:
         console.say(_USAGE)
         return 0
     if not options.overrides or "=" in options.overrides[0]:
-        raise SweepError("check needs the name of a learner or a channel (see check --help)")
+        raise SweepError("check needs the name of a learner, channel or task (see check --help)")
     name, *rest = options.overrides
     catalog = Catalog(options.config_dir)
-    groups = [group for group in CODE_KEYS if name in catalog.files[group]]
+    groups = [group for group in _GROUPS if name in catalog.files[group]]
     if not groups:
-        known = [*sorted(catalog.files["algorithm"]), *sorted(catalog.files["channel"])]
-        raise unknown(name, "learner or channel", name, known)
+        known = [name for group in _GROUPS for name in sorted(catalog.files[group])]
+        raise unknown(name, "learner, channel or task", name, known)
     [given] = overrides.jobs(rest, multirun=False, catalog=catalog)
     failures = sum(_check(catalog, group, name, given) for group in groups)
-    console.say(f"{name} {'fails' if failures else 'passes'} the contract tests.")
+    console.say(f"{name} {'fails' if failures else 'passes'} the contract check.")
     return 1 if failures else 0
+
+
+def _usual(catalog: Catalog, group: str, name: str) -> dict[str, Any]:
+    """The grid on which a plug-in is checked, unless the user chooses another."""
+    grid: dict[str, Any] = {"n": [10, 100, 1000, 10_000], "d": [1, 3]}
+    loaded = load(catalog.plugin(group, name))
+    if group == "algorithm":
+        return grid | {"task": list(loaded.code), "channel": ["bsc", "bec", "tsybakov"]}
+    if group == "channel":
+        return grid | {"algorithm": ["pba", "spm"]}
+    tasks = {name, loaded.learners}
+    learners = [one for one in catalog.files["algorithm"] if tasks & _tasks(catalog, one)]
+    if not learners:
+        raise SweepError(f"no learner runs on the task {name}")
+    return grid | {"algorithm": learners}
+
+
+def _tasks(catalog: Catalog, learner: str) -> set[str]:
+    try:
+        return set(load(catalog.plugin("algorithm", learner)).code)
+    except PluginError:  # it is not what is being checked
+        return set()
 
 
 def _check(catalog: Catalog, group: str, name: str, given: list[Override]) -> int:
     usual = []
     if not any(key.lstrip("+") == "experiment" for key, _ in given):
-        usual = [Override("grid.n", [10, 100, 1000, 10_000])]
-        if group == "algorithm":
-            usual += [Override("grid.channel", ["bsc", "bec", "tsybakov"])]
-            usual += [Override("grid.d", [1, 3])]
+        usual = [Override("grid", _usual(catalog, group, name))]
     composed = compose.compose(catalog, [*usual, *given, Override(f"grid.{group}", name)])
-    failures = 0
-    for planned in expand(Config.parse(composed, catalog)).curves:
+    plan = expand(Config.parse(composed, catalog))
+    for cause in plan.broken:
+        console.say(cause)
+    failures = len(plan.broken)
+    for planned in plan.curves:
         console.say(str(planned.recipe))
         for finding in checks.findings(planned.recipe):
             verdict = "ok" if finding.passed else "FAILED"

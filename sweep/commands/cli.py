@@ -25,14 +25,14 @@ Run a grid of active-learning trials, store them and fit their rates. Running ag
   python -m sweep 'grid.algorithm=[pba,bz]' 'grid.p=[0.1,0.2]' 'grid.n=[10,20,40]' trials=1e4
 
 options:
-  --config-dir DIR  a folder of your own experiments, learners and channels
+  --config-dir DIR  a folder of your own experiments, learners, channels, tasks and metrics
   -m, --multirun    one job for each value in KEY=A,B
   --cfg job         print the composed config and stop; with --resolve, fill in each ${...}
 
 keys (docs/experiments.md has them all):
-  grid.algorithm, grid.channel, grid.p, grid.kappa, grid.mu, grid.d, grid.n
+  grid.algorithm, grid.task, grid.channel, grid.p, grid.kappa, grid.mu, grid.d, grid.n
                     the axes: one value or a [list]
-  algorithm.NAME.PARAMETER, channel.NAME.PARAMETER
+  algorithm.NAME.PARAMETER, channel.NAME.PARAMETER, task.NAME.PARAMETER
                     further parameters; a list is a further axis
   trials, precision, seed, target, metrics, estimator
   out               a folder or URI; results/<experiment> by default
@@ -137,7 +137,7 @@ def _show_help(folder: Path | None) -> None:
 
     catalog = Catalog(folder)
     console.say(_HELP)
-    for group in ("experiment", "algorithm", "channel"):
+    for group in (group for group in GROUPS if group != "cluster" and catalog.files[group]):
         console.say(f"\n{GROUPS[group]}s:")
         for name in sorted(catalog.files[group]):
             mark = "(yours) " if catalog.is_own(group, name) else ""

@@ -15,7 +15,7 @@ from analysis.store.runs import Run, Wanted
 from sweep import console
 from sweep.config.schema import Cluster, Config
 from sweep.console import CONTINUE, counted
-from sweep.errors import Incomplete
+from sweep.errors import Incomplete, SweepError
 from sweep.execution import cluster
 from sweep.execution.execute import Executor, first_round, missing
 from sweep.execution.forecast import forecast
@@ -95,7 +95,14 @@ def _fill(
     parts = stored.sound_parts(folder, curves)
     coverage = Coverage(parts)
     stored.check_code(folder, curves, parts)
-    checks.require_contract(work.planned for work in missing(curves, coverage))
+    failed = checks.failures(work.planned for work in missing(curves, coverage))
+    broken = list(dict.fromkeys([*job.plan.broken, *failed.values()]))
+    curves = [planned for planned in curves if planned.curve.id not in failed]
+    if not curves:
+        raise SweepError("\n".join(broken))
+    job = job._replace(plan=job.plan._replace(curves=curves))
+    if broken:
+        console.note("a plug-in cannot run, so its curves are left out. The cause comes last.")
     stored.note_neighbours(curves, parts)
     _show_size(job, folder, coverage)
     if missing(map(first_round, curves) if config.precision else curves, coverage):
@@ -115,8 +122,8 @@ def _fill(
     parts, damaged = folder.tidy()
     lacking = sum(work.rows for work in missing(curves, Coverage(parts)))
     if not lacking:
-        return []
-    causes = _describe(executor.faults) + list(map(str, damaged))
+        return _abridged(broken)
+    causes = _describe(executor.faults) + list(map(str, damaged)) + _abridged(broken)
     ending = "The other cells are complete." if executor.faults else CONTINUE
     return [f"{counted(lacking, 'planned cell-trial')} could not be stored. {ending}", *causes]
 
@@ -179,6 +186,8 @@ def _show_plan(job: PlannedSweep, folder: Folder) -> None:
         console.say(line)
     for damage in damaged:
         console.note(f"{damage}: its trials count as missing.")
+    for cause in job.plan.broken:
+        console.note(cause)
     stored.note_neighbours(curves, parts)
     _show_size(job, folder, coverage)
     if works:

@@ -2,16 +2,19 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass
+from functools import partial
 from typing import Any, NamedTuple, Self, TypeVar
 
 from algorithms.simulation.law import Law
+from algorithms.simulation.plugins import default_task
 from algorithms.simulation.setting import Target
 from analysis.options import Options
 from analysis.store.parts import METRICS
 from sweep import console, limits, values
 from sweep.config.compose import defaults
-from sweep.errors import SweepError, refusal, shown, unknown
+from sweep.errors import PluginError, SweepError, refusal, shown, unknown
 from sweep.plugins.catalog import GROUPS, Catalog
+from sweep.plugins.loading import load
 from sweep.plugins.plugin import Plugin
 
 Value = TypeVar("Value")
@@ -26,10 +29,18 @@ _ESTIMATORS = ("plain", "resampling")
 
 
 class Choice(NamedTuple):
-    """A learner or a channel of the grid, with the values of each parameter that the user set."""
+    """A plug-in of the grid, with the values of each parameter that the user set."""
 
     plugin: Plugin
     parameters: Mapping[str, list[Any]]
+
+
+class TaskChoice(NamedTuple):
+    """A task of the grid, with the dimensions and the channels that it runs with."""
+
+    task: Choice
+    dimensions: Sequence[int]
+    channels: Sequence[Choice]
 
 
 @dataclass(frozen=True)
@@ -59,6 +70,11 @@ class Cluster:
 class Config:
     learners: Sequence[Choice]
     channels: Sequence[Choice]
+    tasks: Sequence[TaskChoice]
+    defaulted: Sequence[str]
+    """Which of grid.task and grid.channel were left out."""
+    broken: Sequence[str]
+    """Why some of the chosen plug-ins cannot be loaded. They are left out of the lists above."""
     axes: Mapping[str, list[float]]
     """The values of p, kappa and mu."""
     dimensions: Sequence[int]
@@ -88,10 +104,30 @@ class Config:
             values.count("grid.d", d, 1, limits.DIMENSION)
             for d in values.listed("grid.d", grid["d"])
         )
-        learners, channels = (_choices(group, given, catalog) for group in ("algorithm", "channel"))
+        broken: list[str] = []
+        choose = partial(_choices, given=given, catalog=catalog, broken=broken)
+        learners = choose("algorithm", grid["algorithm"])
+        usual = {d: default_task(d).name for d in dimensions}
+        tasks = choose("task", _or(grid["task"], [*usual.values()]))
+        own = {task.plugin.name: load(task.plugin).channel for task in tasks}
+        channels = choose("channel", _or(grid["channel"], [*own.values()]))
         return cls(
             learners=learners,
             channels=channels,
+            tasks=[
+                TaskChoice(
+                    task,
+                    [d for d in dimensions if grid["task"] or usual[d] == task.plugin.name],
+                    [
+                        c
+                        for c in channels
+                        if grid["channel"] or c.plugin.name == own[task.plugin.name]
+                    ],
+                )
+                for task in tasks
+            ],
+            defaulted=[key for key in ("task", "channel") if grid[key] is None],
+            broken=broken,
             axes={name: _axis(name, grid[name], channels) for name in _AXES},
             dimensions=dimensions,
             budgets=tuple(values.budgets("grid.n", grid["n"], limits.BUDGET, limits.CELLS)),
@@ -115,8 +151,11 @@ class Config:
 
     def record(self, shown_out: str) -> dict[str, Any]:
         """In the form of an experiment file, for the results folder."""
-        groups = {"algorithm": self.learners, "channel": self.channels}
-        names = {group: [choice.plugin.name for choice in groups[group]] for group in groups}
+        tasks = [chosen.task for chosen in self.tasks]
+        groups = {"algorithm": self.learners, "channel": self.channels, "task": tasks}
+        names: dict[str, Any] = {g: [choice.plugin.name for choice in groups[g]] for g in groups}
+        # A default that differs from task to task, or from d to d, is not a list of all of them.
+        names |= {group: None for group in self.defaulted if len(names[group]) > 1}
         return {
             "grid": {**names, **self.axes, "d": self.dimensions, "n": list(self.budgets)},
             **{
@@ -153,7 +192,7 @@ def _distinct(items: Iterable[Value]) -> list[Value]:
 def _axis(name: str, given: Any, channels: Sequence[Choice]) -> list[float]:
     key = f"grid.{name}"
     axis = _distinct(values.real(key, value, *_AXES[name]) for value in values.listed(key, given))
-    used = any(name in choice.plugin.channel().axes for choice in channels)
+    used = any(name in load(choice.plugin).axes for choice in channels)
     if not used and axis != [float(defaults()["grid"][name])]:
         console.note(f"{key} has no effect: no channel in grid.channel has a {name}.")
     return axis
@@ -166,22 +205,35 @@ def _words(key: str, kind: str, given: Any, known: Sequence[str]) -> list[str]:
     return _distinct(values.listed(key, given))
 
 
-def _choices(group: str, given: Mapping[str, Any], catalog: Catalog) -> list[Choice]:
+def _or(given: Any, default: Any) -> Any:
+    return default if given is None else given
+
+
+def _choices(
+    group: str, chosen: Any, given: Mapping[str, Any], catalog: Catalog, broken: list[str]
+) -> list[Choice]:
+    """The plug-ins of a grid axis. One that cannot be loaded goes to `broken`, if others can."""
     key = f"grid.{group}"
     names = _distinct(
         catalog.find(group, name, f"{key}={shown(name)}").stem
-        for name in values.listed(key, given["grid"][group])
+        for name in values.listed(key, chosen)
     )
-    parameters = {
-        name: _parameters(group, name, section, catalog) for name, section in given[group].items()
-    }
-    for name in sorted(parameters.keys() - set(names)):
+    for name in sorted(given[group].keys() - set(names)):
+        _parameters(group, name, given[group][name], catalog)
         console.note(f"{group}.{name} has no effect: {name} is not in {key}.")
+    choices = []
     for name in names:
         if catalog.replaces(group, name):
             path = catalog.files[group][name]
             console.note(f"{path} takes the place of the built-in {GROUPS[group]} {name}.")
-    return [Choice(catalog.plugin(group, name), parameters.get(name, {})) for name in names]
+        try:
+            parameters = _parameters(group, name, given[group].get(name), catalog)
+            choices.append(Choice(catalog.plugin(group, name), parameters))
+        except PluginError as error:
+            broken.append(str(error))
+    if not choices:
+        raise SweepError("\n".join(broken))
+    return choices
 
 
 def _parameters(group: str, name: str, given: Any, catalog: Catalog) -> dict[str, list[Any]]:
@@ -189,7 +241,7 @@ def _parameters(group: str, name: str, given: Any, catalog: Catalog) -> dict[str
     if not isinstance(given, dict | None):
         raise refusal(f"{group}.{name}", given, f"set by parameter: {group}.{name}.<parameter>=…")
     plugin = catalog.plugin(group, name)
-    defaults = plugin.learner().defaults if group == "algorithm" else plugin.channel().parameters
+    defaults = load(plugin).defaults if group == "algorithm" else load(plugin).parameters
     parameters = {}
     for parameter, value in (given or {}).items():
         key = f"{group}.{name}.{parameter}"
@@ -231,4 +283,4 @@ def _analysis(given: Mapping[str, Any]) -> Options:
         key: list(map(values.scalar, value)) if isinstance(value, list) else values.scalar(value)
         for key, value in given.items()
     }
-    return Options.parse(options | {"worst": values.flag("analysis.stats.worst", given["worst"])})
+    return Options.parse(options | {"worst": values.flag("analysis.worst", given["worst"])})

@@ -12,7 +12,7 @@ from algorithms.simulation.trials import Outcomes, simulate
 from analysis.store.parts import Encoded, encode
 from sweep import console
 from sweep.plan.recipe import Recipe
-from sweep.plugins.plugin import users_traceback
+from sweep.plugins.loading import users_traceback
 
 _CHUNK_SECONDS = 0.25
 """Compiled code does not see signals, so it returns this often."""

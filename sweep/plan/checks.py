@@ -1,15 +1,19 @@
-"""The contract tests, as a command and as the gate before a user's plug-in is swept."""
+"""The contract check, as the gate before a user's plug-in is swept."""
 
+import hashlib
+import os
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from pathlib import Path
 
 from algorithms.errors import BadParameter, Unsupported
 from algorithms.simulation import contract
+from algorithms.simulation.compiler import source_digest
 from sweep import console
-from sweep.errors import SweepError
+from sweep.errors import PluginError
 from sweep.plan.expansion import Planned
 from sweep.plan.recipe import Recipe
-from sweep.plugins.plugin import users_traceback
+from sweep.plugins.loading import load, users_traceback
 
 
 @contextmanager
@@ -17,40 +21,75 @@ def _explained(recipe: Recipe) -> Iterator[None]:
     try:
         yield
     except (BadParameter, Unsupported) as error:
-        raise SweepError(f"the contract tests cannot run {recipe} at small n: {error}") from None
+        raise PluginError(f"the contract check cannot run {recipe} at small n: {error}") from None
     except Exception as error:
-        raise SweepError(f"testing {recipe} failed:\n{users_traceback(error)}") from None
+        raise PluginError(f"checking {recipe} failed:\n{users_traceback(error)}") from None
 
 
-def findings(recipe: Recipe) -> list[contract.Finding]:
+def findings(recipe: Recipe) -> Iterator[contract.Finding]:
+    """Each test's finding, as soon as it is made."""
     with console.caught_warnings(recipe.author) as notes, _explained(recipe):
-        found = contract.check(recipe.setting)
+        # A second import shows state that a class or its module keeps from an earlier trial.
+        twin = load(recipe.learner, copy=1) if recipe.setting.is_class else None
+        yield from contract.check(recipe.setting, twin)
     for note in notes:
         console.note(note)
-    return found
 
 
-def require_contract(curves: Iterable[Planned]) -> None:
-    """Check a user's channel at each of its values, and each module of a user's learner once."""
-    noises: dict[tuple[str, str], Planned] = {}
-    learners: dict[tuple[str, bool], Recipe] = {}
+def failures(curves: Iterable[Planned]) -> dict[str, str]:
+    """Check the users' plug-ins among these curves. Returns the cause, by id, of those that fail.
+
+    A channel is checked at each of its values, and a learner once on each of its tasks.
+    """
+    causes: dict[tuple[str, ...], str | None] = {}
+    failed = {}
     for planned in sorted(curves, key=lambda planned: planned.recipe.d):
         recipe = planned.recipe
-        if recipe.channel.own:
-            noises.setdefault(
-                (recipe.channel.name, str(recipe.setting.channel_parameters)), planned
-            )
-        if recipe.learner.own:
-            learners.setdefault((recipe.learner.name, recipe.d == 1), recipe)
-    for planned in noises.values():
-        with _explained(planned.recipe):
-            finding = contract.check_channel(planned.recipe.setting, planned.budgets)
-        _require(planned.recipe, [finding])
-    for recipe in learners.values():
-        _require(recipe, findings(recipe))
+        noise = ("channel", recipe.channel.name, str(recipe.channel_parameters))
+        learner = ("learner", recipe.learner.name, recipe.task.name)
+        for key, own, test in (
+            (noise, recipe.channel.own, _check_channel),
+            (learner, recipe.learner.own or recipe.task.own, _check_learner),
+        ):
+            if own and key not in causes:
+                try:
+                    causes[key] = test(planned)
+                except PluginError as error:
+                    causes[key] = str(error)
+            if cause := causes.get(key):
+                failed[planned.curve.id] = cause
+                break
+    return failed
 
 
-def _require(recipe: Recipe, found: Iterable[contract.Finding]) -> None:
-    if failed := [finding for finding in found if not finding.passed]:
-        details = "".join(f"\n  {finding.name}: {finding.detail}" for finding in failed)
-        raise SweepError(f"{recipe} fails the contract tests, so nothing was run:{details}")
+def _check_channel(planned: Planned) -> str | None:
+    with _explained(planned.recipe):
+        finding = contract.check_channel(planned.recipe.setting, planned.budgets)
+    return _cause(planned.recipe, finding)
+
+
+def _check_learner(planned: Planned) -> str | None:
+    recipe = planned.recipe
+    identity = f"{planned.curve.id} {recipe.code} {source_digest(contract)}"
+    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "minimax-sweep")
+    passed = cache / "checks" / hashlib.sha256(identity.encode()).hexdigest()[:24]
+    if os.path.exists(passed):
+        return None
+    wait = "" if recipe.setting.is_class else "; compiling it takes a while"
+    console.note(f"checking {recipe.learner.name} on the task {recipe.task.name}{wait}.")
+    for finding in findings(recipe):
+        if cause := _cause(recipe, finding):
+            return cause
+        console.progress(f"  {finding.name}: ok")
+    with suppress(OSError):  # it is then checked again next time
+        passed.parent.mkdir(parents=True, exist_ok=True)
+        passed.touch()
+    return None
+
+
+def _cause(recipe: Recipe, finding: contract.Finding) -> str | None:
+    if finding.passed:
+        return None
+    return (
+        f"{recipe} fails the contract check, and was not run:\n  {finding.name}: {finding.detail}"
+    )

@@ -3,7 +3,7 @@
 import itertools
 import math
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -15,9 +15,9 @@ from algorithms.simulation.trials import has_regret
 from analysis.store.curve import Curve
 from sweep import console, limits
 from sweep.config.schema import Choice, Config
-from sweep.errors import SweepError, refusal
+from sweep.errors import PluginError, SweepError, refusal
 from sweep.plan.recipe import Recipe
-from sweep.plugins.plugin import users_traceback
+from sweep.plugins.loading import load, users_traceback
 
 
 class Planned(NamedTuple):
@@ -44,6 +44,8 @@ class Plan(NamedTuple):
     curves: list[Planned]
     skipped: Counter[Skip]
     """How many cells each reason accounts for."""
+    broken: list[str]
+    """Why some curves cannot be set up: a fault in a plug-in's code."""
 
     @property
     def cells(self) -> int:
@@ -53,31 +55,28 @@ class Plan(NamedTuple):
 def expand(config: Config) -> Plan:
     if (size := _size(config)) > limits.CELLS:
         raise SweepError(f"the grid has {size:,} cells: the limit is {limits.CELLS:,}")
-    plan = Plan([], Counter())
+    plan = Plan([], Counter(), list(config.broken))
     for recipe in _recipes(config):
         setting = recipe.setting
-        budgets = []
-        for n in reversed(config.budgets):  # the largest meets the memory limit first
-            try:
-                _check(recipe, setting, n)
-            except Unsupported as reason:
-                skip = Skip(recipe.learner.name, recipe.channel.name, recipe.d, str(reason))
-                plan.skipped[skip] += 1
-            else:
-                budgets.append(n)
+        try:
+            budgets = _runnable(recipe, setting, config.budgets, plan.skipped)
+        except PluginError as error:
+            plan.broken.append(str(error))
+            continue
         if not budgets:
-            _check_parameters(recipe, config.budgets[-1])
             continue
         plain = recipe.population is None
         plan.curves.append(
             Planned(
                 Curve.of(setting, recipe.population),
                 recipe,
-                tuple(reversed(budgets)),
+                budgets,
                 config.trials if plain else config.populations,
-                plain and "regret" in config.metrics and has_regret(setting),
+                plain and "regret" in config.metrics and has_regret(setting, budgets[0]),
             )
         )
+    if not plan.curves and plan.broken:
+        raise SweepError(plan.broken[0])
     if not plan.curves:
         reasons = list(dict.fromkeys(skip.reason for skip in plan.skipped))
         dimensions = ",".join(map(str, config.dimensions))
@@ -92,9 +91,25 @@ def expand(config: Config) -> Plan:
     return plan
 
 
+def _runnable(
+    recipe: Recipe, setting: Setting, budgets: Sequence[int], skipped: Counter[Skip]
+) -> tuple[int, ...]:
+    """The budgets at which a curve can run. The others are counted in `skipped`."""
+    found = []
+    for n in reversed(budgets):  # the largest meets the memory limit first
+        try:
+            _check(recipe, setting, n)
+            found.append(n)
+        except Unsupported as reason:
+            skipped[Skip(recipe.learner.name, recipe.channel.name, recipe.d, str(reason))] += 1
+    if not found:
+        _check_parameters(setting, recipe, budgets[-1])
+    return tuple(reversed(found))
+
+
 def _channel_axes(config: Config, channel: Choice) -> dict[str, list[Any]]:
     """An axis that the channel does not use collapses."""
-    used = {name: config.axes[name] for name in channel.plugin.channel().axes}
+    used = {name: config.axes[name] for name in load(channel.plugin).axes}
     return {**used, **channel.parameters}
 
 
@@ -104,12 +119,14 @@ def _size(config: Config) -> int:
 
     learners = sum(size(learner.parameters) for learner in config.learners)
     problems = sum(
-        size(_channel_axes(config, channel))
-        * len(channel.plugin.channel().targets or config.targets)
-        for channel in config.channels
+        size(task.parameters)
+        * len(dimensions)
+        * size(_channel_axes(config, channel))
+        * len(load(channel.plugin).targets or config.targets)
+        for task, dimensions, channels in config.tasks
+        for channel in channels
     )
-    others = (config.dimensions, config.estimators, config.budgets)
-    return learners * problems * math.prod(map(len, others))
+    return learners * problems * len(config.estimators) * len(config.budgets)
 
 
 def _combinations(axes: Mapping[str, list[Any]]) -> list[dict[str, Any]]:
@@ -118,17 +135,18 @@ def _combinations(axes: Mapping[str, list[Any]]) -> list[dict[str, Any]]:
 
 def _recipes(config: Config) -> Iterator[Recipe]:
     sizes = [None if name == "plain" else config.population_size for name in config.estimators]
-    for learner, channel in itertools.product(config.learners, config.channels):
-        for tuning, noise, d, target, size in itertools.product(
-            _combinations(learner.parameters),
-            _combinations(_channel_axes(config, channel)),
-            config.dimensions,
-            channel.plugin.channel().targets or config.targets,
-            sizes,
-        ):
-            yield Recipe(
-                learner.plugin, channel.plugin, tuning, noise, d, target, config.seed, size
-            )
+    for learner, (task, dimensions, channels) in itertools.product(config.learners, config.tasks):
+        for channel in channels:
+            for values in itertools.product(
+                _combinations(learner.parameters),
+                _combinations(_channel_axes(config, channel)),
+                _combinations(task.parameters),
+                dimensions,
+                load(channel.plugin).targets or config.targets,
+                [config.seed],
+                sizes,
+            ):
+                yield Recipe(learner.plugin, channel.plugin, task.plugin, *values)
 
 
 def _check(recipe: Recipe, setting: Setting, n: int) -> None:
@@ -145,7 +163,7 @@ def _check(recipe: Recipe, setting: Setting, n: int) -> None:
     except MemoryError:
         memory = math.inf
     except Exception as error:
-        raise SweepError(f"cannot set up {recipe}, n={n}:\n{users_traceback(error)}") from None
+        raise PluginError(f"cannot set up {recipe}, n={n}:\n{users_traceback(error)}") from None
     if memory > limits.MEMORY_BYTES:
         needs = f"{memory / 2**30:,.1f} GiB" if memory < math.inf else "more memory than there is"
         raise SweepError(
@@ -154,23 +172,28 @@ def _check(recipe: Recipe, setting: Setting, n: int) -> None:
         )
 
 
-def _check_parameters(recipe: Recipe, n: int) -> None:
-    """A wrong value is refused even in a curve that is skipped: try it where it can run."""
-    setting = recipe.setting
-    target = recipe.target if setting.channel.targets else None
+def _check_parameters(setting: Setting, recipe: Recipe, n: int) -> None:
+    """A wrong value is refused even in a curve that is skipped: try it on the default tasks."""
+    target = setting.target if setting.channel.targets else None
     for d in (1, 2):
+        usual = replace(
+            setting, d=d, target=target, chosen_task=None, task_parameters={}, stop=None
+        )
         with suppress(Unsupported):
-            plain = replace(recipe, d=d, target=target, population=None)
-            _check(plain, plain.setting, n)
+            _check(replace(recipe, population=None), usual, n)
 
 
 def _key(setting: Setting, n: int, name: str) -> str:
     """The config key of the parameter `name`, which was refused."""
     try:
-        setting.build_channel(n)
+        channel = setting.build_channel(n)
     except BadParameter:
         axis = name in setting.channel.axes
         return f"grid.{name}" if axis else f"channel.{setting.channel.name}.{name}"
+    try:
+        setting.build_task(n, channel)
+    except BadParameter:
+        return name if name == "target" else f"task.{setting.task.name}.{name}"
     if name in setting.learner.defaults:
         return f"algorithm.{setting.learner.name}.{name}"
-    return name if name == "target" else f"{setting.learner.name}: {name}"
+    return f"{setting.learner.name}: {name}"

@@ -2,13 +2,16 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from inspect import getmodule
 from typing import Any
 
 from algorithms.simulation import resampling, trials
 from algorithms.simulation.compiler import source_digest
+from algorithms.simulation.plugins import default_task
 from algorithms.simulation.setting import Setting, Target
 from algorithms.simulation.trials import Outcomes
 from sweep.errors import shown
+from sweep.plugins.loading import load
 from sweep.plugins.plugin import Plugin
 
 
@@ -16,8 +19,10 @@ from sweep.plugins.plugin import Plugin
 class Recipe:
     learner: Plugin
     channel: Plugin
+    task: Plugin
     learner_parameters: Mapping[str, Any]
     channel_parameters: Mapping[str, Any]
+    task_parameters: Mapping[str, Any]
     d: int
     target: Target
     seed: int
@@ -27,21 +32,29 @@ class Recipe:
     @property
     def setting(self) -> Setting:
         return Setting(
-            self.learner.learner(),
-            self.channel.channel(),
+            load(self.learner),
+            load(self.channel),
             self.learner_parameters,
             self.channel_parameters,
             self.d,
             self.target,
             self.seed,
+            load(self.task),
+            self.task_parameters,
         )
+
+    @property
+    def plugins(self) -> tuple[Plugin, ...]:
+        return self.learner, self.channel, self.task
 
     @property
     def code(self) -> str:
         """A digest of all the code that makes its rows, the trial loop included."""
         setting = self.setting
         estimator = trials if self.population is None else resampling
-        return source_digest(setting.learner.steps(self.d), setting.channel.module, estimator)
+        return source_digest(
+            getmodule(setting.steps), setting.channel.module, setting.task.module, estimator
+        )
 
     @property
     def unit(self) -> str:
@@ -58,9 +71,11 @@ class Recipe:
         return resampling.resample(self.setting, budgets, indices, self.population)
 
     def __str__(self) -> str:
+        task = _with_parameters(self.task.name, self.task_parameters)
         words = [
             _with_parameters(self.learner.name, self.learner_parameters),
             f"on {_with_parameters(self.channel.name, self.channel_parameters)}, d={self.d},",
+            *([] if task == default_task(self.d).name else [f"task {task},"]),
             *([] if self.target is None else [f"target={shown(self.target)},"]),
             *([] if self.population is None else ["resampling,"]),
             f"seed={self.seed}",

@@ -21,6 +21,7 @@ from sweep.errors import SweepError
 from sweep.plan.expansion import Planned
 from sweep.plan.recipe import Recipe
 from sweep.plugins.catalog import GROUPS, Catalog
+from sweep.plugins.loading import load
 from sweep.plugins.plugin import Plugin
 
 _RECHECKED = {"trial": 16, "population": 1}
@@ -58,7 +59,7 @@ def note_neighbours(curves: Sequence[Planned], parts: Iterable[Part]) -> None:
     held = {part.footer.curve for part in parts} - {planned.curve for planned in curves}
     if not held:
         return
-    for field in ("seed", "target", "algorithm_version", "channel_version"):
+    for field in ("seed", "target", "algorithm_version", "channel_version", "task_version"):
         stored = {_without(curve, field): curve for curve in held}
         for planned in curves:
             if other := stored.get(_without(planned.curve, field)):
@@ -116,7 +117,7 @@ def _difference(folder: Folder, recipe: Recipe, part: Part) -> str | None:
 
 def keep_sources(folder: Folder, curves: Iterable[Planned]) -> None:
     """Store users' plug-ins, so that a trial can be replayed after they are edited."""
-    plugins = {p for planned in curves for p in (planned.recipe.learner, planned.recipe.channel)}
+    plugins = {p for planned in curves for p in planned.recipe.plugins}
     for plugin in plugins:
         if plugin.own:
             text = json.dumps(asdict(plugin), indent=1)
@@ -131,8 +132,9 @@ def setting_of(out: Out, curve_id: str) -> Setting:
     if not parts:
         raise SweepError(f"{folder.files.shown} has no curve {curve_id}: rates.csv lists the ids")
     curve = parts[0].footer.curve
-    learner = _plugin(folder, "algorithm", curve.algorithm, curve.algorithm_version).learner()
-    channel = _plugin(folder, "channel", curve.channel, curve.channel_version).channel()
+    learner = load(_plugin(folder, "algorithm", curve.algorithm, curve.algorithm_version))
+    channel = load(_plugin(folder, "channel", curve.channel, curve.channel_version))
+    task = load(_plugin(folder, "task", curve.task_name, curve.task_version or "1"))
     target: Any = curve.target
     if not channel.targets:
         target = parse_target(json.loads(target) if target and target[0] == "[" else target)
@@ -146,6 +148,8 @@ def setting_of(out: Out, curve_id: str) -> Setting:
         curve.d,
         target,
         curve.seed,
+        task,
+        _parameters(curve.task_parameters or {}, task.parameters),
     )
     if Curve.of(setting, curve.population) != curve:
         raise SweepError(f"curve {curve_id} has parameters that this release does not know")
@@ -166,6 +170,6 @@ def _plugin(folder: Folder, group: str, name: str, version: str) -> Plugin:
         except (OSError, ValueError):
             raise SweepError(f"{folder.files.show(path)} should hold {described}") from None
     plugin = catalog.plugin(group, name) if name in catalog.files[group] else None
-    if plugin is None or plugin.fields.get("version", "1") != version:
+    if plugin is None or plugin.version != version:
         raise SweepError(f"this release does not have {described}, which made the curve")
     return plugin

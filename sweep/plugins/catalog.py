@@ -1,23 +1,33 @@
-"""The learners, channels and experiments that a sweep can name: ours, and a user's."""
+"""The experiments and plug-ins that a sweep can name: ours, and a user's."""
 
+import codecs
+import re
 from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
+from typing import Any
 
-from algorithms.simulation.plugins import ChannelFamily, Learner
 from sweep import yamlfile
 from sweep.errors import SweepError, shown, unknown
-from sweep.plugins.plugin import CODE_KEYS, Plugin
+from sweep.plugins.loading import load
+from sweep.plugins.plugin import CODE, KEYS, Plugin
 
 CONF = Path(__file__).resolve().parents[2] / "conf"
 GROUPS = {
     "experiment": "experiment",
     "algorithm": "learner",
     "channel": "channel",
+    "task": "task",
+    "metric": "metric",
     "cluster": "cluster",
 }
 """Each group's folder, and what messages call one of its files."""
 SUFFIXES = (".yaml", ".yml")
+_MARKS = {
+    "algorithm": re.compile(rb"^(class |from .* import .*)?\bLearner\b", re.MULTILINE),
+    "metric": re.compile(rb"^(def |from .* import .*)?\bmeasure\b", re.MULTILINE),
+}
+"""What a Python file defines if it is a plug-in with no YAML, and not another one's helper."""
 
 
 class Catalog:
@@ -58,19 +68,24 @@ class Catalog:
         files, name = self.files[group], shown(name)  # the command line reads 2024 as a number
         if name not in files:
             hint = "" if self.folder else ". For your own, add --config-dir DIR"
+            if self.folder and (path := self.folder / group / f"{name}.py").is_file():
+                needs = {"algorithm": "`class Learner`, or ", "metric": "`measure(trial)`, or "}
+                hint = f". {path} needs {needs.get(group, '')}a YAML file that names it"
             raise SweepError(f"{unknown(subject, GROUPS[group], name, sorted(files))}{hint}")
         return files[name]
 
     def plugin(self, group: str, name: str) -> Plugin:
         if (group, name) not in self._plugins:
             folder = self.folder if self.is_own(group, name) else None
-            self._plugins[group, name] = Plugin.read(group, self.files[group][name], folder)
+            self._plugins[group, name] = Plugin.read(
+                group, self.files[group][name], folder, self.files["task"]
+            )
         return self._plugins[group, name]
 
     def about(self, group: str, name: str) -> str:
         """One line on a file. It runs none of its code."""
         try:
-            if group in CODE_KEYS:
+            if group in KEYS:
                 return self.plugin(group, name).about
             return yamlfile.first_comment(self.files[group][name])
         except (SweepError, OSError) as error:
@@ -83,31 +98,46 @@ def _yaml_files(folder: Path) -> list[Path]:
 
 
 def _users_files(folder: Path) -> Iterator[tuple[str, Path]]:
-    """A file's group is its subfolder; one that lies in `folder` itself is known by its keys."""
-    for group in GROUPS:
-        for subfolder in (group, f"{group}s"):
-            yield from ((group, path) for path in _yaml_files(folder / subfolder))
+    """A file's group is its subfolder; one that lies in `folder` itself is known by its content."""
+    homes = {group: [folder / group, folder / f"{group}s"] for group in GROUPS}
+    found = [
+        (group, path) for group in GROUPS for home in homes[group] for path in _yaml_files(home)
+    ]
+    tasks = {path.stem for path in _yaml_files(CONF / "task")}
+    tasks |= {path.stem for group, path in found if group == "task"}
     for path in _yaml_files(folder):
         try:
             keys = yamlfile.read(path).keys()
         except SweepError:  # whichever it was meant to be, using it will show what is wrong
-            yield from ((group, path) for group in ("experiment", *CODE_KEYS))
+            found += [(group, path) for group in ("experiment", "algorithm", "channel")]
         else:
-            groups = (group for group, code in CODE_KEYS.items() if not keys.isdisjoint(code))
-            yield next(groups, "experiment"), path
+            group = "algorithm" if keys & tasks else "channel" if CODE in keys else "experiment"
+            found.append((group, path))
+    yield from found
+    described = {(group, path.stem) for group, path in found}
+    for group, mark in _MARKS.items():
+        for path in (
+            path for home in (*homes[group], folder) for path in sorted(home.glob("*.py"))
+        ):
+            if (group, path.stem) not in described and mark.search(_text(path)):
+                yield group, path
+
+
+def _text(path: Path) -> bytes:
+    hidden = path.name.startswith(".") or not path.is_file()
+    return b"" if hidden else path.read_bytes().removeprefix(codecs.BOM_UTF8)
 
 
 @cache
-def learners() -> dict[str, Learner]:
-    """The built-in learners, by name."""
+def built_in(group: str) -> dict[str, Any]:
+    """The built-in plug-ins of one kind, loaded, by name."""
     catalog = Catalog()
-    return {
-        name: catalog.plugin("algorithm", name).learner() for name in catalog.files["algorithm"]
-    }
+    return {name: load(catalog.plugin(group, name)) for name in catalog.files[group]}
 
 
-@cache
-def channels() -> dict[str, ChannelFamily]:
-    """The built-in channels, by name."""
-    catalog = Catalog()
-    return {name: catalog.plugin("channel", name).channel() for name in catalog.files["channel"]}
+def learners() -> dict[str, Any]:
+    return built_in("algorithm")
+
+
+def channels() -> dict[str, Any]:
+    return built_in("channel")

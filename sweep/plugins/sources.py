@@ -18,7 +18,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any, NamedTuple
 
-from sweep.errors import SweepError
+from sweep.errors import PluginError
 
 _NEVER_LOCAL = {"algorithms", "analysis", "sweep", "numba", "numpy", *sys.stdlib_module_names}
 
@@ -48,9 +48,9 @@ def collect(name: str, path: Path, folders: Sequence[Path], found: dict[str, Sou
         text = decode_source(path.read_bytes())
         tree = ast.parse(text, path)
     except OSError as error:
-        raise SweepError(f"cannot read {path}: {error.strerror}") from None
+        raise PluginError(f"cannot read {path}: {error.strerror}") from None
     except (SyntaxError, ValueError) as error:
-        raise SweepError(f"{path} is not valid Python: {error}") from None
+        raise PluginError(f"{path} is not valid Python: {error}") from None
     is_package = path.name == "__init__.py"
     found[name] = Source(str(path), text, is_package)
     package = name if is_package else name.rpartition(".")[0]
@@ -111,10 +111,10 @@ class _Importer(MetaPathFinder, Loader):
         return module if names else sys.modules[first]
 
 
-def load(sources: Mapping[str, Source], name: str) -> ModuleType:
-    """Import the module `name` of `sources`, inside a package that only they use."""
+def load(sources: Mapping[str, Source], name: str, copy: int = 0) -> ModuleType:
+    """Import the module `name` of `sources`, inside a package that only this copy of them uses."""
     digest = hashlib.sha256(repr(sorted(sources.items())).encode()).hexdigest()
-    package = f"minimax_plugin_{digest[:16]}"
+    package = f"minimax_plugin_{digest[:16]}_{copy}"
     if package not in sys.modules:
         sys.meta_path.insert(0, _Importer(package, sources))
     return import_module(f"{package}.{name}")

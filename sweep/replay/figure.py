@@ -1,6 +1,7 @@
 """The picture of one trial: the posterior as it narrows, above the queries and the error."""
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -22,15 +23,14 @@ _MOST_MARKS = 20_000
 
 
 def draw(trace: Trace, title: str) -> Figure:
-    d = len(trace.truth)
     rows = math.ceil(len(trace.posteriors) / _COLUMNS)
     figure = Figure(figsize=(11, 4 + 2.3 * rows), layout="constrained")
     figure.suptitle(title, parse_math=False, wrap=True)
     if rows:
         halves = figure.add_gridspec(2, height_ratios=[2.3 * rows, 3.6])
         top, bottom = figure.add_subfigure(halves[0]), figure.add_subfigure(halves[1])
-        top.suptitle(_caption(d), fontsize="medium")
-        panel = _density if d == 1 else _histogram if d == 2 else _errors
+        panel, caption = _PICTURES[trace.picture]
+        top.suptitle(caption, fontsize="medium")
         for index, count in enumerate(trace.posteriors, start=1):
             axes = top.add_subplot(rows, _COLUMNS, index)
             axes.set_title(f"after {count:,} label{'s' * (count > 1)}", fontsize="medium")
@@ -39,19 +39,12 @@ def draw(trace: Trace, title: str) -> Figure:
         left, right = bottom.subplots(1, 2)
     else:
         left, right = figure.subplots(1, 2)
-    (_positions if d == 1 else _coordinates)(left, trace)
+    on_a_line = trace.queries.shape[1] == trace.estimates.shape[1] == len(trace.truth) == 1
+    (_positions if on_a_line else _coordinates)(left, trace)
     _distances(right, trace)
     for axes in figure.axes:
         axes.spines[["top", "right"]].set_visible(False)
     return figure
-
-
-def _caption(d: int) -> str:
-    if d == 1:
-        return "The posterior density. Shaded: half its mass. Dashed: the truth. ▼: the next query."
-    if d == 2:
-        return "Draws from the posterior, by their angle from the truth (dashed)."
-    return "Draws from the posterior, by their angle from the truth."
 
 
 def _unit(size: float) -> tuple[float, str]:
@@ -105,6 +98,18 @@ def _errors(axes: Axes, trace: Trace, count: int) -> None:
     axes.set_xlabel("angle / π")
 
 
+_DRAWS = "Draws from the posterior, by their angle from the truth"
+_PICTURES: dict[str | None, tuple[Callable[[Axes, Trace, int], None], str]] = {
+    "density": (
+        _density,
+        "The posterior density. Shaded: half its mass. Dashed: the truth. ▼: the next query.",
+    ),
+    "signed angles": (_histogram, f"{_DRAWS} (dashed)."),
+    "angles": (_errors, f"{_DRAWS}."),
+}
+"""How to draw each kind of belief that a task can give, and its caption."""
+
+
 def _as_powers(axis: Axis, ticks: int) -> None:
     axis.set_major_locator(MaxNLocator(ticks, integer=True))
     axis.set_major_formatter(FuncFormatter(lambda power, _: f"$10^{{{power:g}}}$"))
@@ -136,11 +141,15 @@ def _positions(axes: Axes, trace: Trace) -> None:
 
 
 def _coordinates(axes: Axes, trace: Trace) -> None:
-    largest = np.sort(np.argsort(-abs(trace.truth))[: len(_COORDINATES)])
+    """The largest numbers of the last estimate, beside the truth's if it has the same form."""
+    alike = len(trace.truth) == trace.estimates.shape[1]
+    sizes = abs(trace.truth if alike else trace.estimates[-1])
+    largest = np.sort(np.argsort(-sizes)[: len(_COORDINATES)])
     for index, colour in zip(largest, _COORDINATES):
         _readings(axes, trace.estimates[:, index], colour, f"$w_{{{index + 1}}}$")
-        axes.axhline(trace.truth[index], color=colour, ls="--", lw=1)
-    axes.set(xlabel="labels", ylabel="the estimate (dashed: the truth)")
+        if alike:
+            axes.axhline(trace.truth[index], color=colour, ls="--", lw=1)
+    axes.set(xlabel="labels", ylabel="the estimate" + " (dashed: the truth)" * alike)
     _legend(axes)
 
 

@@ -24,13 +24,15 @@ def recorded(name):
 
 
 @pytest.mark.parametrize("released", recorded("rows"), ids=lambda one: one["arguments"][0][:24])
+@pytest.mark.filterwarnings("error::algorithms.simulation.compiler.InterpretedWarning")
 def test_curves_keep_their_ids_and_rows(released, monkeypatch):
     monkeypatch.setitem(vars(analysis), "analyze", lambda *_, **__: None)
     today = record.rows(released["arguments"])
     assert today.keys() == released["curves"].keys()
     for curve, metrics in released["curves"].items():
         for metric, values in metrics.items():
-            assert today[curve][metric] == pytest.approx(values, rel=1e-9, abs=0), (curve, metric)
+            found, wanted = (np.array(v, dtype=float) for v in (today[curve][metric], values))
+            np.testing.assert_allclose(found, wanted, rtol=1e-9, err_msg=f"{curve} {metric}")
 
 
 @pytest.mark.parametrize(("path", "released"), recorded("names").items(), ids=record.PATHS)

@@ -16,8 +16,8 @@ from algorithms.noise import risk
 from algorithms.simulation.law import Law
 from algorithms.simulation.plugins import ChannelFamily
 from algorithms.simulation.trials import simulate
+from tests.algorithms.histories import trace
 from tests.algorithms.settings import assert_mean, setting
-from tests.algorithms.traces import trace
 
 
 class Lopsided(NamedTuple):

@@ -7,16 +7,16 @@ import pytest
 from algorithms.errors import Unsupported
 from algorithms.simulation.facts import cell_facts
 from algorithms.simulation.trials import simulate
+from tests.algorithms.histories import trace
 from tests.algorithms.learners.naive_bisection import Bins, bz_in_integers
 from tests.algorithms.settings import assert_mean, setting
-from tests.algorithms.traces import trace
 
 NOISE = {"kappa": 2, "mu": 0.5}
 
 
 def follow(run, bins, law, surprises):
     """Check a run against the array version, and collect how far each query is from its mean."""
-    for x, label, estimate in zip(run.queries, run.labels, run.estimates):
+    for x, label, estimate in zip(run.queries, run.labels, run.answers):
         chances = law(bins)
         index = np.abs(bins.edges - x).argmin()
         assert bins.edges[index] == pytest.approx(x, abs=1e-12)
@@ -58,7 +58,7 @@ def test_three_grids_answers_the_middle_of_three_runs():
             assert bins.bz_law()[np.isclose(bins.edges, x, rtol=0, atol=1e-12)].sum() > 0
             bins.update(x, label)
             middle = np.median([bins.median() for bins in grids])
-            assert run.estimates[used] == pytest.approx(middle, abs=1e-10)
+            assert run.answers[used] == pytest.approx(middle, abs=1e-10)
 
 
 @pytest.mark.parametrize("target", [None, 0.0, 0.37, 1.0])

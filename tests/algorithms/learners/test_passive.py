@@ -59,7 +59,7 @@ def _alpha(kappa, mu, n):
 )
 def test_posterior_is_bayes_rule(channel, noise, tuning, flips):
     learner = setting("passive", channel, tuning=tuning, **noise)
-    cell, steps = learner.cell(20), learner.learner.threshold
+    cell, steps = learner.cell(20), learner.steps
     run = history(learner, 20, interpreted=True)
     state, rows = steps.start(cell.tuning, cell.memory, run.lo, run.hi), np.empty((48, 3))
     for x, label in zip(run.queries, run.labels):

@@ -6,9 +6,9 @@ import pytest
 from scipy import optimize, stats
 
 from algorithms.simulation.trials import simulate
+from tests.algorithms.histories import trace
 from tests.algorithms.learners.naive_bisection import Density
 from tests.algorithms.settings import assert_mean, setting
-from tests.algorithms.traces import trace
 
 # On BSC(0.1), by enumerating every label sequence: n, then pba's mean error, mean log2 error and
 # mean regret, then tempered_pba's mean error.
@@ -59,7 +59,7 @@ def test_takes_the_steps_of_an_mpmath_version(learner, power, target):
         answer = float(density.quantile(0.5) - queries[-1])
     assert abs(steps[-1]) < 2.0**-53  # past where a textbook version stops
     np.testing.assert_allclose(np.diff(run.queries), steps, rtol=1e-10)
-    assert run.estimates[-1] - run.queries[-1] == pytest.approx(answer, rel=1e-9, abs=0)
+    assert run.answers[-1] - run.queries[-1] == pytest.approx(answer, rel=1e-9, abs=0)
 
 
 def test_asks_at_the_capacity_achieving_quantile_on_bac():
@@ -77,7 +77,7 @@ def test_asks_at_the_capacity_achieving_quantile_on_bac():
     assert chosen.cell(1).channel.capacity == pytest.approx(-best.fun, rel=1e-10)
     run = trace(chosen, 20, trial=0)
     density = Density(run.lo, run.hi)
-    for x, label, estimate in zip(run.queries, run.labels, run.estimates):
+    for x, label, estimate in zip(run.queries, run.labels, run.answers):
         assert x == pytest.approx(float(density.quantile(best.x)), abs=1e-7)
         density.update(mpmath.mpf(x), label, p0, p1)
         assert estimate == pytest.approx(float(density.quantile(0.5)), abs=1e-12)

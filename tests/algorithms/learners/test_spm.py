@@ -7,9 +7,9 @@ import pytest
 from algorithms import circle
 from algorithms.errors import Unsupported
 from algorithms.simulation.trials import simulate
+from tests.algorithms.histories import trace
 from tests.algorithms.learners import naive_spm
 from tests.algorithms.settings import assert_mean, setting
-from tests.algorithms.traces import trace
 
 AXES = [tuple(sign * row) for row in np.eye(3) for sign in (1, -1)]
 ORTHANTS = list(itertools.product((1.0, -1.0), repeat=3))
@@ -29,8 +29,8 @@ def test_follows_algorithm_2_with_real_vectors(channel, noise, flips, d, stage, 
     chosen = setting("spm", channel, d=d, tuning={"stage": stage}, **noise)
     for trial in range(8):
         run = trace(chosen, 11 * (d - 1) + 1, trial)
-        axes, truth = run.frame[:d], run.frame[d]
-        queries, estimates = run.queries @ axes.T, run.estimates @ axes.T  # the user's coordinates
+        axes, truth = run.world.axes, run.world.truth
+        queries, estimates = run.queries @ axes.T, run.answers @ axes.T  # the user's coordinates
         naive_spm.follow(np.eye(d), queries, run.labels, estimates, *flips, power)
         assert run.errors[-1] == pytest.approx(math.acos(estimates[-1] @ truth) / math.pi, rel=1e-5)
         if channel == "bec":
@@ -79,8 +79,8 @@ def test_regret_agrees_with_brute_force(channel, noise, flips, eta, d, n):
     random, ratios = np.random.default_rng(0), []
     for trial in range(20):
         run = trace(setting("spm", channel, d=d, **noise), n, trial)
-        axes = run.frame[:d]
-        densities = naive_spm.follow(axes, run.queries, run.labels, run.estimates, *flips, 1)
+        axes = run.world.axes
+        densities = naive_spm.follow(axes, run.queries, run.labels, run.answers, *flips, 1)
         ours = simulate(setting("spm", channel, d=d, **noise), [n], range(trial, trial + 1), True)
         ratios.append(ours.regret[0, 0] / naive_spm.regret(axes, densities, eta, random))
     assert_mean(ratios, 1.0)

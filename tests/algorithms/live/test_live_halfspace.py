@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from algorithms import BadParameter, HalfspaceSearch
-from algorithms.simulation import loop, trials
+from tests.algorithms.histories import history
 from tests.algorithms.live.oracles import drive, halfspace_oracle
 from tests.algorithms.settings import setting
 
@@ -16,15 +16,13 @@ def angle(first, second):
 
 def test_it_asks_what_the_trial_loop_asks():
     chosen = setting("spm", "bec", d=4, p=0.2)
-    buffers = trials.run(
-        chosen, chosen.cell(32), range(1, 33), range(1), False, framed=False, interpreted=True
-    )
+    run = history(chosen, 32, interpreted=True)
     search = HalfspaceSearch(4, 32, p=0)
-    for (query, _), label in zip(buffers.trail, buffers.scores[loop.LABEL, :, 0]):
+    for query, label in zip(run.queries, run.labels):
         assert not search.done
         np.testing.assert_allclose(search.ask(), query, atol=1e-14)
         search.tell(search.ask(), None if label < 0 else label)
-    assert angle(search.estimate, buffers.trail[-1, 1]) < 1e-14
+    assert angle(search.estimate, run.answers[-1]) < 1e-14
     assert search.reason == "budget"
     with pytest.raises(ValueError, match="budget of 32 labels is spent"):
         search.tell(search.ask(), 1)

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 import algorithms
 from algorithms import BadParameter, ThresholdSearch
 from algorithms.live.threshold import Contradiction
-from algorithms.simulation import loop, trials
+from tests.algorithms.histories import history
 from tests.algorithms.live.oracles import coverage, drive, threshold_oracle
 from tests.algorithms.settings import setting
 
@@ -56,12 +56,9 @@ def test_too_low_a_level_loses_coverage_and_too_high_a_one_costs_labels():
 
 def test_it_asks_what_the_trial_loop_asks():
     chosen = setting("pba", "bac", p0=0.05, p1=0.2)
-    budgets = range(1, 26)
-    buffers = trials.run(
-        chosen, chosen.cell(25), budgets, range(1), False, framed=False, interpreted=True
-    )
+    run = history(chosen, 25, interpreted=True)
     search = ThresholdSearch(p0=0.05, p1=0.2)
-    for (query, estimate), label in zip(buffers.trail[:, :, 0], buffers.scores[loop.LABEL, :, 0]):
+    for query, estimate, label in zip(run.queries, run.answers, run.labels):
         assert search.ask() == pytest.approx(query, abs=1e-11)
         search.tell(search.ask(), label)
         assert search.estimate == pytest.approx(estimate, abs=1e-11)

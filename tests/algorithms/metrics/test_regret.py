@@ -4,9 +4,9 @@ import mpmath
 import numpy as np
 import pytest
 
+from tests.algorithms.histories import trace
 from tests.algorithms.learners.naive_bisection import Density
 from tests.algorithms.settings import setting
-from tests.algorithms.traces import trace
 
 
 @pytest.mark.parametrize(

@@ -20,11 +20,16 @@ must_compile = pytest.mark.filterwarnings(
     "error::algorithms.simulation.compiler.InterpretedWarning"
 )
 
+
+def check(chosen):
+    return list(contract.check(chosen))
+
+
 LEARNERS = [
     (name, d)
     for name, learner in catalog.learners().items()
-    for d, module in ((1, learner.threshold), (3, learner.halfspace))
-    if module
+    for d, task in ((1, "threshold"), (3, "halfspace"))
+    if task in learner.code
 ]
 EDGES = [
     ("noiseless", {}),
@@ -44,7 +49,7 @@ EDGES = [
 @pytest.mark.parametrize(("name", "d"), LEARNERS)
 def test_every_learner_keeps_the_contract(name, d):
     for channel, noise in (("bsc", {"p": 0.1}), ("tsybakov", {"kappa": 2, "mu": 0.5})):
-        findings = contract.check(setting(name, channel, d=d, **noise))
+        findings = check(setting(name, channel, d=d, **noise))
         assert [finding for finding in findings if not finding.passed] == []
         assert findings[-1].name == "frame"
 
@@ -97,7 +102,7 @@ def halving(**replaced):
         estimate=lambda state, tuning, memory: sum(state) / 2,
     )
     vars(module).update(replaced)
-    learner = Learner("halving", threshold=module, anytime=True)
+    learner = Learner("halving", {"threshold": module}, anytime=True)
     return replace(setting("pba", "noiseless"), learner=learner)
 
 
@@ -117,7 +122,7 @@ class TestALearnerInOrdinaryPython:
             ours = simulate(halving(), [5, 80], range(20)).error
         compiled = simulate(setting("pba", "noiseless"), [5, 80], range(20)).error
         np.testing.assert_allclose(ours, compiled, rtol=1e-12)
-        assert all(finding.passed for finding in contract.check(halving()))
+        assert all(finding.passed for finding in check(halving()))
 
     def test_is_asked_and_told_exactly_n_times(self):
         calls = []
@@ -135,7 +140,6 @@ class TestALearnerInOrdinaryPython:
     @pytest.mark.parametrize(
         ("steps", "finding"),
         [
-            ({"tell": None}, "interface"),
             ({"ask": lambda *_: 2.0}, "running"),
             ({"ask": lambda state, *_: random.uniform(*state)}, "determinism"),
             ({"estimate": remembering}, "determinism"),
@@ -152,14 +156,17 @@ class TestALearnerInOrdinaryPython:
         ],
     )
     def test_is_caught_breaking_the_contract(self, steps, finding):
-        last = contract.check(halving(**steps))[-1]
+        last = check(halving(**steps))[-1]
         assert (last.name, last.passed) == (finding, False)
 
     @pytest.mark.parametrize(
         ("steps", "cause"),
         [
-            ({"ask": lambda *_: math.nan}, "ask returned a point outside the interval .at nan"),
-            ({"estimate": lambda state, *_: state[1] + 1}, "estimate returned a point outside"),
+            ({"ask": lambda *_: math.nan}, "ask gave nan, which is not a point of the interval"),
+            (
+                {"estimate": lambda state, *_: state[1] + 1},
+                "estimate gave 1.*test_contract.py, line",
+            ),
             ({"tell": lambda *_: {}["gone"]}, "KeyError: 'gone' .*test_contract.py, line"),
         ],
     )
@@ -177,7 +184,7 @@ def test_a_channel_that_misstates_kappa_is_caught(kappa):
     module = ModuleType("misstated")
     module.build = lambda n: replace(Channel.power_law(2, 0.5), kappa=kappa)
     chosen = replace(setting("pba", "noiseless"), channel=ChannelFamily("misstated", module))
-    assert [(found.name, found.passed) for found in contract.check(chosen)] == [("channel", False)]
+    assert [(found.name, found.passed) for found in check(chosen)] == [("channel", False)]
 
 
 @pytest.mark.filterwarnings("ignore::algorithms.simulation.compiler.InterpretedWarning")
@@ -191,6 +198,8 @@ def test_a_halfspace_learner_may_start_at_the_first_axis_but_not_the_first_coord
         tell=lambda state, *_: state,
         estimate=lambda state, tuning, memory, w: np.copyto(w, state),
     )
-    chosen = replace(setting("spm", "noiseless", d=3), learner=Learner("still", halfspace=module))
-    last = contract.check(chosen)[-1]
+    chosen = replace(
+        setting("spm", "noiseless", d=3), learner=Learner("still", {"halfspace": module})
+    )
+    last = check(chosen)[-1]
     assert (last.name, last.passed) == ("frame", innocent)

@@ -126,7 +126,7 @@ def test_a_learner_that_knows_the_shape_is_not_suspect(tmp_path):
 )
 @pytest.mark.parametrize("shrink", [0, 0.5])
 def test_a_learner_that_peeks_is_suspect(tmp_path, honest, shrink):
-    cheat = Learner("peeker", peeker, parameters={"shrink": shrink}, anytime=True)
+    cheat = Learner("peeker", {"threshold": peeker}, parameters={"shrink": shrink}, anytime=True)
     run(tmp_path, replace(honest, learner=cheat), [5, 10, 15, 20, 30, 40], 300)
     assert set(analysis.fit_rates(tmp_path)["verdict"]) == {FASTER}
 

@@ -14,6 +14,7 @@ from algorithms.simulation.trials import simulate
 from sweep.commands import cli
 from sweep.plan import stored
 from sweep.plugins.catalog import Catalog
+from sweep.plugins.loading import load
 from tests.sweep.harness import ROOT, inline, parts, rows, write
 
 COMPILED = """
@@ -103,7 +104,7 @@ def test_an_edit_of_an_imported_file_gives_new_code_and_a_new_curve(capsys):
 
 def test_the_version_follows_the_code_and_not_where_or_how_it_is_saved():
     def version(folder):
-        return Catalog(Path(folder)).plugin("algorithm", "halving").learner().version
+        return Catalog(Path(folder)).plugin("algorithm", "halving").version
 
     plain_learner()
     shutil.copytree("mine/algorithm", "flat [copy]")
@@ -135,7 +136,7 @@ def test_local_imports_of_every_form_come_from_the_collected_text():
     )
     plugin = Catalog(Path("mine")).plugin("channel", "mix")
     shutil.rmtree("mine")
-    assert plugin.channel().module.build(1) == 7
+    assert load(plugin).module.build(1) == 7
     assert not {"kit", "late", "bare"} & sys.modules.keys()
 
 
@@ -145,7 +146,7 @@ def test_a_module_on_the_python_path_is_versioned_and_shipped_too(monkeypatch, t
     versions = set()
     for value in (1, 2):
         write(tmp_path / "lab/lab_noise.py", f"build = lambda n: {value}\n")
-        channel = Catalog(Path("mine")).plugin("channel", "far").channel()
+        channel = load(Catalog(Path("mine")).plugin("channel", "far"))
         assert channel.module.build(1) == value
         versions.add(channel.version)
     assert len(versions) == 2
@@ -162,8 +163,8 @@ def test_ordinary_python_runs_and_the_user_is_told_once(capsys):
     ("fault", "cause"),
     [
         ("exception", "KeyError: 'my mistake'"),
-        ("outside", "ask returned a point outside the interval"),
-        ("undefined", "estimate returned a point outside the interval (at nan"),
+        ("outside", "ask gave 5.0, which is not a point of the interval"),
+        ("undefined", "estimate gave nan"),
     ],
 )
 def test_a_fault_names_its_cell_and_trial_and_the_other_cells_finish(fault, cause, capsys):
@@ -187,7 +188,7 @@ def test_a_fault_names_its_cell_and_trial_and_the_other_cells_finish(fault, caus
 def test_a_learner_that_peeks_fails_its_check_and_is_not_swept(capsys):
     plain_learner()
     peeking = "algorithm.halving.fault=peek"
-    with pytest.raises(sweep.SweepError, match=r"fails the contract tests.*\n  frame: "):
+    with pytest.raises(sweep.SweepError, match=r"fails the contract check.*\n  frame: "):
         inline(*MINE, peeking, "out=a")
     assert not Path("a").exists()
     assert cli.main(["check", "halving", *MINE, peeking]) == 1
@@ -248,6 +249,6 @@ def test_a_users_channel_is_refused_at_a_value_where_its_noise_points_the_wrong_
     write(Path("mine/double.yaml"), "code: double.py\naxes: p\n")
     code = "from algorithms import Channel\nbuild = lambda n, p: Channel.flipping(p, 2 * p)\n"
     write(Path("mine/double.py"), code)
-    with pytest.raises(sweep.SweepError, match=r"p=0.3.*contract tests.*\n  channel: P.label 1"):
+    with pytest.raises(sweep.SweepError, match=r"p=0.3.*contract check.*\n  channel: P.label 1"):
         inline("--config-dir", "mine", "grid.channel=double", "grid.p=[0.1,0.3]", "out=a")
-    assert not Path("a").exists()
+    assert set(rows("a")["p"].to_pylist()) == {0.1}

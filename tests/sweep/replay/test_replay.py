@@ -12,6 +12,7 @@ from algorithms.posteriors import segments
 from algorithms.simulation import trials
 from algorithms.simulation.law import Law
 from algorithms.simulation.replay import trace
+from algorithms.tasks.threshold import WIDTH
 from analysis.store import parts
 from analysis.store.folder import Folder
 from sweep.commands import cli
@@ -61,7 +62,7 @@ def test_the_table_is_what_a_live_search_would_do_with_those_labels(folder):
     assert result.table["label"].null_count() > 0
     for row in result.table.iter_rows(named=True):
         assert row["query"] == pytest.approx(search.ask(), abs=1e-15)
-        assert row["margin"] == pytest.approx(row["query"] - 0.7, abs=1e-15)
+        assert row["margin"] == pytest.approx((row["query"] - 0.7) * WIDTH, abs=1e-15)
         assert row["label"] in (None, row["query"] > 0.7)
         search.tell(search.ask(), row["label"])
         assert row["estimate"] == pytest.approx(search.estimate, abs=1e-15)

@@ -1,0 +1,53 @@
+"""Say what went wrong in a trial, and in which of the user's lines."""
+
+import inspect
+import sysconfig
+import traceback
+from typing import Any
+
+from algorithms.errors import BadAnswer
+from algorithms.simulation import loop
+from algorithms.simulation.loop import LoopBuffers
+from algorithms.simulation.setting import Cell, Setting
+
+_LIBRARIES = tuple(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib"))
+
+
+def exception(setting: Setting, error: Exception) -> str:
+    """The exception and, if it was raised in Python, the last line of the user's that it passed."""
+    if isinstance(error, BadAnswer):
+        return f"{error}{_home(setting, error.method)}"
+    text = f"{type(error).__name__}: {error}"
+    for frame, line in reversed(list(traceback.walk_tb(error.__traceback__))):
+        file, module = frame.f_code.co_filename, frame.f_globals.get("__name__", "")
+        if not (module.startswith("algorithms.") or file.startswith(_LIBRARIES)):
+            return f"{text} ({file}, line {line})"
+    return text
+
+
+def status(setting: Setting, cell: Cell, code: int, out: LoopBuffers) -> str:
+    """Why the loop returned early."""
+    if code == loop.BAD_PROBABILITY:
+        name = "probability_at" if cell.channel.sees_x else "probability"
+        place = place_of(getattr(type(cell.channel.noise), name))
+        return f"the channel's probability is NaN or outside [0, 1]{place}"
+    if code == loop.BAD_INTERVAL:
+        return f"interval gave NaN, or a low end above its high end{_home(setting, 'interval')}"
+    method, point, allowed = {
+        loop.BAD_QUERY: ("ask", out.queries[0], cell.task.allowed_query),
+        loop.BAD_ESTIMATE: ("estimate", out.answers[0], cell.task.allowed_answer),
+    }[code]
+    value = point.item() if len(point) == 1 else point.tolist()
+    return f"{BadAnswer(method, value, allowed)}{_home(setting, method)}"
+
+
+def _home(setting: Setting, method: str) -> str:
+    return place_of(
+        getattr(setting.steps.kind if setting.is_class else setting.steps, method, None)
+    )
+
+
+def place_of(function: Any) -> str:
+    """Where a function is defined, to follow a message."""
+    code = getattr(inspect.unwrap(function), "__code__", None)
+    return f" ({code.co_filename}, line {code.co_firstlineno})" if code else ""

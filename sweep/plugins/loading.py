@@ -1,0 +1,191 @@
+"""Import a plug-in's code, and check that it has what its kind needs."""
+
+import inspect
+import traceback
+from collections.abc import Callable, Iterable, Mapping
+from functools import cache
+from importlib import import_module
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from algorithms.errors import is_number
+from algorithms.problem import KNOWLEDGE
+from algorithms.simulation import classes
+from algorithms.simulation.classes import ClassSteps
+from algorithms.simulation.compiler import source_digest
+from algorithms.simulation.plugins import (
+    ASSUMPTIONS,
+    REQUIRED,
+    ChannelFamily,
+    Learner,
+    Metric,
+    TaskFamily,
+)
+from sweep import values
+from sweep.errors import PluginError, SweepError, refusal
+from sweep.plugins import sources
+from sweep.plugins.plugin import CODE, Plugin
+
+AXES = ("p", "kappa", "mu")
+_CLASS_KEYS = ("knows", "active", "anytime", "floor")
+"""The YAML keys that a class may give as attributes."""
+
+
+@cache
+def load(plugin: Plugin, copy: int = 0) -> Any:
+    """The plug-in's `Learner`, `ChannelFamily`, `TaskFamily` or `Metric`.
+
+    Each `copy` imports a user's files anew, and so shares no state with the others.
+    """
+    try:
+        modules = {key: _module(plugin, name, copy) for key, name in plugin.code.items()}
+        return _BUILDERS[plugin.group](plugin, modules)
+    except SweepError as error:
+        raise PluginError(f"{plugin.path}: {error}") from None
+
+
+def _module(plugin: Plugin, name: str, copy: int) -> ModuleType:
+    try:
+        if name not in plugin.sources:
+            return import_module(name)
+        return sources.load(plugin.sources, name, copy)
+    except (Exception, SystemExit) as error:
+        raise SweepError(f"importing {name} failed:\n{users_traceback(error)}") from None
+
+
+def _steps(module: ModuleType, names: Iterable[str]) -> ModuleType:
+    for name in names:
+        if not callable(getattr(module, name, None)):
+            raise SweepError(f"{module.__file__} must define `{name}`")
+    source_digest(module)  # now, while the line cache holds this edit of the file
+    return module
+
+
+def _parameters(given: Any) -> dict[str, Any]:
+    if not isinstance(given, dict):
+        raise refusal("parameters", given, "`name: default` lines")
+    return {
+        name: values.parameter(f"parameters.{name}", value, values.scalar(value))
+        for name, value in given.items()
+    }
+
+
+def _words(key: str, fields: Mapping[str, Any]) -> tuple[str, ...]:
+    return tuple(map(str, values.listed(key, fields[key]))) if fields.get(key) else ()
+
+
+def _channel(plugin: Plugin, modules: dict[str, ModuleType]) -> ChannelFamily:
+    parameters = _parameters(plugin.fields.get("parameters", {}))
+    axes, targets = _words("axes", plugin.fields), _words("targets", plugin.fields)
+    if not set(axes) <= set(AXES) - set(parameters):
+        raise refusal("axes", axes, f"among {', '.join(AXES)}, and not also in parameters")
+    module = _steps(modules[CODE], ["build"])
+    return ChannelFamily(plugin.name, module, axes, parameters, plugin.version, targets)
+
+
+def _task(plugin: Plugin, modules: dict[str, ModuleType]) -> TaskFamily:
+    fields = plugin.fields
+    return TaskFamily(
+        plugin.name,
+        _steps(modules[CODE], ["build", "draw", "reveal", "margin", "score"]),
+        _parameters(fields.get("parameters", {})),
+        plugin.version,
+        fields.get("learners"),
+        fields.get("channel", TaskFamily.channel),
+    )
+
+
+def _metric(plugin: Plugin, modules: dict[str, ModuleType]) -> Metric:
+    if not callable(getattr(modules[CODE], "measure", None)):
+        raise SweepError("it must define `measure(trial)`")
+    return Metric(plugin.name, modules[CODE].measure, plugin.version)
+
+
+def _learner(plugin: Plugin, modules: dict[str, ModuleType]) -> Learner:
+    fields: dict[str, Any] = {}
+    parameters: dict[str, Any] = {}
+    code: dict[str, Any] = {}
+    for key, module in modules.items():
+        if hasattr(module, "allocate") or not (key == CODE or hasattr(module, "Learner")):
+            code[key] = _steps(module, REQUIRED)
+            continue
+        steps = _class_steps(module)
+        code |= dict.fromkeys(_tasks_of(steps.kind) if key == CODE else [key], steps)
+        fields |= {k: getattr(steps.kind, k) for k in _CLASS_KEYS if hasattr(steps.kind, k)}
+        # A default that a config cannot spell shows as null, which leaves it to the class.
+        parameters |= {
+            name: value if is_number(value) or isinstance(value, str | bool) else None
+            for name, value in steps.keywords.items()
+        }
+    if CODE in code:
+        raise SweepError("compiled steps need a YAML file beside them, as docs/extending.md shows")
+    fields |= plugin.fields
+    parameters |= _parameters(fields.get("parameters", {}))
+    knows = fields.get("knows", Learner.knows)
+    if knows not in KNOWLEDGE:
+        raise refusal("knows", knows, f"one of {', '.join(KNOWLEDGE)}")
+    if taken := sorted(set(ASSUMPTIONS) & set(parameters)):
+        raise SweepError(f"parameters.{taken[0]} is reserved: it changes what a learner is told")
+    floor = fields.get("floor", Learner.floor)
+    return Learner(
+        plugin.name,
+        code,
+        parameters,
+        plugin.version,
+        knows,
+        active=values.flag("active", fields.get("active", Learner.active)),
+        anytime=values.flag("anytime", fields.get("anytime", Learner.anytime)),
+        floor=values.real("floor", floor, "from 0 to 1", lambda floor: 0 <= floor <= 1),
+        guarantee=fields.get("guarantee"),
+    )
+
+
+def _class_steps(module: ModuleType) -> ClassSteps:
+    kind = getattr(module, "Learner", None)
+    if not inspect.isclass(kind):
+        raise SweepError("it must define `class Learner`")
+    for name in classes.METHODS:
+        if not callable(getattr(kind, name, None)):
+            raise SweepError(f"{_named(kind)} must define the method `{name}`")
+    try:
+        inspect.signature(kind).bind_partial("problem", "rng")
+    except TypeError:
+        raise SweepError(f"{_named(kind)} needs `__init__(self, problem, rng)`") from None
+    return ClassSteps(kind)
+
+
+def _tasks_of(kind: type) -> tuple[str, ...]:
+    tasks = getattr(kind, "tasks", None)
+    if not tasks:
+        raise SweepError(f'{_named(kind)} must name its tasks, as in `tasks = ["threshold"]`')
+    return (tasks,) if isinstance(tasks, str) else tuple(tasks)
+
+
+def _named(kind: type) -> str:
+    try:
+        return f"class {kind.__name__} (line {inspect.getsourcelines(kind)[1]})"
+    except (OSError, TypeError):  # it was made by a call, and has no line
+        return f"class {kind.__name__}"
+
+
+_BUILDERS: dict[str, Callable[[Plugin, dict[str, ModuleType]], Any]] = {
+    "algorithm": _learner,
+    "channel": _channel,
+    "task": _task,
+    "metric": _metric,
+}
+
+
+def users_traceback(error: BaseException) -> str:
+    """The traceback of `error`, without the frames of the product and of the import system."""
+    root = Path(__file__).parents[2]
+    ours = (root / "sweep", root / "algorithms/simulation")
+    report = traceback.TracebackException.from_exception(error)
+    report.stack[:] = [
+        frame
+        for frame in report.stack
+        if not any(map(Path(frame.filename).is_relative_to, ours))
+        and "importlib" not in frame.filename
+    ]
+    return "".join(report.format(chain=False)).rstrip()
