@@ -1,6 +1,7 @@
 """The capacity command's CSV files: a class of hypotheses, a policy, and what is written back."""
 
 import csv
+import re
 import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from fractions import Fraction
@@ -39,13 +40,19 @@ def _records(path: Path, columns: Sequence[str]) -> Iterator[tuple[str, list[str
     try:
         text = unicodedata.normalize("NFC", path.read_text(encoding="utf-8-sig"))
         lines = text.splitlines(keepends=True)
-        start, delimiter, header = _header(path, lines, columns)
+        # A spreadsheet may have a title above its header.
+        named = (set(columns) <= set(re.split(r'\s*[,;\t"]\s*', s.strip().lower())) for s in lines)
+        start = next((number for number, found in enumerate(named) if found), len(lines))
+        delimiter = max(",;\t", key="".join(lines[start : start + 1]).count)
         reader = csv.reader(lines[start:], delimiter=delimiter, skipinitialspace=True)
+        header = [cell.strip().lower() for cell in next(reader, [])]
         rows = [(start + reader.line_num, [cell.strip() for cell in row]) for row in reader]
     except OSError as error:
         raise SweepError(f"cannot read {path}: {error.strerror}") from None
     except (UnicodeError, csv.Error):
         raise SweepError(f"{path} is not CSV in UTF-8: save it as 'CSV UTF-8'") from None
+    if any(header.count(column) != 1 for column in columns):
+        raise SweepError(f"{path} needs a header with each of {', '.join(columns)} once")
     for number, cells in rows:
         if not any(cells) or [cell.lower() for cell in cells] == header:
             continue
@@ -53,16 +60,6 @@ def _records(path: Path, columns: Sequence[str]) -> Iterator[tuple[str, list[str
         if any(cells[len(header) :]) or len(cells) <= max(map(header.index, columns)):
             raise SweepError(f"{where}: {len(cells)} fields, but the header has {len(header)}")
         yield where, [cells[header.index(column)] for column in columns]
-
-
-def _header(path: Path, lines: list[str], columns: Sequence[str]) -> tuple[int, str, list[str]]:
-    for number, text in enumerate(lines[:100], start=1):
-        for delimiter in ",;\t":
-            cells = next(csv.reader([text], delimiter=delimiter, skipinitialspace=True), [])
-            header = [cell.strip().lower() for cell in cells]
-            if all(header.count(column) == 1 for column in columns):
-                return number, delimiter, header
-    raise SweepError(f"{path} needs a header with each of the columns {', '.join(columns)} once")
 
 
 def _probability(text: str, where: str) -> float:

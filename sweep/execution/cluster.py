@@ -10,8 +10,9 @@ import socket
 import sys
 import tempfile
 from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from functools import cache
+from http.client import HTTPConnection, HTTPException
 from pathlib import Path
 from typing import Any
 from unittest.mock import patch
@@ -34,7 +35,6 @@ LOOPBACK = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
 """On any system, this gives a node the loopback address, in place of probing for a public one."""
 
 _STORE_BYTES_PER_CPU = 64 * 2**20
-_HTTP2_GREETING = b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n\0\0\0\4\0\0\0\0\0"
 
 
 def in_job() -> bool:
@@ -183,12 +183,11 @@ def _address(cluster: Cluster) -> str:
     if not (address and host and port and parts.scheme == "ray"):
         raise refusal("cluster.address", address, allowed)
     try:
-        with socket.create_connection((host, port), cluster.timeout) as connection:
-            connection.sendall(_HTTP2_GREETING)
-            with suppress(ConnectionResetError):  # a server that wants TLS
-                answer = connection.recv(9)
-                if answer[:1].isalpha() or answer[:1] == b"<":
-                    raise refusal("cluster.address", address, f"{allowed}; this is another server")
+        with closing(HTTPConnection(host, port, cluster.timeout)) as connection:
+            connection.request("HEAD", "/")
+            connection.getresponse()
+    except (HTTPException, ConnectionResetError):  # Ray's gRPC hangs up on plain HTTP
+        return address
     except OSError as error:
         raise SweepError(f"cluster.address={address}: no Ray cluster answers ({error})") from None
-    return address
+    raise refusal("cluster.address", address, f"{allowed}; this is another server")
