@@ -1,31 +1,53 @@
 """Whole files under one root, on any pyarrow file system."""
 
+import errno
 import os
+import re
 import secrets
+import sys
+import time
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
+from typing import TypeVar
 from urllib.parse import quote, urlsplit
 
 import pyarrow as pa
 from pyarrow import fs
 
 from analysis.errors import AnalysisError
+from analysis.store.keys import with_keys_escaped, without_keys
 
 Out = str | os.PathLike[str]
 """A folder, or a URI such as s3://bucket/prefix."""
+T = TypeVar("T")
 
 TEMPORARY = ".tmp"
 _OBJECT_STORES = ("s3", "gcs", "abfs")
+_NO_FSYNC = (errno.EINVAL, errno.ENOTSUP, errno.ENOSYS, errno.EBADF, errno.EACCES, errno.EPERM)
+"""How file systems such as CIFS and some FUSE mounts say that they cannot sync a folder."""
+# pyarrow raises a plain OSError for every S3 fault, so only its text tells them apart.
+_BUSY = re.compile(
+    r"AWS Error (SERVICE_UNAVAILABLE|SLOW_DOWN|THROTTLING|INTERNAL_FAILURE|REQUEST_TIMEOUT)"
+    r"|HTTP status (429|5\d\d)"
+)
+_UNREACHABLE = "AWS Error NETWORK_CONNECTION"
+_LONGEST_PAUSE = 4.0
 
 
 class Files:
+    patience = 300.0
+    """Seconds for which a request is repeated while an object store is busy or out of reach."""
+
     def __init__(self, out: Out) -> None:
         out = os.fspath(out)
+        self._reached = self._waiting = False
         if "://" not in out:
             self.filesystem = fs.LocalFileSystem()
             self.root = Path(out).expanduser().absolute().as_posix()
             self.shown = str(Path(out))
             return
+        out = with_keys_escaped(out)
         address = urlsplit(out)
         # Keys and options can be part of a URI, and have no place in messages or reports.
         self.shown = f"{address.scheme}://{address.netloc.rpartition('@')[2]}{address.path}"
@@ -33,7 +55,7 @@ class Files:
         try:
             self.filesystem, root = fs.FileSystem.from_uri(uri)
         except (pa.ArrowException, OSError) as error:
-            reason = str(error).replace(uri, self.shown)
+            reason = without_keys(str(error).replace(uri, self.shown))
             raise AnalysisError(f"cannot open {self.shown}: {reason}") from None
         self.root, self.shown = root.rstrip("/"), self.shown.rstrip("/")
 
@@ -50,26 +72,31 @@ class Files:
         return f"{self.shown}/{name}"
 
     def kind(self, name: str = "") -> fs.FileType:
-        return self.filesystem.get_file_info(self.path(name)).type
+        return self._request(lambda: self.filesystem.get_file_info(self.path(name))).type
 
     def entries(self, name: str = "", *, recursive: bool = False) -> dict[str, fs.FileInfo]:
         """What lies under `name`, by path within the root."""
         selector = fs.FileSelector(self.path(name), allow_not_found=True, recursive=recursive)
-        found = {i.path[len(self.root) + 1 :]: i for i in self.filesystem.get_file_info(selector)}
-        return dict(sorted(found.items()))
+        found = self._request(lambda: self.filesystem.get_file_info(selector))
+        return dict(sorted((info.path[len(self.root) + 1 :], info) for info in found))
 
-    def open(self, name: str) -> pa.NativeFile:
-        return self.filesystem.open_input_file(self.path(name))
+    def fetch(self, name: str, reader: Callable[[pa.NativeFile], T]) -> T:
+        """What `reader` takes from the open file. It runs again if the store was busy."""
+
+        def attempt() -> T:
+            with self.filesystem.open_input_file(self.path(name)) as file:
+                return reader(file)
+
+        return self._request(attempt)
 
     def read(self, name: str) -> bytes:
-        with self.open(name) as file:
-            return file.read()
+        return self.fetch(name, pa.NativeFile.read)
 
     def write(self, name: str, data: bytes) -> None:
         """Readers see the old file or all of the new one, whenever this process dies."""
         path = self.path(name)
         if self.filesystem.type_name in _OBJECT_STORES:  # an object appears when it is complete
-            self._put(path, data)
+            self._request(lambda: self._put(path, data))
             return
         parent, _, leaf = path.rpartition("/")
         temporary = f"{parent}/.{leaf}.{secrets.token_hex(4)}{TEMPORARY}"
@@ -84,18 +111,47 @@ class Files:
             raise
         self._sync(parent)
 
-    def delete(self, name: str) -> None:
+    def rename(self, name: str, new_name: str) -> None:
         with suppress(FileNotFoundError):  # another sweep was first
-            self.filesystem.delete_file(self.path(name))
+            self._request(lambda: self.filesystem.move(self.path(name), self.path(new_name)))
+
+    def delete(self, name: str) -> None:
+        with suppress(FileNotFoundError):
+            self._request(lambda: self.filesystem.delete_file(self.path(name)))
+
+    def _request(self, request: Callable[[], T]) -> T:
+        """Wait out a passing fault. An address that has never answered is taken to be wrong."""
+        began, pause = time.monotonic(), 0.25
+        while True:
+            try:
+                answer = request()
+            except OSError as error:
+                passing = _BUSY.search(str(error)) or (self._reached and _UNREACHABLE in str(error))
+                if self.local or not passing or time.monotonic() - began >= self.patience:
+                    raise
+                if not self._waiting:
+                    self._waiting = True
+                    wait = f"trying again for up to {self.patience:g} s"
+                    print(f"note: {self.shown} is not available; {wait}.", file=sys.stderr)
+                time.sleep(pause)
+                pause = min(2 * pause, _LONGEST_PAUSE)
+            else:
+                self._reached, self._waiting = True, False
+                return answer
 
     def _put(self, path: str, data: bytes) -> None:
         with self.filesystem.open_output_stream(path, compression=None) as stream:
             stream.write(data)
 
     def _sync(self, path: str) -> None:
-        if self.local and os.name == "posix":
+        if not (self.local and os.name == "posix"):
+            return
+        try:
             descriptor = os.open(path, os.O_RDONLY)
             try:
                 os.fsync(descriptor)
             finally:
                 os.close(descriptor)
+        except OSError as error:
+            if error.errno not in _NO_FSYNC:
+                raise

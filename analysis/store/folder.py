@@ -165,8 +165,7 @@ class Folder:
         # pyarrow raises OSError for bad bytes and for a lost connection alike. Fetching the bytes
         # first tells them apart, so that a sound part is never called damaged.
         files = self.files
-        with files.open(name) as file:
-            data = _footer_bytes(file) if footer_only else file.read_buffer()
+        data = files.fetch(name, _footer_bytes if footer_only else pa.NativeFile.read_buffer)
         try:
             yield pq.ParquetFile(pa.BufferReader(data), page_checksum_verification=True)
         except (pa.ArrowInvalid, OSError) as error:
@@ -189,9 +188,7 @@ class Folder:
     def set_aside(self, damaged: Iterable[DamagedPart]) -> None:
         """Rename damaged parts to `*.damaged`, out of every reader's way."""
         for damage in damaged:
-            path = self.files.path(damage.name)
-            with suppress(FileNotFoundError):
-                self.files.filesystem.move(path, f"{path}.damaged")
+            self.files.rename(damage.name, f"{damage.name}.damaged")
 
     def tidy(self) -> Listing:
         """Leave each row in one part, for readers that don't know the overlap rule.

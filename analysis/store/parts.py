@@ -188,11 +188,9 @@ def encode_columns(footer: Footer, values: Mapping[str, np.ndarray | None]) -> E
         sink,
         table.schema,
         compression="zstd",
+        # Common readers misread version 2 pages, and the delta and byte-stream encodings.
+        data_page_version="1.0",
         use_dictionary=[name for name in (*constants, "n") if name in columns],
-        column_encoding={
-            INDEX[curve.table]: "DELTA_BINARY_PACKED",
-            **{metric: "BYTE_STREAM_SPLIT" for metric in METRICS if metric in columns},
-        },
         write_statistics=["curve", "n", INDEX[curve.table]],
         write_page_checksum=True,
         store_schema=False,  # so that every reader sees plain columns, not dictionaries

@@ -46,9 +46,13 @@ def _publisher(folder: Folder, coverage: Coverage) -> Iterator[Callable[[Encoded
             coverage.add(writes.popleft().result())
 
     with ThreadPoolExecutor(_WRITERS) as threads:
-        yield publish
-        for write in writes:
-            coverage.add(write.result())
+        try:
+            yield publish
+            for write in writes:
+                coverage.add(write.result())
+        except BaseException:
+            folder.files.patience = 0  # Ctrl-C must not wait for a store that is down
+            raise
 
 
 class Executor:

@@ -1,0 +1,29 @@
+"""The keys that a URI may hold, as in s3://KEY:SECRET@bucket/run."""
+
+import re
+from urllib.parse import quote, unquote
+
+# A secret may hold / ? # and @, at which a URI parser would cut it. Outside S3 a port can follow
+# the colon, as in hdfs://host:8020/a@b.
+_KEYS = re.compile(
+    r"(?P<scheme>\b(?i:s3)://|\b\w+://(?![^/:@]+:\d+/))"
+    r"(?P<key>[^/:@?\s]+):(?P<secret>\S*?)@(?=[^@/?\s]*(?:[/?\s]|$))"
+)
+
+
+def without_keys(text: str) -> str:
+    """`text`, with the keys left out of every URI in it.
+
+    >>> without_keys("out=s3://AKIA:wJal/rXU+tn@bucket/run@2")
+    'out=s3://bucket/run@2'
+    """
+    return _KEYS.sub(r"\g<scheme>", text)
+
+
+def with_keys_escaped(uri: str) -> str:
+    """`uri` with its secret percent-encoded, whether or not it was before."""
+
+    def escaped(found: re.Match[str]) -> str:
+        return f"{found['scheme']}{found['key']}:{quote(unquote(found['secret']), safe='')}@"
+
+    return _KEYS.sub(escaped, uri, count=1)
