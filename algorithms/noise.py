@@ -16,7 +16,7 @@ import numpy as np
 from numba import types
 from numba.extending import overload, overload_method
 
-from algorithms.steps import INLINED, OPTIONS, step
+from algorithms.steps import OPTIONS, step
 
 
 class Noise(Hashable, Protocol):
@@ -110,6 +110,8 @@ probability_at = _method("probability_at", lambda kind: None)
 draw_noise = _method("draw", lambda kind: lambda noise, key, truth, drawn: None)
 
 
-@overload_method(types.BaseNamedTuple, "probability", jit_options=INLINED, strict=False)
+@overload_method(
+    types.BaseNamedTuple, "probability", jit_options={"forceinline": True, **OPTIONS}, strict=False
+)
 def _compiled_probability(noise: Any, margin: Any) -> Callable[..., float] | None:
     return getattr(noise.instance_class, "probability", None)

@@ -4,9 +4,10 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 import numpy as np
-from numba.core.cpu import CPUTargetOptions
 from numba.extending import overload, register_jitable
 from numpy.typing import NDArray
+
+from algorithms.numba_private import LINK_ONLY, OPTIONS
 
 Table = NDArray[np.float64]
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -14,12 +15,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 ERASED = -1
 """The label of an erased query. The other labels are 0 and 1."""
 
-# `_nrt` is the one private name of numba that we use. It turns off reference counting, which would
-# cost more than a label does; in return, a step cannot allocate.
-OPTIONS = {"error_model": "numpy", "_nrt": False}
-if not hasattr(CPUTargetOptions, "_nrt"):
-    raise ImportError("this numba lacks the option `_nrt`: install the version in pyproject.toml")
-INLINED = {"forceinline": True, **OPTIONS}
+_INLINED = {"forceinline": True, **LINK_ONLY}
 
 
 def step(function: Function) -> Function:
@@ -31,7 +27,7 @@ def step(function: Function) -> Function:
     >>> midpoint(0.0, 1.0)
     0.5
     """
-    register_jitable(**INLINED, boundscheck=_is_users(function))(function)
+    register_jitable(forceinline=True, **_options(function))(function)
     return function
 
 
@@ -41,20 +37,21 @@ def routine(function: Function) -> Function:
     >>> routine(lambda values: max(values))((1.0, 3.0))
     3.0
     """
-    register_jitable(**OPTIONS, boundscheck=_is_users(function))(function)
+    register_jitable(**_options(function))(function)
     return function
 
 
-def _is_users(function: Callable[..., Any]) -> bool:
+def _options(function: Callable[..., Any]) -> dict[str, Any]:
     """A stray index in a user's step must be an error, not a wrong number. Ours are tested."""
-    return not function.__module__.startswith("algorithms.")
+    ours = function.__module__.startswith("algorithms.")
+    return {**LINK_ONLY, "boundscheck": False} if ours else {**OPTIONS, "boundscheck": True}
 
 
 def compiled_as(body: Callable[..., Any]) -> Callable[[Function], Function]:
     """Mark a step that is `body` in compiled code, and itself in Python."""
 
     def mark(function: Function) -> Function:
-        overload(function, jit_options=INLINED, strict=False)(lambda *_: body)
+        overload(function, jit_options=_INLINED, strict=False)(lambda *_: body)
         return function
 
     return mark
@@ -67,7 +64,7 @@ def either(kind: type, if_kind: Callable[..., Any], otherwise: Callable[..., Any
         found = any(isinstance(argument, kind) for argument in arguments)
         return (if_kind if found else otherwise)(*arguments)
 
-    @overload(chosen, jit_options=INLINED, strict=False)
+    @overload(chosen, jit_options=_INLINED, strict=False)
     def _compiled(*arguments: Any) -> Callable[..., Any]:
         found = any(getattr(argument, "instance_class", None) is kind for argument in arguments)
         return if_kind if found else otherwise

@@ -21,7 +21,7 @@ import numba
 import numpy as np
 from numba.core.errors import NumbaError, UnsupportedBytecodeError
 
-from algorithms.steps import OPTIONS
+from algorithms.numba_private import OPTIONS
 
 _LIBRARIES = {"builtins", "numba", "numpy", "scipy", *sys.stdlib_module_names}
 _ALLOCATES = "a step allocates memory, as new arrays, array arithmetic and copies of slices do"
@@ -123,7 +123,7 @@ def compiled(
 def _compile(loop: Callable[..., int], signature: tuple[Any, ...]) -> Callable[..., int]:
     if numba.config.DISABLE_JIT:
         return interpreted(loop)
-    dispatcher = numba.njit(nogil=True, **OPTIONS)(loop)
+    dispatcher = numba.njit(nogil=True, no_cfunc_wrapper=True, **OPTIONS)(loop)
     try:
         dispatcher.enable_caching()
     except RuntimeError:
