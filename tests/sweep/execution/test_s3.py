@@ -72,7 +72,7 @@ def test_a_sweep_waits_for_a_busy_store_but_not_for_ever(server, endpoint, capsy
     once = fs.AwsStandardS3RetryStrategy(max_attempts=1)
     client = fs.S3FileSystem(endpoint_override=f"http://{endpoint}", retry_strategy=once)
     opener = SimpleNamespace(from_uri=lambda uri: (client, "busy/run"))
-    monkeypatch.setattr(files.fs, "FileSystem", opener)
+    monkeypatch.setattr(files, "fs", SimpleNamespace(**vars(fs) | {"FileSystem": opener}))
     clock = SimpleNamespace(monotonic=time.monotonic, sleep=lambda seconds: down.pop(0))
     monkeypatch.setattr(files, "time", clock)
     inline("grid.n=10", "trials=20", f"out={out}")
