@@ -7,9 +7,12 @@ from typing import NamedTuple
 import numpy as np
 
 from analysis.options import EXPONENTIAL, POWER, Options
-from analysis.stats.series import Estimate, Series, half_width, log2
+from analysis.stats.series import FEW_EVENTS, Estimate, Series, half_width, log2
 
 LEAST_CELLS = 3
+# A law does not fit if the line through the window's first half misses the second half's fall by
+# both of these, beyond the luck of the trials.
+_MISSED_BITS, _MISSED_SHARE = 0.5, 0.5
 
 
 def abscissa(law: str, n: np.ndarray) -> np.ndarray:
@@ -55,6 +58,36 @@ class Fit:
         level = self.series.combined(self.cells, np.full(len(self.cells), 1 / len(self.cells)))
         return level._replace(value=level.value + exponent * float(self.x.mean()))
 
+    @cached_property
+    def halves(self) -> tuple["Fit", "Fit"]:
+        """The window's first and last half, which share the cell nearest to its middle."""
+        middle = 1 + int(np.abs(self.x[1:-1] - (self.x[0] + self.x[-1]) / 2).argmin())
+        first, last = self.cells[: middle + 1], self.cells[middle:]
+        return Fit(self.series, self.law, first), Fit(self.series, self.law, last)
+
+    @cached_property
+    def slowing(self) -> Estimate:
+        """The first half's exponent less the last half's."""
+        first, last = (half.exponent for half in self.halves)
+        return self.exponent._replace(
+            value=first.value - last.value, shifts=first.shifts - last.shifts
+        )
+
+    @cached_property
+    def holds(self) -> bool:
+        """Whether the curve follows this law: the first part of the window predicts the rest."""
+        series, (low, high) = self.series, self.slowing.interval
+        miss = max(low, -high, 0.0)
+        bits = miss * np.ptp(self.halves[1].x)
+        bent = bits > _MISSED_BITS and miss > _MISSED_SHARE * abs(self.exponent.value)
+        # A tail can also drop off a cliff just past the window, where it has too few events.
+        after = self.cells[-1] + 1
+        if after < len(series.n) and series.flaw[after] == FEW_EVENTS:
+            fall = self.exponent.value * (abscissa(self.law, series.n[after]) - self.x[-1])
+            seen = log2(series.value[after - 1]) - log2(series.high[after])
+            bent = bent or seen - fall > max(_MISSED_BITS, fall)
+        return not bent
+
     @property
     def other(self) -> "Fit":
         """The same window under the other law."""
@@ -82,7 +115,13 @@ class Fit:
 
 
 def fit(series: Series, options: Options) -> Fit | None:
-    """Over the upper half of the reliable range, and at least its last three cells.
+    """The line through the window, if the curve follows it."""
+    line = window(series, options)
+    return line if line and line.holds else None
+
+
+def window(series: Series, options: Options) -> Fit | None:
+    """The line through the upper half of the reliable range, and at least its last three cells.
 
     The half is taken in n for an exponential law and in log n for a power law. `n_min` and `n_max`
     each replace the rule for their end.

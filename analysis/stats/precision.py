@@ -7,7 +7,7 @@ import numpy as np
 
 from analysis.options import EXPONENTIAL, Options
 from analysis.stats.estimators import estimate
-from analysis.stats.fitting import fit
+from analysis.stats.fitting import window
 from analysis.stats.series import DOMINATED, MEAN, TYPICAL, Series, log2
 from analysis.stats.tally import GROUPS
 from analysis.store.curve import Curve
@@ -55,7 +55,7 @@ def _tight_logs(typical: Series, precision: float) -> bool:
     half = (log2(typical.high) - log2(typical.low)) / 2
     if not (half <= precision * np.maximum(-log2(typical.value), 1.0))[typical.reliable].all():
         return False
-    fitted = fit(typical, Options())
+    fitted = window(typical, Options())
     if fitted is None:
         return True
     # A curve that hardly falls is measured against the best rate, or it would never be done.

@@ -76,6 +76,10 @@ class Estimate(NamedTuple):
     """Whether rare trials weigh on it, so that a few groups give most of its variance."""
 
     @property
+    def standard_error(self) -> float:
+        return float(np.sqrt((1 - 1 / self.groups) * np.square(self.shifts).sum()))
+
+    @property
     def interval(self) -> tuple[float, float]:
         freedom, squares = np.inf, np.square(self.shifts)
         if self.skewed and squares.any():

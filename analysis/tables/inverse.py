@@ -8,7 +8,7 @@ import polars as pl
 
 from analysis.errors import AnalysisError
 from analysis.options import BIN_WIDTH, EXPONENTIAL, Options
-from analysis.stats.fitting import Fit, abscissa, fit
+from analysis.stats.fitting import Fit, abscissa, window
 from analysis.stats.series import FEW_TRIALS, FLOORED, Series, Statistic, log2
 from analysis.store.files import Out
 from analysis.store.results import Results
@@ -63,7 +63,7 @@ def _labels(series: Series, error: float, options: Options) -> dict[str, Any]:
         few = series.flaws[FEW_TRIALS].all()
         return {"basis": "too few trials for this probability" if few else "below the floor"}
     known = series.at(series.n[usable])
-    fitted = fit(series, options)
+    fitted = window(series, options)
     # Never from a power to an exponential: where the theory has a power, that is only the start.
     if fitted and fitted.law == EXPONENTIAL and fitted.wrong_law and options.law is None:
         fitted = fitted.other
@@ -112,6 +112,6 @@ def _obstacle(series: Series, fitted: Fit | None, error: float) -> str | None:
     widths = info.cell_fact(BIN_WIDTH, fitted.n)
     if np.ptp(widths) == 0 and error < widths[0]:
         return f"its bins are {widths[0]:.2g} wide"
-    if theorems.too_early(series, fitted.n[0]):
+    if fitted.law != EXPONENTIAL and fitted.n[0] < theorems.first_labels(series):
         return "these n are too small to show its rate"
     return None

@@ -56,16 +56,6 @@ def _two_point(series: Series) -> np.ndarray:
     return log2(loss * chance)
 
 
-def least_typical_error(info: CurveInfo, n: np.ndarray) -> np.ndarray:
-    """A converse for any learner and a uniform target, from the information in n labels.
-
-    Let V be the share of targets that lie nearer to the answer than the truth does, and X the mean
-    of −log₂V. Then X ≤ nC + log₂(e·X·ln 2), and V ≤ (π·error)^k in k dimensions.
-    """
-    bits = n * ((info.facts.capacity or 0.0) if info.facts.flips else 1.0)
-    return -np.log2(np.pi) - (bits + 2 + np.log2(bits + 4)) / info.angles
-
-
 def _margin(info: CurveInfo, distance: np.ndarray) -> np.ndarray:
     """|η − ½| at this distance from the target."""
     reach = info.curve.channel_parameters.get("epsilon0", np.inf)

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Mapping
 from typing import TypeVar
 
 from analysis.stats.series import BEYOND_BIN, MEAN, Series
-from analysis.store.curve_info import WORST
+from analysis.store.curve_info import WORST, CurveInfo
 
 Row = TypeVar("Row", bound=tuple)
 
@@ -39,12 +39,14 @@ def conditions(series: Series) -> dict[str, object]:
         "informative": series.info.informative,
         "bounded": covered and facts.kappa == 1,
         "κ > 1": covered and facts.kappa > 1,
+        "κ ≥ 1.5": covered and facts.kappa >= 1.5,
         "κ = 2": covered and facts.kappa == 2,
         "capacity": facts.margin_only and (facts.capacity or 0.0) > 1e-12,
         "flips": facts.flips,
         "symmetric": facts.p0 == facts.p1,
         "two_point": covered and curve.channel == "two_point" and facts.own_targets,
         "one slope": curve.channel in ("tsybakov", "logistic", "probit"),
+        "smooth": covered and facts.kappa > 1 and _is_smooth(series.info),
         # The learner
         "active": facts.active,
         "knows shape": facts.knows == "shape",
@@ -60,3 +62,13 @@ def conditions(series: Series) -> dict[str, object]:
         "tail": series.statistic.kind == "tail",
         "beyond bin": series.statistic == BEYOND_BIN,
     }
+
+
+def _is_smooth(info: CurveInfo) -> bool:
+    """Whether η is known to have no jump and never to be clipped at 0 or 1."""
+    curve, facts = info.curve, info.facts
+    if curve.channel != "tsybakov":
+        return curve.channel in ("logistic", "probit")
+    reach = curve.channel_parameters.get("epsilon0")
+    reach = min(reach, 1.0) if isinstance(reach, int | float) else 1.0
+    return facts.mu * reach ** (facts.kappa - 1) <= 0.5

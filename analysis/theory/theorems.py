@@ -13,7 +13,7 @@ from analysis.stats.series import Series
 from analysis.theory import bounds, information
 from analysis.theory.conditions import conditions, first_row
 
-PASSIVE_RATE = "passive rate"
+MINIMAX, PASSIVE_RATE = "minimax rate", "passive rate"
 _FIRST_LABELS = 10
 ONE_PAIR = (
     "Attaining it on two_point shows that the bound is tight on that pair, not that a learner is"
@@ -31,8 +31,8 @@ class Rate(NamedTuple):
     """The slowest and the fastest way in which the theory has a curve reach this rate."""
     basis: str = ""
     """What the bound assumes."""
-    binding: bool = True
-    """Whether a faster curve contradicts it. A fixed target can be easier than the bound's."""
+    binding: bool = False
+    """Whether it binds this very case, and not only the worst of a class or another target."""
 
     @property
     def symbol(self) -> str:
@@ -70,7 +70,7 @@ def _power(name: str, rate: float) -> Rate:
 
 
 def _minimax(series: Series) -> Rate:
-    return _power("minimax rate", _margin_exponent(series, active=True))
+    return _power(MINIMAX, _margin_exponent(series, active=True))
 
 
 def _passive(series: Series) -> Rate:
@@ -79,7 +79,7 @@ def _passive(series: Series) -> Rate:
 
 def _stated(series: Series) -> Rate:
     law, rate, source = (series.stated_rate[key] for key in ("law", "exponent", "source"))
-    stated = _power("task's rate", rate)._replace(basis=source, binding=False)
+    stated = _power("task's rate", rate)._replace(basis=source)
     return stated if law == POWER else stated._replace(forms=(lambda n: -rate * n,) * 2)
 
 
@@ -122,6 +122,7 @@ _ASSUMPTIONS = [
     ("uniform", f"{_CLASS} uniform target."),
     ("not uniform", f"{_CLASS} fixed target, which can be easier."),
 ]
+_BINDING = [("two_point",), ("bounded, active, uniform, not stated",)]
 _CARRIED_OVER = "It is proved for the mean excess risk, and carried over as risk ∝ error^κ."
 _CAVEATS = [
     ("bounded, active, not flips", "It is an asymptote: the capacity beside the boundary."),
@@ -137,7 +138,7 @@ def best_rate(series: Series) -> Rate | NoBound:
         return NoBound(words)
     rate, notes = build(series), (first_row(table, known) for table in (_ASSUMPTIONS, _CAVEATS))
     basis = " ".join(note for _, note in filter(None, notes)).format(rate.basis)
-    binding = rate.binding and bool(known["uniform"] or known["two_point"])
+    binding = bool(first_row(_BINDING, known))
     return rate._replace(basis=basis, binding=binding)
 
 
@@ -152,11 +153,19 @@ def margin_exponent(series: Series, *, active: bool) -> float | None:
     return None if first_row(gaps, conditions(series)) else _margin_exponent(series, active=active)
 
 
-def too_early(series: Series, n: int) -> bool:
-    """Whether a power law is yet to begin: its natural count of labels is μ²n/d, and not n."""
-    info = series.info
-    early = info.facts.mu**2 * n < _FIRST_LABELS * info.curve.d
-    return info.law == POWER and info.facts.linear and early
+def first_labels(series: Series) -> float:
+    """The n from which a power law can be expected to show; 0 where that is unknown.
+
+    Its natural count of labels is μ²n/d. Below κ = 1.5 the labels get noisier so slowly that
+    bisection is held up for longer, and no label is cleaner than one with μ = ½.
+    """
+    facts = series.info.facts
+    if not conditions(series)["covered"]:
+        return 0.0
+    # On a Z channel μ is the worse side's, and can be 0.
+    mu = (1 - (facts.p0 or 0.0) - (facts.p1 or 0.0)) / 2 if facts.flips else min(facts.mu, 0.5)
+    pace = mu**2 * (min(2 * facts.kappa - 2, 1.0) if facts.kappa > 1 else 1.0)
+    return _FIRST_LABELS * series.info.curve.d / max(pace, 1e-18)
 
 
 def cramer_rao(series: Series) -> bounds.Bound | None:
@@ -181,7 +190,8 @@ GUARANTEES: dict[str | None, list[tuple[str, Callable[[Series], Rate], str]]] = 
     # A learner's `guarantee`: the conditions, the rate and its source.
     "passive": [(_MEAN, _passive, "empirical risk minimisation")],
     "three_grids": [(f"κ > 1, {_MEAN}", _minimax, "CN (6), up to a logarithm")],
-    "epoch_erm": [(f"κ > 1, {_MEAN}", _minimax, "Ramdas and Singh, up to logarithms")],
+    # Its log₂ n epochs end at the radius 1/n, which is too wide for the rate below κ = 1.5.
+    "epoch_erm": [(f"κ ≥ 1.5, {_MEAN}", _minimax, "after Ramdas and Singh, up to logarithms")],
     "castro_nowak": [
         (f"κ > 1, theorem tuning, {_MEAN}", _minimax, "CN Theorem 2, up to a logarithm")
     ],

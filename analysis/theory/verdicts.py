@@ -1,16 +1,16 @@
-"""Does a curve attain the bound? The rule, and the reason in words."""
+"""A series with everything that the analysis says of it: its fit, its bounds and its verdict."""
 
+import math
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 
-from analysis.options import BIN_WIDTH, EXPONENTIAL, POWER, Options
-from analysis.stats.estimators import LEAST_POPULATIONS
-from analysis.stats.fitting import LEAST_CELLS, Fit, fit
+from analysis.options import BIN_WIDTH, EXPONENTIAL, Options
+from analysis.stats import estimators
+from analysis.stats.fitting import LEAST_CELLS, Fit, window
 from analysis.stats.series import (
     DOMINATED,
     FEW_EVENTS,
@@ -21,43 +21,56 @@ from analysis.stats.series import (
     Series,
     log2,
 )
-from analysis.theory import bounds, theorems
+from analysis.theory import bounds, honest, rules, theorems
 from analysis.theory.conditions import conditions, first_row
+from analysis.theory.rules import (
+    ATTAINS,
+    EASIER,
+    FASTER,
+    LOG_FACTOR,
+    NO_BOUND,
+    SLOWER,
+    UNDECIDED,
+    Verdict,
+    rounded_up,
+)
 from analysis.theory.theorems import NoBound, Rate
 
-ATTAINS = "attains the bound"
-SLOWER = "slower than the bound"
-FASTER = "faster than the bound: suspect"
-UNDECIDED = "not enough data"
-NO_BOUND = "no bound applies"
-
-TOLERANCE = 0.05
-_FIRST_BITS = 3.5
-_WIDEST = 0.1
-"""The largest half-width, as a share of the theory's exponent, that can attain it."""
-
-
-class Verdict(NamedTuple):
-    words: str
-    reason: str
+MEANINGS = {
+    FASTER: "No honest learner can do this. The learner may be able to see the truth.",
+    ATTAINS: "The exponent is the best possible, to within 5% (10% for a power law), at these n.",
+    LOG_FACTOR: "It falls about as fast as the best rate times a factor log n. The data cannot"
+    " tell that from a slightly smaller exponent.",
+    EASIER: "It falls over 5% faster than the bound, which is for a harder case than this one.",
+    SLOWER: "The whole interval of the exponent is over 5% below what the bound allows at these n.",
+    UNDECIDED: "The data cannot tell. The reason says how many trials, or which n, to run.",
+    NO_BOUND: "No theorem covers this statistic in this setting. The reason says why.",
+}
+"""Every verdict in plain words, the most pressing first."""
 
 
 @dataclass(frozen=True, eq=False)
 class Finding:
-    """A series with everything that the analysis says of it."""
-
     series: Series
     options: Options
     impossible: str | None = None
     """Why the curve's errors are too small to be true, if they are."""
+    at_the_edge: bool = False
+    """Whether the curve's errors are as small as an honest learner's can be."""
 
     @property
     def law(self) -> str:
         return self.options.law or self.series.law
 
     @cached_property
+    def line(self) -> Fit | None:
+        """The straight line through the window, whether or not the curve follows it."""
+        return window(self.series, self.options)
+
+    @property
     def fit(self) -> Fit | None:
-        return fit(self.series, self.options)
+        """The line, if the curve follows it: only then is its slope an exponent."""
+        return self.line if self.line and self.line.holds else None
 
     @cached_property
     def best(self) -> Rate | NoBound:
@@ -91,10 +104,14 @@ class Finding:
 
     @cached_property
     def verdict(self) -> Verdict:
-        words, reason = _judge(self)
+        (words, reason), line = _judge(self), self.line
         more = [self.rate.basis if self.rate and words != UNDECIDED else None]
-        if self.fit and self.fit.wrong_law:
-            other = self.fit.other
+        if line and not line.holds:
+            more.append(
+                f"No exponent is given: from n = {line.n[0]:,} on, the {line.law} law does not"
+                " fit. Read the local exponents, or choose a window with n_min and n_max."
+            )
+        if line and line.wrong_law and (other := line.other).holds:
             more.append(f"The {other.law} law, exponent {other.exponent.value:.3g}, fits better.")
         if self.upper and self.series.statistic.kind != "tail":
             more.append(_against_upper(self).reason)
@@ -105,124 +122,68 @@ class Finding:
 def findings(curve: Sequence[Series], options: Options) -> list[Finding]:
     """Judge every series of one curve."""
     typical = [one for one in curve if (one.metric, one.statistic) == ("error", TYPICAL)]
-    impossible = _impossible(typical[0]) if typical else None
-    return [Finding(series, options, impossible) for series in curve]
-
-
-def _impossible(typical: Series) -> str | None:
-    """A learner that sees the truth can be right at once, and then shows no slope to judge."""
-    info, n = typical.info, typical.n
-    facts = info.facts
-    if info.curve.target is not None or not facts.linear:
-        return None
-    least = bounds.least_typical_error(info, n)
-    # The minimax rates come with no constant, so these limits lie far below any that is plausible.
-    if facts.kappa > 1 and facts.knows != "shape" and facts.margin_only:
-        least = np.maximum(least, -7 - np.log2(100 * facts.mu**2 * n) / (2 * facts.kappa - 2))
-    if not facts.active:
-        least = np.maximum(least, -7 - np.log2(n))
-    broken = np.flatnonzero((typical.trials >= 10) & (log2(typical.high) < least))
-    if len(broken) == 0:
-        return None
-    cell = broken[0]
-    return (
-        f"At n = {n[cell]:,} the typical error is at most {typical.high[cell]:.2g}, which so few"
-        " labels cannot give. Check that the learner cannot see the truth."
-    )
+    impossible = honest.impossible(typical[0]) if typical else None
+    at_the_edge = any(map(honest.at_the_edge, typical))
+    return [Finding(series, options, impossible, at_the_edge) for series in curve]
 
 
 def _judge(finding: Finding) -> Verdict:
-    series, rate, fitted = finding.series, finding.best, finding.fit
+    series, rate = finding.series, finding.best
     if finding.impossible:
-        return Verdict(FASTER, finding.impossible)
+        return Verdict(FASTER, f"{finding.impossible} {rules.PEEKING}")
     if finding.lower:
         below = series.n[series.reliable & (log2(series.high) < finding.lower.logs)]
         if len(below):
             reason = f"At n = {below[0]:,} it lies below the {finding.lower.name}."
-            return Verdict(FASTER, f"{reason} Check that the learner cannot see the truth.")
+            return Verdict(FASTER, f"{reason} {rules.PEEKING}")
     if isinstance(rate, NoBound):
         tail = finding.upper and series.statistic.kind == "tail"
         return _against_upper(finding) if tail else Verdict(NO_BOUND, rate.why)
-    if fitted is None:
-        windowed = finding.options.n_min or finding.options.n_max
-        where = " in the chosen window" if windowed else ""
-        return Verdict(UNDECIDED, f"A fit needs {LEAST_CELLS} reliable values of n{where}.")
-    return _against_rate(finding, fitted, rate)
-
-
-def _limits(fitted: Fit, rate: Rate) -> tuple[float, float]:
-    """The slopes that the theory's own forms show over this window, widened by the tolerance."""
-    slow, fast = sorted(fitted.exponent_of(form(fitted.n)) for form in rate.forms)
-    return (1 - TOLERANCE) * slow, (1 + TOLERANCE) * fast
-
-
-_FAST, _WITHIN = "The exponent's interval lies above {allowed}", "It is within {allowed}"
-RULES = [
-    # The first rule whose signs all show gives the verdict and its reason.
-    ("jagged", UNDECIDED, "The curve is jagged or bent. Use more values of n, over a wider range."),
-    (
-        "below, too early",
-        UNDECIDED,
-        "It is below {allowed}, but μ²n is too small to tell. Raise n.",
-    ),
-    ("below", SLOWER, "The exponent's interval lies below {allowed}."),
-    ("above, not binding", NO_BOUND, f"{_FAST}, but that does not bind a fixed target."),
-    ("above, fixed bins", UNDECIDED, f"{_FAST}, but with fixed bins no rate can last. Raise n."),
-    ("above, under a bit", UNDECIDED, f"{_FAST}, by under a bit in all, as a start can. Raise n."),
-    ("above, has a limit", UNDECIDED, f"{_FAST}, but it is still above the bound. Raise n."),
-    ("above", FASTER, f"{_FAST}. Raise n, and check that the learner cannot see the truth."),
-    ("not inside", UNDECIDED, "The interval straddles an end of {allowed}. Add trials."),
-    ("not narrow", UNDECIDED, "The interval is too wide to tell. Add trials, or widen n."),
-    ("first bits", UNDECIDED, f"{_WITHIN}, but these n are too small to tell."),
-    ("active power, near passive", UNDECIDED, "It cannot be told from the passive rate. Raise n."),
-    ("active power, slow end", UNDECIDED, "The last half-decade alone reads slower. Raise n."),
-    ("fixed bins", ATTAINS, f"{_WITHIN}, until the error nears the width of the fixed bins."),
-    ("inside", ATTAINS, f"{_WITHIN}."),
-]
-
-
-def _against_rate(finding: Finding, fitted: Fit, rate: Rate) -> Verdict:
-    series, power = finding.series, fitted.law == POWER
-    (slow, fast), (low, high) = _limits(fitted, rate), fitted.exponent.interval
-    # A grid learner's error can jump with n, and the interval allows only for the luck of trials.
-    doubt = 2 * fitted.jaggedness if fitted.jaggedness > TOLERANCE * rate.exponent else 0.0
-    # A learner with a fixed step keeps up at first, and only then falls behind.
-    late = int((fitted.n >= fitted.n[-1] / 10**0.501).sum())
-    end = Fit(series, fitted.law, fitted.cells[-max(late, 2) :])
-    # Over its first few bits even pba's mean, which ends far slower, keeps up with the bound.
-    first_bits = not power and rate.exponent * fitted.n[-1] < _FIRST_BITS
-    signs = {
-        "jagged": doubt and high + doubt >= slow and low - doubt <= fast,
-        "below": high < slow,
-        "above": low > fast,
-        "inside": slow <= fitted.exponent.value <= fast,
-        "narrow": (high - low) / 2 <= _WIDEST * rate.exponent,
-        "too early": theorems.too_early(series, fitted.n[0]),
-        "binding": rate.binding,
-        "fixed bins": np.ptp(series.info.cell_fact(BIN_WIDTH, fitted.n)) == 0,
-        "under a bit": not power and (low - fast) * np.ptp(fitted.n) < 1,
-        "has a limit": power and finding.lower,
-        "first bits": first_bits or slow <= rate.exponent / 2,
-        "active power": power and rate.name != theorems.PASSIVE_RATE,
-        "near passive": low <= (theorems.margin_exponent(series, active=False) or -np.inf),
-        "slow end": end.exponent.interval[1] < _limits(end, rate)[0],
-    }
-    _, words, reason = first_row(RULES, signs) or RULES[0]
-    allowed = f"the {slow:.3g} to {fast:.3g} that the {rate.name} allows at these n"
-    return Verdict(words, reason.format(allowed=allowed))
+    if finding.line is None:
+        return Verdict(UNDECIDED, _why_no_fit(series))
+    return rules.judge(finding.line, rate, finding.at_the_edge)
 
 
 def _against_upper(finding: Finding) -> Verdict:
     assert finding.upper is not None
     series, (name, logs) = finding.series, finding.upper
-    if len(finding.above_upper):
+    few = rules.too_few_trials(series, np.arange(len(series.n)))
+    if len(finding.above_upper) and not few:
         return Verdict(SLOWER, f"It breaks {name} at n = {finding.above_upper[0]:,}.")
-    # With no event in T trials, a tail is only known to lie below about 3.7/T.
     shown = int(np.sum(~series.flaws[FLOORED] & (log2(series.high) <= logs)))
-    if shown == 0:
-        return Verdict(UNDECIDED, f"The intervals are too wide to test {name}. Add trials.")
+    if shown == 0 or few:
+        # With no event in T trials, a tail is only known to lie below about 3.7/T.
+        least = 3.7 * 2.0 ** min(-np.nanmax(logs), 60)
+        trials = rounded_up(max(least, 4 * series.trials.min(), rules.LEAST_TRIALS))
+        return Verdict(UNDECIDED, f"It takes at least {trials:,} trials to test {name} at these n.")
     reason = f"It never breaks {name}, its own guarantee, and lies clearly below it at {shown}"
     return Verdict(ATTAINS, f"{reason} of {len(series.n)} values of n.")
+
+
+def _why_no_fit(series: Series) -> str:
+    """What would give a fit its third reliable value."""
+    reason, n = f"A fit needs {LEAST_CELLS} reliable values of n", series.n
+    if series.reliable.sum() >= LEAST_CELLS:
+        span = n[series.reliable]
+        return f"{reason} in the chosen window. They run from {span[0]:,} to {span[-1]:,}."
+    if series.reliable.all():
+        return f"{reason}. Add n = {2 * n[-1]:,} and {4 * n[-1]:,}."
+    cell = np.flatnonzero(~series.reliable)[0]
+    if series.flaw[cell] == FEW_TRIALS or rules.too_few_trials(series, np.array([cell])):
+        level = float(series.statistic.level or 0.5)
+        return f"{reason}. Run at least {max(trials_for_quantile(level), 200):,} trials."
+    if series.flaw[cell] == DOMINATED and series.info.curve.estimator == "plain":
+        goal = estimators.EXPONENTIAL_ESS if series.rare_runs_matter else estimators.POWER_ESS
+        # A mean's squared relative error is about 1/ESS.
+        variance = np.square(series.shifts[cell] * math.log(2)).sum() + 1 / series.trials[cell]
+        trials = rounded_up(series.trials[cell] * max(goal * min(variance, 1), 4))
+        return f"{reason}. Use smaller n: n = {n[cell]:,} takes at least {trials:,} trials."
+    return f"{reason}. Use n below {n[cell]:,}."
+
+
+def trials_for_quantile(level: float) -> int:
+    """The fewest trials with which a quantile's interval has both ends."""
+    return math.ceil(math.log(0.025) / math.log(max(level, 1 - level)))
 
 
 def left_out(series: Series) -> str | None:
@@ -238,7 +199,7 @@ def left_out(series: Series) -> str | None:
 def remedy(series: Series, flaw: str) -> str:
     info = series.info
     if flaw == DOMINATED and info.curve.estimator != "plain":
-        return f"raise resampling.size, and use at least {LEAST_POPULATIONS} populations"
+        return f"raise resampling.size, and use at least {estimators.LEAST_POPULATIONS} populations"
     if flaw == DOMINATED and info.law == EXPONENTIAL:
         if np.isfinite(info.cell_fact(BIN_WIDTH, series.n[:1])).all():
             return "add trials, start from a smaller n, or read the typical value"

@@ -164,7 +164,7 @@ def test_a_users_names_stay_text(tmp_path, capsys):
 def test_200_curves_stay_readable(tmp_path, capsys):
     for learner in range(10):
         for p in range(1, 21):
-            falling(tmp_path, renamed(setting("pba", "bec", p=p / 40), f"own{learner}"), 0.4, 8)
+            falling(tmp_path, renamed(setting("pba", "bec", p=p / 40), f"own{learner}"), 0.4, 32)
     values = [chart for chart in charts_of(tmp_path) if chart.caption == "typical error"]
     sizes = [len(build().curves) for chart in values for build in chart.panels]
     assert (sum(sizes), max(sizes) <= MOST_CURVES) == (200, True)

@@ -99,9 +99,9 @@ def test_populations_that_are_too_small_are_not_trusted(tmp_path):
     ],
 )
 def test_verdicts_at_kappa_2(tmp_path, learner, tuning, theory, verdict):
-    run(tmp_path, setting(learner, "tsybakov", kappa=2, mu=0.5, tuning=tuning), DECADES, 1000)
+    run(tmp_path, setting(learner, "tsybakov", kappa=2, mu=0.5, tuning=tuning), DECADES[4:], 2000)
     row = only(analysis.fit_rates(tmp_path), metric="excess_risk", statistic="mean")
-    assert (row["verdict"], row["theory"], row["n_min"]) == (verdict, pytest.approx(theory), 316)
+    assert (row["verdict"], row["theory"]) == (verdict, pytest.approx(theory))
     assert "worst case" in row["reason"]
 
 

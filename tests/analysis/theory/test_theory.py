@@ -15,7 +15,15 @@ from algorithms.channel import Channel
 from algorithms.simulation.plugins import ChannelFamily
 from analysis.stats.series import TYPICAL
 from analysis.theory import bounds, information
-from analysis.theory.verdicts import ATTAINS, FASTER, NO_BOUND, SLOWER, UNDECIDED
+from analysis.theory.verdicts import (
+    ATTAINS,
+    EASIER,
+    FASTER,
+    LOG_FACTOR,
+    NO_BOUND,
+    SLOWER,
+    UNDECIDED,
+)
 from tests.analysis.folders import invent, only, renamed, setting
 
 N = np.geomspace(100, 10**5, 13).round().astype(int)
@@ -104,12 +112,18 @@ def test_a_channel_without_information_gets_no_fit(tmp_path, noise):
     ("values", "spread", "verdict", "reason"),
     [
         (N**-0.75, 0.01, ATTAINS, "within"),
-        ((np.log(N) / N) ** 0.75, 0.01, ATTAINS, "within"),
+        ((np.log(N) / N) ** 0.75, 0.01, LOG_FACTOR, "cannot tell a log factor"),
         (N**-0.6, 0.01, SLOWER, "below"),
-        (10 * N**-0.9, 0.01, FASTER, "see the truth"),
-        (1e-9 * N**-0.75, 0.01, FASTER, "typical error is at most"),
-        (N**-0.75 / 50, 1.7, UNDECIDED, "Add trials"),
-        (N**-0.75 * np.maximum(N / 31_623, 1) ** 0.2, 0.01, UNDECIDED, "last half-decade"),
+        (10 * N**-0.9, 0.01, EASIER, "allows an exponent of up to 1.5"),
+        (N**-1.5, 0.01, EASIER, "one smooth curve"),
+        (N**-1.8, 0.01, FASTER, "see the truth"),
+        (1000 * N**-1.8, 0.01, UNDECIDED, "catching up. Run n up to 1,000,000"),
+        (N**-0.75 + 3000 * N**-1.75, 0.01, UNDECIDED, "falling towards it"),
+        (N**-0.75 + 2e-4 * 2 ** (-N / 1e9), 0.01, SLOWER, "below"),
+        (N**-0.4 * np.minimum(31_623 / N, 1) ** 0.45, 0.01, UNDECIDED, "Run n up to"),
+        (1e-12 * N**-0.75, 0.01, FASTER, "typical error is at most"),
+        (N**-0.75 / 50, 1.3, LOG_FACTOR, "trials should decide"),
+        (N**-0.75 * np.maximum(N / 31_623, 1) ** 0.2, 0.01, UNDECIDED, "last half of the window"),
         (N**-0.75 * 2.0 ** (np.arange(13) % 2), 0.01, UNDECIDED, "jagged"),
     ],
 )
@@ -128,7 +142,7 @@ def test_a_rate_that_could_be_passive_does_not_attain_the_active_bound(tmp_path)
     assert (row["verdict"], row["passive_exponent"]) == (UNDECIDED, pytest.approx(9 / 17))
 
 
-@pytest.mark.parametrize(("target", "verdict"), [(None, FASTER), (0.5, NO_BOUND)])
+@pytest.mark.parametrize(("target", "verdict"), [(None, FASTER), (0.5, EASIER)])
 def test_only_a_uniform_target_makes_a_fast_curve_suspect(tmp_path, target, verdict):
     n = np.arange(1, 7) * 20
     rates = curve(tmp_path, setting("pba", **BSC, target=target), n, 2 ** (-0.7 * n))
@@ -145,7 +159,7 @@ def test_a_steep_start_with_fixed_bins_is_not_suspect(tmp_path):
         )
     rates = analysis.fit_rates(tmp_path).filter(metric="excess_risk", statistic="mean")
     assert dict(rates.select("params", "verdict").rows()) == {
-        "{}": FASTER,
+        "{}": EASIER,
         '{"bins": 64}': UNDECIDED,
     }
 
