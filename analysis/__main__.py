@@ -29,6 +29,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--n-min", metavar="N", help="fit from this n, not over the upper half of the range")
     add("--n-max", metavar="N", help="fit up to this n")
     add("--law", choices=LAWS, help="fit this law, not the theory's")
+    add("--expect", metavar="EXPONENT", help="judge the curves against this, not the theory's")
     add("--figures", metavar="COUNT", help=f"the most figures to draw (default {Options.figures})")
     group = parser.add_argument_group("questions, which print their answer and write nothing")
     question = group.add_mutually_exclusive_group().add_argument

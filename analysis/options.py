@@ -1,10 +1,10 @@
 """The choices that an analysis leaves to the user."""
 
+import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, fields
 from typing import Any, Self
 
-from algorithms.errors import number
 from analysis.errors import AnalysisError
 
 BIN_WIDTH = "bin_width"
@@ -24,6 +24,8 @@ class Options:
     n_max: int | None = None
     law: str | None = None
     """The law to fit, in place of the one that the theory has for each curve."""
+    expect: float | None = None
+    """An exponent to judge the curves against, in place of the theory's."""
     figures: int = 16
     """The most figures to draw."""
 
@@ -53,6 +55,9 @@ class Options:
         law = given.get("law")
         if law is not None and law not in LAWS:
             raise AnalysisError(f"analysis.law={law!r}: must be {' or '.join(LAWS)}")
+        expect = given.get("expect")
+        if expect is not None:
+            expect = _number("expect", expect, "an exponent above 0", lambda exponent: exponent > 0)
         figures = _whole("figures", given.get("figures"), least=0)
         return cls(
             quantiles=tuple(sorted(set(quantiles))),
@@ -61,6 +66,7 @@ class Options:
             n_min=n_min,
             n_max=n_max,
             law=law,
+            expect=expect,
             figures=cls.figures if figures is None else figures,
         )
 
@@ -73,9 +79,12 @@ def _listed(value: Any) -> list[Any]:
 
 def _number(key: str, value: Any, allowed: str, valid: Callable[[float], bool]) -> float:
     try:
-        return number(key, float(value) if isinstance(value, str) else value, allowed, valid)
-    except ValueError:
-        raise AnalysisError(f"analysis.{key}={value!r}: must be {allowed}") from None
+        number = math.nan if isinstance(value, bool) else float(value)
+    except (TypeError, ValueError):
+        number = math.nan
+    if not (math.isfinite(number) and valid(number)):
+        raise AnalysisError(f"analysis.{key}={value!r}: must be {allowed}")
+    return number
 
 
 def _whole(key: str, value: Any, least: int) -> int | None:

@@ -35,6 +35,7 @@ analysis:
   law: null
   n_min: null
   n_max: null
+  expect: null
   figures: 16
 
 out: null  # results/<experiment>

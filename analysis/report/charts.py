@@ -1,97 +1,61 @@
-"""What each figure shows: curves grouped into panels, with their bounds. `drawing` draws them."""
+"""The charts of learning curves and their exponents, with the theory's lines."""
 
-import math
-import re
-from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
 from analysis.options import EXPONENTIAL, POWER
+from analysis.report.content import Chart, Panel, Points, Reference, Style
+from analysis.report.panels import MOST_PANELS, grouped, into_panels, paged, titled
 from analysis.stats.fitting import abscissa, local_slopes
-from analysis.stats.series import FLOORED, MEAN, MEDIAN, TYPICAL, Series, log2
-from analysis.store.curve_info import Name, joined
+from analysis.stats.series import FLOORED, MEAN, MEDIAN, TYPICAL, Series, exp2, log2
+from analysis.store.curve_info import Name
 from analysis.tables.scaling import families, position
+from analysis.tables.study import Study
 from analysis.theory import theorems
 from analysis.theory.theorems import PASSIVE_RATE
 from analysis.theory.verdicts import Finding
 
-T = TypeVar("T")
+REFERENCES: list[Callable[[Study, Series], Reference | None]] = []
+"""Each gives a further line to draw beside a learning curve, or None where it has none."""
 
-MOST_CURVES, _MOST_PANELS = 8, 6
 _AXES = {"kappa": "κ", "p": "p", "d": "d"}
-FILE_NAME = re.compile(r"((mean|typical|median|quantile|tail)-|exponent-against-).*\.(png|pdf)")
-"""Every name that a figure can get."""
+_MOST_SLOPES_IN_A_LABEL = 3
 
 
-class Points(NamedTuple):
-    label: str
-    look: int
-    """Which colour and marker, below `MOST_CURVES`."""
-    x: np.ndarray
-    y: np.ndarray
-    low: np.ndarray
-    high: np.ndarray
-    reliable: np.ndarray
-
-
-class Reference(NamedTuple):
-    label: str
-    style: str
-    """slope, passive, lower, upper or asymptote."""
-    x: np.ndarray
-    y: np.ndarray
-    owner: int | None
-    """The index of the curve whose colour it takes; None if it is for several."""
-
-
-@dataclass
-class Panel:
-    title: str
-    x_label: str
-    y_label: str
-    log_x: bool
-    log_y: bool
-    """Whether each y is the log₂ of what the axis shows."""
-    curves: list[Points] = field(default_factory=list)
-    references: list[Reference] = field(default_factory=list)
-
-
-class Chart(NamedTuple):
-    name: str
-    caption: str
-    panels: Sequence[Callable[[], Panel]]
-    """Each is built only if the chart is drawn."""
-    asked: bool = False
-    """Whether the user asked for what it shows."""
-
-
-def charts(headlines: Sequence[Finding]) -> list[Chart]:
+class Charts(NamedTuple):
+    charts: list[Chart]
     """The most telling first, since only so many are drawn."""
-    views = _grouped(headlines, lambda f: (f.series.metric, f.series.statistic))
+    showing: dict[Finding, str]
+    """The name of the chart that has each finding's curve."""
+
+
+def charts(study: Study, headlines: Sequence[Finding]) -> Charts:
+    views = grouped(headlines, lambda f: (f.series.metric, f.series.statistic))
     views.sort(key=_importance)
     learners = sorted({_name(finding).learner for finding in headlines})
-    values, slopes, exponents = [], [], []
+    first, later, slopes, exponents = [], [], [], []
+    showing: dict[Finding, str] = {}
     for view in views:
         series = view[0].series
         stem = f"{series.statistic.name}-{series.metric}".replace("_", "-")
-        panels = list(_panels(view, _name))
-        values.append(_paged(stem, series.title, [partial(_values, learners, p) for p in panels]))
+        panels = list(into_panels(view, _name))
+        pages = paged(stem, series.title, [partial(_values, study, learners, p) for p in panels])
+        first.append(pages[0]._replace(asked=_asked(view)))
+        later += pages[1:]
+        showing |= {f: pages[i // MOST_PANELS].name for i, some in enumerate(panels) for f in some}
         sloped = [partial(_slopes, learners, some) for some in panels if any(f.fit for f in some)]
-        slopes += _paged(f"{stem}-local-slope", f"local exponent of the {series.title}", sloped)
+        slopes += paged(f"{stem}-local-slope", f"local exponent of the {series.title}", sloped)
     for axis, symbol in _AXES.items():
         builders = [
             partial(_exponents, learners, axis, some)
             for view in views
-            for some in _panels(families(view, axis), partial(_family_name, axis))
+            for some in into_panels(families(view, axis), partial(_family_name, axis))
         ]
-        exponents += _paged(f"exponent-against-{axis}", f"exponent against {symbol}", builders)
-    first = [pages[0]._replace(asked=_asked(view)) for pages, view in zip(values, views)]
-    later = [chart for pages in values for chart in pages[1:]]
-    return [*first, *exponents[:3], *later, *exponents[3:], *slopes]
+        exponents += paged(f"exponent-against-{axis}", f"exponent against {symbol}", builders)
+    return Charts([*first, *exponents[:3], *later, *exponents[3:], *slopes], showing)
 
 
 def _asked(view: Sequence[Finding]) -> bool:
@@ -110,21 +74,6 @@ def _importance(view: Sequence[Finding]) -> tuple[bool, int, bool]:
     return not _asked(view), rank, series.statistic != TYPICAL
 
 
-def _grouped(items: Sequence[T], key: Callable[[T], Hashable]) -> list[list[T]]:
-    groups = defaultdict(list)
-    for item in items:
-        groups[key(item)].append(item)
-    return list(groups.values())
-
-
-def _paged(stem: str, caption: str, panels: Sequence[Callable[[], Panel]]) -> list[Chart]:
-    pages = [panels[start : start + _MOST_PANELS] for start in range(0, len(panels), _MOST_PANELS)]
-    return [
-        Chart(f"{stem}-{number}" if number > 1 else stem, caption, page)
-        for number, page in enumerate(pages, 1)
-    ]
-
-
 def _name(finding: Finding) -> Name:
     return finding.series.info.name
 
@@ -136,57 +85,36 @@ def _family_name(axis: str, family: Sequence[Finding]) -> Name:
     return name._replace(channel=f"{name.channel} (power law)") if mixed else name
 
 
-def _panels(curves: Sequence[T], name: Callable[[T], Name]) -> Iterator[list[T]]:
-    """A panel has one channel, κ and d. Within that, rivals get a panel for each setting."""
-    for family in _grouped(curves, lambda one: (name(one).channel, name(one).kappa, name(one).d)):
-        rivals = len({name(one).learner for one in family}) > 1
-        for setting in _grouped(family, lambda one: name(one).setting) if rivals else [family]:
-            size = math.ceil(len(setting) / math.ceil(len(setting) / MOST_CURVES))
-            yield from (setting[start : start + size] for start in range(0, len(setting), size))
+def _once(lines: Sequence[Reference], curves: int) -> list[Reference]:
+    """A line that several curves share is drawn once, in grey."""
+    return [
+        same[0]._replace(owner=None) if len(same) > 1 or curves == 1 else same[0]
+        for same in grouped(lines, lambda line: (line.label, line.x.tobytes(), line.y.tobytes()))
+    ]
 
 
-def _titled(learners: Sequence[str], names: Sequence[Name]) -> tuple[str, list[tuple[str, int]]]:
-    """What the names share; and for each, what tells it apart, and its look.
-
-    A lone curve goes by its learner. A learner keeps its look from figure to figure where it can.
-    """
-    shared = [len(set(pieces)) == 1 for pieces in zip(*names)]
-    shared[0] &= not all(shared)
-    labels = [joined(piece for piece, same in zip(name, shared) if not same) for name in names]
-    title = joined(piece for piece, same in zip(names[0], shared) if same)
-    looks = [learners.index(name.learner) % MOST_CURVES for name in names]
-    if len(set(looks)) < len(looks):
-        looks = list(range(len(looks)))
-    return title, [(label or "uniform target", look) for label, look in zip(labels, looks)]
+def _values(study: Study, learners: Sequence[str], findings: Sequence[Finding]) -> Panel:
+    return learning_curves(study, findings, *titled(learners, [_name(f) for f in findings]))
 
 
-def _references(lines: Sequence[Reference], curves: int) -> list[Reference]:
-    """A line that several curves share is drawn once."""
-    kept = []
-    for same in _grouped(lines, lambda line: (line.label, line.x.tobytes(), line.y.tobytes())):
-        kept.append(same[0]._replace(owner=None) if len(same) > 1 or curves == 1 else same[0])
-    return kept
-
-
-def _values(learners: Sequence[str], findings: Sequence[Finding]) -> Panel:
-    title, labels = _titled(learners, [_name(finding) for finding in findings])
+def learning_curves(
+    study: Study, findings: Sequence[Finding], title: str, labels: Sequence[tuple[str, int]]
+) -> Panel:
+    """One statistic against n, for curves with these labels and looks."""
     log_x = all(finding.law == POWER for finding in findings)
     panel = Panel(title, "labels n", findings[0].series.title, log_x, log_y=True)
     lines = []
     for owner, (finding, label) in enumerate(zip(findings, labels)):
         series = finding.series.at(finding.series.n[: _worth_drawing(finding.series)])
-        y, low, high = log2(np.array([series.value, series.low, series.high]))
-        panel.curves.append(Points(*label, series.n, y, low, high, series.reliable))
-        for style, bound, kind in [
-            ("lower", finding.lower, "lower bound"),
-            ("upper", finding.upper, "upper bound"),
-            ("asymptote", theorems.cramer_rao(series), "asymptote only"),
-        ]:
-            if bound:
-                logs = bound.logs[: len(series.n)]
-                lines.append(Reference(f"{bound.name} ({kind})", style, series.n, logs, owner))
-    panel.references = _references([*_slope_lines(findings, log_x), *lines], len(findings))
+        panel.curves.append(points(series, *label))
+        own = [*_bounds(finding, series), *(line(study, series) for line in REFERENCES)]
+        lines += [line._replace(owner=owner) for line in own if line]
+    panel.references = _once([*_slope_lines(findings, log_x), *lines], len(findings))
     return panel
+
+
+def points(series: Series, label: str, look: int) -> Points:
+    return Points(label, look, series.n, series.value, series.low, series.high, series.reliable)
 
 
 def _worth_drawing(series: Series) -> int:
@@ -195,49 +123,69 @@ def _worth_drawing(series: Series) -> int:
     return int(measured.max(initial=0)) + 3
 
 
+def _bounds(finding: Finding, drawn: Series) -> Iterator[Reference]:
+    """The lines that have constants, so that their height means something."""
+    kinds: dict[Style, str] = {
+        "lower": "lower bound",
+        "upper": "upper bound",
+        "asymptote": "asymptote only",
+    }
+    for style, bound in zip(kinds, (finding.lower, finding.upper, theorems.cramer_rao(drawn))):
+        if bound:
+            values = exp2(bound.logs[: len(drawn.n)])
+            yield Reference(f"{bound.name} ({kinds[style]})", style, drawn.n, values)
+
+
 def _slope_lines(findings: Sequence[Finding], log_x: bool) -> Iterator[Reference]:
-    """The best rate runs just under the best curve's fit, and the passive rate over its own."""
-    drawn = [f for f in findings if f.series.reliable.any()]
+    """Short lines: the best rate under the best curve, and the passive rate over the others."""
+    drawn = [f for f in findings if f.series.reliable.sum() > 1]
     if not drawn:
         return
     logs = np.concatenate([log2(f.series.value[f.series.reliable]) for f in drawn])
-    gap = max(0.04 * np.ptp(logs), 0.5)
-    ends = (
-        min(f.series.n[0] for f in drawn),
-        max(f.series.n[: _worth_drawing(f.series)][-1] for f in drawn),
-    )
-    n = np.geomspace(*ends, 64) if log_x else np.linspace(*ends, 64)
+    gap = max(0.05 * np.ptp(logs), 0.2)
 
-    def heights(finding: Finding, law: str, exponent: float) -> np.ndarray:
-        series, fit = finding.series, finding.fit
-        cells = fit.cells if fit and law == POWER else series.reliable
-        return (log2(series.value) + exponent * abscissa(law, series.n))[cells]
+    def stretch(beside: Sequence[Finding], start: float, stop: float) -> np.ndarray:
+        """The n from `start` to `stop`, which are shares of the curves' reliable range."""
+        n = np.concatenate([f.series.n[f.series.reliable] for f in beside])
+        whole = (np.geomspace if log_x else np.linspace)(n.min(), n.max(), 101)
+        return whole[round(100 * start) : round(100 * stop) + 1]
 
-    bounded = [f for f in drawn if f.rate and f.rate.name != PASSIVE_RATE and not f.lower]
-    for alike in _grouped(bounded, lambda f: f.rate and (f.rate.name, f.rate.exponent)):
-        rate, law = alike[0].rate, alike[0].law
-        assert rate is not None
-        x = n[n >= min(f.fit.n[0] / 3 if f.fit and law == POWER else 0 for f in alike)]
-        height = min(heights(finding, law, rate.exponent).min() for finding in alike) - gap
-        y = height - rate.exponent * abscissa(law, x)
-        for finding in alike:
-            yield Reference(f"{rate.name} (slope only)", "slope", x, y, findings.index(finding))
+    def levels(beside: Sequence[Finding], law: str, exponent: float, n: np.ndarray) -> np.ndarray:
+        """The log₂ constants with which a line of this exponent meets the curves, over `n`."""
+        found = []
+        for series in (f.series for f in beside):
+            x, y = abscissa(law, series.n[series.reliable]), log2(series.value[series.reliable])
+            found.append(np.interp(abscissa(law, n), x, y + exponent * x))
+        return np.concatenate(found)
+
+    rated = [f for f in drawn if f.rate and f.rate.name != PASSIVE_RATE and not f.lower]
+    for named in grouped(rated, lambda f: f.rate and (f.rate.name, f.law)):
+        rates = [f.rate for f in named if f.rate]
+        exponents = list(dict.fromkeys(rate.exponent for rate in rates))
+        stated = ", ".join(f"{exponent:.3g}" for exponent in exponents)
+        label = f"slope of {rates[0].name}"
+        label += f": {stated}" * (len(exponents) <= _MOST_SLOPES_IN_A_LABEL)
+        for exponent in exponents:
+            alike = [f for f, rate in zip(named, rates) if rate.exponent == exponent]
+            law, n = alike[0].law, stretch(alike, 0.7, 0.92)
+            y = exp2(levels(alike, law, exponent, n).min() - gap - exponent * abscissa(law, n))
+            yield from (Reference(label, "slope", n, y, findings.index(f)) for f in alike)
 
     series = drawn[0].series
     passive = theorems.margin_exponent(series, active=False)
-    if passive is None or series.info.curve.channel == "two_point":
+    if passive is None or series.info.facts.own_targets or not series.info.facts.linear:
         return
-    tops = [heights(f, POWER, passive).max() for f in drawn if not f.series.info.facts.active]
-    if not tops:  # 1/n itself; or, since the constant is unknown, from where the curves start
-        starts = [log2(f.series.value[f.series.reliable][0]) for f in drawn]
-        tops = [0.0 if passive == 1 else max(starts) + passive * np.log2(n[0])]
-    label = "passive 1/n" if passive == 1 else f"passive, exponent {passive:.2g}"
-    y = max(tops) + 0.5 - passive * np.log2(n)
-    yield Reference(f"{label} (slope only)", "passive", n, y, None)
+    n = stretch(drawn, 0.7, 0.92)
+    # Exponential curves leave any power of n far behind, so there it is level with their start.
+    start = logs.max() + passive * np.log2(n[0])
+    y = exp2(
+        (levels(drawn, POWER, passive, n).max() + gap if log_x else start) - passive * np.log2(n)
+    )
+    yield Reference(f"slope of passive rate: n^−{passive:.2g}", "passive", n, y)
 
 
 def _slopes(learners: Sequence[str], findings: Sequence[Finding]) -> Panel:
-    title, labels = _titled(learners, [_name(finding) for finding in findings])
+    title, labels = titled(learners, [_name(finding) for finding in findings])
     law = EXPONENTIAL if any(finding.law == EXPONENTIAL for finding in findings) else POWER
     panel = Panel(title, "labels n", _exponent_label("local ", law), law == POWER, log_y=False)
     ends = np.array([min(f.series.n[0] for f in findings), max(f.series.n[-1] for f in findings)])
@@ -252,8 +200,9 @@ def _slopes(learners: Sequence[str], findings: Sequence[Finding]) -> Panel:
         )
         if finding.rate and finding.law == law:
             level = np.full(2, finding.rate.exponent)
-            lines.append(Reference(f"{finding.rate.name} (asymptote)", "slope", ends, level, owner))
-    panel.references = _references(lines, len(findings))
+            name = f"{finding.rate.name} (asymptote)"
+            lines.append(Reference(name, "asymptote", ends, level, owner))
+    panel.references = _once(lines, len(findings))
     return panel
 
 
@@ -262,24 +211,24 @@ def _exponent_label(adjective: str, law: str) -> str:
 
 
 def _exponents(learners: Sequence[str], axis: str, groups: Sequence[Sequence[Finding]]) -> Panel:
+    """The theory is marked only where it is known: a line between two marks would be wrong."""
     first = groups[0][0]
-    title, labels = _titled(learners, [_family_name(axis, family) for family in groups])
+    title, labels = titled(learners, [_family_name(axis, family) for family in groups])
     y_label = _exponent_label("", first.law)
     # The exponent falls as 1/(d − 1), which only logarithmic axes show.
     logs = axis == "d" and first.law == EXPONENTIAL
-    scale = (lambda y: log2(np.maximum(y, 0.0))) if logs else np.asarray
     panel = Panel(f"{first.series.title}: {title}", _AXES[axis], y_label, axis == "d", logs)
+    panel.joined = False
     lines = []
     for owner, (family, label) in enumerate(zip(groups, labels)):
         x = np.array([position(finding.series.info, axis) for finding in family], dtype=float)
         fitted = [(f.fit.exponent.value, *f.fit.exponent.interval) for f in family if f.fit]
-        y, low, high = scale(np.array(fitted).T)
+        y, low, high = np.array(fitted).T
         panel.curves.append(Points(*label, x, y, low, high, np.ones(len(x), dtype=bool)))
         rates = [finding.rate for finding in family if finding.rate]
-        if len(rates) == len(family):
+        if rates:
             name = "capacity C/(d − 1)" if logs else rates[0].name
-            style = "passive" if name == PASSIVE_RATE else "slope"
-            predicted = scale(np.array([rate.exponent for rate in rates]))
-            lines.append(Reference(f"{name} (asymptote)", style, x, predicted, owner))
-    panel.references = _references(lines, len(groups))
+            predicted = np.array([f.rate.exponent if f.rate else np.nan for f in family])
+            lines.append(Reference(f"{name} (asymptote)", "predicted", x, predicted, owner))
+    panel.references = _once(lines, len(groups))
     return panel

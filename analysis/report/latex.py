@@ -1,10 +1,9 @@
-"""The rates as LaTeX tables that need no package."""
+"""A table as LaTeX that needs no package."""
 
 import re
 from collections.abc import Sequence
 
-from analysis.report import display
-from analysis.theory.verdicts import Finding
+from analysis.report.content import Cell, Table
 
 _ROWS_A_TABLE = 40
 _ESCAPES = str.maketrans(
@@ -20,39 +19,57 @@ _ESCAPES = str.maketrans(
         "\n": " ",
         "κ": r"$\kappa$",
         "μ": r"$\mu$",
+        "δ": r"$\delta$",
+        "ε": r"$\epsilon$",
         "₀": "$_0$",
+        "₁": "$_1$",
+        "₂": "$_2$",
         "±": r"$\pm$",
+        "−": "$-$",
+        "×": r"$\times$",
+        "∝": r"$\propto$",
+        "≤": r"$\le$",
+        "≥": r"$\ge$",
     }
 )
 # pdflatex stops at a character that its default fonts lack, so such a one is spelt out.
 _UNPRINTABLE = re.compile("[^ -~À-ÏÑ-Ýß-ïñ-ýÿ]")
 _LAWS = {"2^-an": "$2^{-an}$", "n^-a": "$n^{-a}$"}
-_HEADER = r"learner & statistic & law & $n$ & measured $a$ & theory & verdict \\"
+_SCIENTIFIC = re.compile(r"([\d.]+)e([+-]\d+)")
+_MINUS = re.compile(r"(?<![\d{])-(?=[\d$])")
+_RANGE = re.compile(r"(?<=\d)-(?=\d)")
 
 
 def escape(text: str) -> str:
     return _UNPRINTABLE.sub(lambda found: f"U+{ord(found[0]):04X}", text.translate(_ESCAPES))
 
 
-def rates(findings: Sequence[Finding], notes: Sequence[str]) -> str:
-    """A tabular cannot break across pages, so a long list becomes several."""
-    rows = [display.row(finding) for finding in findings]
-    lines = ["% Exponents with 95% intervals. rates.csv has every statistic."]
-    lines += [f"% {escape(note)}" for note in notes]
-    table: list[str] = []
-    for index, row in enumerate(rows):
-        if not table or row.setting != rows[index - 1].setting:
-            table.append(rf"\hline \multicolumn{{7}}{{l}}{{\textit{{{escape(row.setting)}}}}} \\")
-        cells = [
-            *map(escape, (row.learner, row.statistic)),
-            _LAWS[row.law],
-            row.window.replace("-", "--"),
-            *(escape(number).replace("-", "$-$") for number in (row.measured, row.predicted)),
-            display.TONES[row.verdict].replace("unbound", "no bound"),
-        ]
-        table.append(" & ".join(cells) + r" \\")
-        if len(table) >= _ROWS_A_TABLE or index == len(rows) - 1:
-            lines += [r"\begin{tabular}{lllrrrl}", r"\hline", _HEADER, *table, r"\hline"]
-            lines += [r"\end{tabular}", ""]
-            table = []
+def _cell(cell: Cell) -> str:
+    text = _LAWS.get(cell.text) or escape(cell.text)
+    if not cell.numbers:
+        return text
+    text = _SCIENTIFIC.sub(lambda found: rf"${found[1]}\times10^{{{int(found[2])}}}$", text)
+    return _RANGE.sub("--", _MINUS.sub("$-$", text))
+
+
+def tabular(table: Table, notes: Sequence[str] = ()) -> str:
+    """The setting is a heading over its rows, which keeps the table narrow.
+
+    A tabular cannot break across pages, so a long table becomes several.
+    """
+    first = int(table.header[:1] == ["setting"])
+    columns = list(zip(*table.rows))[first:]
+    alignment = "".join("r" if any(cell.numbers for cell in cells) else "l" for cells in columns)
+    header = " & ".join(map(escape, table.header[first:])) + r" \\"
+    lines = [f"% {escape(sentence)}" for sentence in (table.caption, *notes)]
+    body: list[str] = []
+    for index, row in enumerate(table.rows):
+        if first and (not body or row[0] != table.rows[index - 1][0]):
+            heading = rf"\textit{{{escape(row[0].text)}}}"
+            body.append(rf"\hline \multicolumn{{{len(columns)}}}{{l}}{{{heading}}} \\")
+        body.append(" & ".join(map(_cell, row[first:])) + r" \\")
+        if len(body) >= _ROWS_A_TABLE or index == len(table.rows) - 1:
+            top = [rf"\begin{{tabular}}{{{alignment}}}", r"\hline", header, *[r"\hline"][first:]]
+            lines += [*top, *body, r"\hline", r"\end{tabular}", ""]
+            body = []
     return "\n".join(lines)

@@ -1,21 +1,25 @@
-"""Analyse a folder: write its tables, figures and report, and tell the user what was found."""
+"""Analyse results: write their tables, figures and report, and tell the user what was found."""
 
+import re
 from collections.abc import Sequence
+from itertools import zip_longest
 from typing import TYPE_CHECKING, Any
 
 from analysis.errors import AnalysisError
-from analysis.report import latex, page, terminal
-from analysis.report.charts import FILE_NAME, Chart, charts
+from analysis.report import latex, terminal
+from analysis.report.content import Chart, Section, Table
+from analysis.report.page.render import render
+from analysis.report.sections import SECTIONS
 from analysis.store.files import Files, Out
 from analysis.store.results import Results
-from analysis.tables.scaling import scaling_table
-from analysis.tables.study import headlines, study
-from analysis.tables.summary import rates_table, summary_table, to_csv
+from analysis.tables.study import study
+from analysis.tables.summary import to_csv
 
 if TYPE_CHECKING:
     from analysis.report.drawing import Drawn
 
 _MOST_NAMED = 3
+_OUR_FIGURES = re.compile(r"((mean|typical|median|quantile|tail)-|exponent-against-).*\.(png|pdf)")
 
 
 def analyze(out: Out, **options: Any) -> None:
@@ -24,44 +28,48 @@ def analyze(out: Out, **options: Any) -> None:
     The options are those of `summarize`, and `figures`: the most figures to draw.
     """
     results = Results(out)
-    found = study(results, options)
-    main, notes, files = headlines(found.findings), found.notes(), results.folder.files
-    wanted = charts(main)
-    figures = _draw(wanted[: found.options.figures])
-    undrawn = []
-    if len(figures) < len(wanted) and found.options.figures:
-        undrawn.append(
-            f"{len(figures)} of {len(wanted)} figures are drawn. For all of them, run"
+    found, files = study(results, options), results.folder.files
+    sections = [section for make in SECTIONS if (section := make(found))]
+    # Only so many figures are drawn, so the sections take turns.
+    wanted = [c for turn in zip_longest(*(one.charts for one in sections)) for c in turn if c]
+    drawn = wanted[: found.options.figures]
+    figures, notes = _draw(drawn), found.notes()
+    contents = _tables(sections, notes)
+    if 0 < len(drawn) < len(wanted):
+        notes.append(
+            f"{len(drawn)} of {len(wanted)} figures are drawn. For all of them, run"
             f" python -m analysis with --figures {len(wanted)}."
         )
-    html = page.render(found, main, scaling_table(main), figures, [*notes, *undrawn])
-    contents = {
-        "summary.csv": to_csv(summary_table(found.findings)).encode(),
-        "rates.csv": to_csv(rates_table(found.findings)).encode(),
-        "scaling.csv": to_csv(scaling_table(found.findings)).encode(),
-        "rates.tex": latex.rates(main, notes).encode(),
-        **{f"figures/{figure.name}.png": figure.png for figure in figures},
-        **{f"figures/{figure.name}.pdf": figure.pdf for figure in figures},
-        "report.html": html.encode(),
-    }
+    for figure in figures:
+        contents[f"figures/{figure.chart.name}.png"] = figure.png
+        contents[f"figures/{figure.chart.name}.pdf"] = figure.pdf
+    contents["report.html"] = render(found, sections, figures, notes).encode()
     try:
         _replace_outputs(files, contents)
     finally:  # a read-only folder still gets its verdicts
-        terminal.print_rates(main)
-        for note in (*notes, *undrawn):
+        for section in sections:
+            terminal.print_section(section)
+        for note in notes:
             print(note)
-    drawn = wanted[: len(figures)]
     for chart in drawn[: min(sum(chart.asked for chart in drawn) + 1, _MOST_NAMED)]:
         print(f"figure: {files.show(f'figures/{chart.name}.png')}")
     print(f"report: {files.show('report.html')}")
 
 
-def _draw(wanted: Sequence[Chart]) -> list["Drawn"]:
-    if not wanted:
+def _tables(sections: Sequence[Section], notes: Sequence[str]) -> dict[str, bytes]:
+    return {
+        name: (latex.tabular(table, notes) if isinstance(table, Table) else to_csv(table)).encode()
+        for section in sections
+        for name, table in section.files.items()
+    }
+
+
+def _draw(charts: Sequence[Chart]) -> list["Drawn"]:
+    if not charts:
         return []
     from analysis.report.drawing import draw  # matplotlib takes half a second to import
 
-    return [draw(chart) for chart in wanted]
+    return [draw(chart) for chart in charts]
 
 
 def _replace_outputs(files: Files, contents: dict[str, bytes]) -> None:
@@ -69,7 +77,7 @@ def _replace_outputs(files: Files, contents: dict[str, bytes]) -> None:
         for name, data in contents.items():
             files.write(name, data)
         for name, info in files.entries("figures").items():
-            if name not in contents and FILE_NAME.fullmatch(info.base_name):
+            if name not in contents and _OUR_FIGURES.fullmatch(info.base_name):
                 files.delete(name)  # it shows an earlier state of the folder
     except OSError as error:
         raise AnalysisError(f"cannot write the analysis to {files.shown}: {error}") from None

@@ -2,8 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from functools import partial
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from functools import cached_property, partial
+from typing import Any
 
 from analysis.options import BIN_WIDTH, EXPONENTIAL, Options
 from analysis.stats.estimators import estimate
@@ -15,11 +16,16 @@ from analysis.store.results import Results
 from analysis.theory.verdicts import FASTER, Finding, findings
 
 
-class Study(NamedTuple):
+@dataclass(frozen=True)
+class Study:
     results: Results
     options: Options
     """The last run's. Each finding has those of its own curve."""
     findings: list[Finding]
+
+    @cached_property
+    def headlines(self) -> list[Finding]:
+        return headlines(self.findings)
 
     def notes(self) -> list[str]:
         """The folder's, and one for each option that had nothing to act on."""

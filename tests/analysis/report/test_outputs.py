@@ -16,12 +16,13 @@ from polars.testing import assert_frame_equal
 import analysis
 from analysis.__main__ import main
 from analysis.report import drawing, latex
-from analysis.report.charts import MOST_CURVES, charts
+from analysis.report.charts import charts
+from analysis.report.panels import MOST_CURVES
 from analysis.store.curve import Curve
 from analysis.store.folder import Folder
 from analysis.store.results import Results
 from analysis.store.runs import Run, Wanted
-from analysis.tables.study import headlines, study
+from analysis.tables.study import study
 from tests.analysis.folders import invent, only, renamed, setting
 
 FORMAT_1 = Path(__file__).parents[1] / "format_1"
@@ -34,8 +35,9 @@ def falling(out, chosen, exponent=0.53, trials=64):
     return invent(out, chosen, N, luck * 2 ** (-exponent * N[:, None]))
 
 
-def charts_of(out):
-    return charts(headlines(study(Results(out), {}).findings))
+def charts_of(out, **options):
+    found = study(Results(out), options)
+    return charts(found, found.headlines).charts
 
 
 class Page(HTMLParser):
@@ -64,10 +66,11 @@ def test_the_main_figure_is_figure_1_of_shayovitz_and_feder(tmp_path, capsys):
     assert [panel.title for panel in panels] == ["spm, bec, d=3", "spm, bsc, d=3"]
     assert [curve.label for curve in panels[0].curves] == ["p=0.1", "p=0.2"]
     *capacities, passive = panels[0].references
-    assert {line.label for line in capacities} == {"capacity C/2 (slope only)"}
-    assert [np.polyfit(line.x, line.y, 1)[0] for line in capacities] == pytest.approx([-0.45, -0.4])
-    assert passive.label == "passive 1/n (slope only)"
-    assert np.polyfit(np.log2(passive.x), passive.y, 1)[0] == pytest.approx(-1)
+    assert {line.label for line in capacities} == {"slope of capacity C/2: 0.45, 0.4"}
+    slopes = [np.polyfit(line.x, np.log2(line.y), 1)[0] for line in capacities]
+    assert slopes == pytest.approx([-0.45, -0.4])
+    assert passive.label == "slope of passive rate: n^−1"
+    assert np.polyfit(np.log2(passive.x), np.log2(passive.y), 1)[0] == pytest.approx(-1)
 
     (tmp_path / "figures").mkdir()
     for name in ("mean-regret.png", "mine.png"):  # one of an earlier analysis, and the user's own
@@ -84,7 +87,7 @@ def test_the_main_figure_is_figure_1_of_shayovitz_and_feder(tmp_path, capsys):
     page = Page(tmp_path / "report.html")
     assert page.tags.index("table") < page.tags.index("img")
     assert page.tags.count("img") == 3
-    assert all(address.startswith(("#", "data:image/png")) for address in page.addresses)
+    assert all(address.startswith(("#", "data:")) for address in page.addresses)
     for name, call in [("summary", analysis.summarize), ("rates", analysis.fit_rates)]:
         table = call(tmp_path)
         assert_frame_equal(pl.read_csv(tmp_path / f"{name}.csv", schema=table.schema), table)
@@ -105,7 +108,7 @@ def test_unreliable_means_are_drawn_hollow(tmp_path):
     (axes,) = drawing.figure([build() for build in chart.panels]).axes
     hollow = [line for line in axes.lines if line.get_markerfacecolor() == "none"]
     assert [list(line.get_xdata()) for line in hollow] == [[20]]
-    assert "unreliable, not fitted" in [text.get_text() for text in axes.get_legend().get_texts()]
+    assert "unreliable" in [text.get_text() for text in axes.get_legend().get_texts()]
 
 
 @pytest.mark.filterwarnings("error")
@@ -127,7 +130,7 @@ def test_degenerate_curves_are_analysed_and_drawn_without_a_warning(tmp_path, la
     analysis.analyze(tmp_path, figures=0, **options)
     assert pl.read_csv(tmp_path / "rates.csv")["verdict"].null_count() == 0
     assert analysis.labels_needed(tmp_path, 0.01, 0.5, **options).height == 9
-    for chart in charts(headlines(study(Results(tmp_path), options).findings)):
+    for chart in charts_of(tmp_path, **options):
         for axes in drawing.figure([build() for build in chart.panels]).axes:
             assert np.isfinite([axes.get_xlim(), axes.get_ylim()]).all()
 
@@ -136,8 +139,8 @@ def test_a_far_bound_does_not_squeeze_the_curves(tmp_path):
     falling(tmp_path, setting("pba", "noiseless"), exponent=0.01)
     (chart,) = [chart for chart in charts_of(tmp_path) if chart.name == "mean-error"]
     (axes,) = drawing.figure([build() for build in chart.panels]).axes
-    assert axes.dataLim.y0 < -180  # in decades: the cutoff-rate bound at n = 600
-    assert -6 < axes.get_ylim()[0] < axes.get_ylim()[1] < 0
+    assert axes.dataLim.y0 < 1e-180  # the cutoff-rate bound at n = 600
+    assert 1e-6 < axes.get_ylim()[0] < axes.get_ylim()[1] < 1
 
 
 def test_a_users_names_stay_text(tmp_path, capsys):
@@ -148,7 +151,7 @@ def test_a_users_names_stay_text(tmp_path, capsys):
     analysis.analyze(tmp_path, figures=1)
     assert name in capsys.readouterr().out
     page = Page(tmp_path / "report.html")
-    assert "script" not in page.tags
+    assert page.tags.count("script") == 1  # the page's own
     assert page.text.count(name) >= 3
     with (tmp_path / "rates.csv").open(encoding="utf-8") as file:
         assert {row["algorithm"] for row in csv.DictReader(file)} == {f"'{name}", "_other"}
@@ -165,7 +168,7 @@ def test_200_curves_stay_readable(tmp_path, capsys):
     for learner in range(10):
         for p in range(1, 21):
             falling(tmp_path, renamed(setting("pba", "bec", p=p / 40), f"own{learner}"), 0.4, 32)
-    values = [chart for chart in charts_of(tmp_path) if chart.caption == "typical error"]
+    values = [chart for chart in charts_of(tmp_path) if chart.title == "typical error"]
     sizes = [len(build().curves) for chart in values for build in chart.panels]
     assert (sum(sizes), max(sizes) <= MOST_CURVES) == (200, True)
     analysis.analyze(tmp_path, figures=1)
@@ -173,7 +176,6 @@ def test_200_curves_stay_readable(tmp_path, capsys):
     assert len(printed.splitlines()) < 55
     assert "slower than the bound: 200" in printed
     assert "--figures" in printed
-    assert (tmp_path / "report.html").read_text("utf-8").count('<details class="setting">') == 20
 
 
 def test_a_partial_sweep_is_called_that_until_it_is_complete(tmp_path, capsys):

@@ -1,0 +1,64 @@
+"""The shell commands that give a report's rows."""
+
+import re
+import shlex
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import pairwise
+from typing import Any
+
+from analysis.options import Options
+from analysis.store.runs import Run
+
+_NO_EFFECT_ON_ROWS = ("cluster", "dry_run", "config_dir")
+_PLAIN_WORD = re.compile(r"[A-Za-z_][\w./-]*", re.ASCII)
+
+
+def sweep_command(run: Run) -> str:
+    """Every key is spelt out, since an experiment's file may have been edited since the run."""
+    config = {key: value for key, value in run.config.items() if key not in _NO_EFFECT_ON_ROWS}
+    config["analysis"] = {
+        name: value
+        for name, value in (config.get("analysis") or {}).items()
+        if value not in (getattr(Options, name, None), [])
+    }
+    folder = run.config.get("config_dir")
+    words = [f"--config-dir={folder}"] * bool(folder) + list(_overrides(config))
+    return shlex.join(["python", "-m", "sweep", *words])
+
+
+def _overrides(config: Mapping[str, Any], prefix: str = "") -> Iterator[str]:
+    for name, value in config.items():
+        key = prefix + name
+        if isinstance(value, Mapping):
+            yield from _overrides(value, f"{key}.")
+        elif key == "out":  # taken as it is typed
+            yield f"out={value}"
+        elif key == "grid.n":
+            yield f"grid.n={_budgets(value)}"
+        elif value is not None:
+            single = isinstance(value, list) and len(value) == 1 and not isinstance(value[0], list)
+            yield f"{key}={_spelt(value[0] if single else value)}"
+
+
+def _budgets(n: Sequence[int]) -> str:
+    steps = {later - earlier for earlier, later in pairwise(n)}
+    if len(n) > 4 and len(steps) == 1:
+        return f"{{from:{n[0]},to:{n[-1]},step:{steps.pop()}}}"
+    return _spelt(n)
+
+
+def _spelt(value: Any) -> str:
+    """In the grammar of Hydra's overrides."""
+    if isinstance(value, list):
+        return f"[{','.join(map(_spelt, value))}]"
+    if not isinstance(value, str):
+        return "null" if value is None else str(value).lower()
+    if _PLAIN_WORD.fullmatch(value) and value.lower() not in (
+        "null",
+        "true",
+        "false",
+        "inf",
+        "nan",
+    ):
+        return value
+    return '"{}"'.format(value.replace('"', r"\""))

@@ -1,0 +1,100 @@
+"""report.html: one file with everything in it. It needs no network, and reads without scripts."""
+
+import base64
+from collections.abc import Sequence
+from functools import cache, partial
+from typing import TYPE_CHECKING, Any
+
+import jinja2
+import polars as pl
+import yaml
+
+from analysis.report import latex
+from analysis.report.content import Section, Table, listed
+from analysis.report.page.commands import sweep_command
+from analysis.store.runs import versions
+from analysis.tables.study import Study
+from analysis.tables.summary import to_csv
+
+if TYPE_CHECKING:
+    from analysis.report.drawing import Drawn
+
+_FIRST_ROWS = 40
+"""A longer table shows these until the reader asks for all."""
+_MARKS = {
+    "slope": "A triangle gives only a slope: its height means nothing.",
+    "passive": "A triangle gives only a slope: its height means nothing.",
+    "predicted": "Dashes mark the theory at the values that were run.",
+}
+
+
+def render(
+    study: Study, sections: Sequence[Section], figures: Sequence["Drawn"], notes: Sequence[str]
+) -> str:
+    results = study.results
+    shown = [one for one in sections if one.charts or any(table.rows for table in one.tables)]
+    return _template().render(
+        name=results.folder.files.root.rpartition("/")[2],
+        curves=len(results.infos),
+        notes=notes,
+        sections=shown,
+        figures={figure.chart.name: figure for figure in figures},
+        terms={word: meaning for section in shown for word, meaning in section.terms.items()},
+        commands="\n".join(dict.fromkeys(map(sweep_command, results.runs))),
+        runs=results.runs[::-1],
+        versions=versions(),
+        options=vars(study.options),
+        first_rows=_FIRST_ROWS,
+    )
+
+
+@cache
+def _template() -> jinja2.Template:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("analysis.report", "page"),
+        autoescape=True,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        undefined=jinja2.StrictUndefined,
+    )
+    environment.filters |= {
+        "address": _address,
+        "caption": _caption,
+        "csv": _csv,
+        "latex": latex.tabular,
+        "yaml": partial(
+            yaml.safe_dump, default_flow_style=None, sort_keys=False, allow_unicode=True
+        ),
+    }
+    return environment.get_template("report.html.jinja")
+
+
+def _address(content: bytes | str, kind: str) -> str:
+    """An address that holds the file itself, so that a plain link can save it."""
+    data = content.encode() if isinstance(content, str) else content
+    return f"data:{kind};base64,{base64.b64encode(data).decode()}"
+
+
+def _caption(figure: "Drawn") -> str:
+    panels = figure.panels
+    sentences = [f"{listed([panel.title for panel in panels], len(panels))}."]
+    sentences += [f"{'Bands' if panel.joined else 'Bars'} are 95% intervals." for panel in panels]
+    if not all(curve.reliable.all() for panel in panels for curve in panel.curves):
+        sentences.append("Hollow markers are unreliable.")
+    sentences += [_MARKS.get(line.style, "") for panel in panels for line in panel.references]
+    return " ".join(filter(None, dict.fromkeys(sentences)))
+
+
+def _csv(table: Table) -> str:
+    """With numbers in full, and each end of an interval in a column of its own."""
+    columns: dict[str, Any] = {}
+    for heading, cells in zip(table.header, zip(*table.rows)):
+        name, width = heading.removesuffix(" (95% interval)"), max(len(c.numbers) for c in cells)
+        if any(cell.text and not cell.numbers for cell in cells):
+            columns[name] = [cell.text or None for cell in cells]
+            name += " value"
+        for place, suffix in enumerate(("", " low", " high")[:width]):
+            columns[name + suffix] = [
+                cell.numbers[place] if place < len(cell.numbers) else None for cell in cells
+            ]
+    return to_csv(pl.DataFrame(columns, strict=False))

@@ -1,0 +1,54 @@
+"""Share curves out among panels and charts, and name them there. Any section may use these."""
+
+import math
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from typing import TypeVar
+
+from analysis.report.content import Chart, Panel
+from analysis.store.curve_info import Name, joined
+
+T = TypeVar("T")
+
+MOST_CURVES, MOST_PANELS = 8, 6
+
+
+def grouped(items: Iterable[T], key: Callable[[T], Hashable]) -> list[list[T]]:
+    """The items that have the same key, in the order in which they first appear."""
+    groups = defaultdict(list)
+    for item in items:
+        groups[key(item)].append(item)
+    return list(groups.values())
+
+
+def into_panels(curves: Iterable[T], name: Callable[[T], Name]) -> Iterator[list[T]]:
+    """A panel has one task, channel, κ and d. Rival learners get a panel for each setting."""
+    for family in grouped(curves, lambda one: name(one)._replace(learner="", noise="", target="")):
+        rivals = len({name(one).learner for one in family}) > 1
+        for setting in grouped(family, lambda one: name(one).setting) if rivals else [family]:
+            size = math.ceil(len(setting) / math.ceil(len(setting) / MOST_CURVES))
+            yield from (setting[start : start + size] for start in range(0, len(setting), size))
+
+
+def titled(learners: Sequence[str], names: Sequence[Name]) -> tuple[str, list[tuple[str, int]]]:
+    """A panel's title, which is what the names share, and each curve's label and look.
+
+    Where it can, a learner has the look of its place in `learners`, and so the same in every panel.
+    """
+    shared = [len(set(pieces)) == 1 for pieces in zip(*names)]
+    shared[0] &= not all(shared)  # a lone curve goes by its learner
+    labels = [joined(piece for piece, same in zip(name, shared) if not same) for name in names]
+    title = joined(piece for piece, same in zip(names[0], shared) if same)
+    looks = [learners.index(name.learner) % MOST_CURVES for name in names]
+    if len(set(looks)) < len(looks):
+        looks = list(range(len(looks)))
+    return title, [(label or "uniform target", look) for label, look in zip(labels, looks)]
+
+
+def paged(stem: str, title: str, panels: Sequence[Callable[[], Panel]]) -> list[Chart]:
+    """Charts named stem, stem-2 and so on, with up to `MOST_PANELS` panels each."""
+    pages = [panels[start : start + MOST_PANELS] for start in range(0, len(panels), MOST_PANELS)]
+    return [
+        Chart(f"{stem}-{number}" if number > 1 else stem, title, page)
+        for number, page in enumerate(pages, 1)
+    ]

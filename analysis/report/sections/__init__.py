@@ -1,0 +1,14 @@
+"""The sections of the report. A new one is a file here and a row of `SECTIONS`."""
+
+from collections.abc import Callable
+
+from analysis.report.content import Section
+from analysis.report.sections import errors, scaling, verdicts
+from analysis.tables.study import Study
+
+SECTIONS: list[Callable[[Study], Section | None]] = [
+    errors.section,
+    verdicts.section,
+    scaling.section,
+]
+"""In the order of the page. Each gives None if the study has nothing for it."""

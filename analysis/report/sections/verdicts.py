@@ -1,0 +1,151 @@
+"""How fast does each error fall, and is that the best possible?"""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from analysis.options import EXPONENTIAL
+from analysis.report.charts import charts
+from analysis.report.content import Cell, Row, Section, Table, Tone, listed, plus_minus
+from analysis.report.panels import grouped
+from analysis.stats.series import DOMINATED, FLOORED
+from analysis.tables.study import Study
+from analysis.tables.summary import rates_table
+from analysis.theory import verdicts
+from analysis.theory.theorems import ONE_PAIR, PASSIVE_RATE
+from analysis.theory.verdicts import ATTAINS, FASTER, NO_BOUND, SLOWER, UNDECIDED, Finding
+
+ATTAINS_PASSIVE = "attains the passive bound"
+"""A passive learner has a bound of its own, and must not look as good as an active one."""
+TONES: dict[str, Tone] = {
+    FASTER: "suspect",
+    SLOWER: "bad",
+    UNDECIDED: "unsure",
+    ATTAINS: "good",
+    verdicts.LOG_FACTOR: "fair",
+    verdicts.EASIER: "neutral",
+    ATTAINS_PASSIVE: "fair",
+    NO_BOUND: "neutral",
+}
+
+_CAPTION = (
+    "The exponent a of each curve's main statistics, with its 95% interval, beside the best that"
+    " the theory allows. rates.csv has every statistic."
+)
+_HEADER = "setting", "learner", "statistic", "law", "fit on n", "measured a", "predicted", "verdict"
+_TERMS = {
+    "law": "The statistic falls as 2^(−a·n) or as n^(−a) with n labels. A larger a is faster.",
+    "fit on n": "The n that a is fitted on: by default the upper half of the reliable range.",
+    ATTAINS_PASSIVE: (
+        "It is as fast as a learner can be that does not choose its queries. An active learner"
+        " may be far faster. rates.csv says only “attains the bound”."
+    ),
+}
+_SYMBOLS = {
+    "excess risk": "How much more often the answer mislabels a noisy point than the truth does.",
+    "regret": "The log loss of the learner's predicted labels, less that of the truth.",
+    "(C": "C, the capacity, is the most bits that one noisy label can carry. k angles share it.",
+    "(R₀)": "R₀, the cutoff rate, is the best exponent of a mean error, which rare bad runs set.",
+    "(minimax)": "The best exponent that an active learner can be sure of under such noise.",
+    "(passive)": "The best exponent that a learner can be sure of on random queries.",
+    "κ=": "At a distance t from the boundary, a label is right with a chance of ½ + μ·t^(κ−1).",
+}
+"""Explained only where the table has them."""
+_MOST_REASONS = _MOST_NAMED = 4
+
+
+def section(study: Study) -> Section:
+    # A row with no fit says nothing that the remarks do not, unless it is its curve's only one.
+    fitted = {finding.series.info for finding in study.headlines if finding.fit}
+    shown = [
+        finding
+        for finding in study.headlines
+        if finding.fit or finding.verdict.words != UNDECIDED or finding.series.info not in fitted
+    ]
+    figures, showing = charts(study, study.headlines)
+    table = Table("rates", _CAPTION, _HEADER, [_row(f, showing[f]) for f in shown], keys=4)
+    text = " ".join({cell.text for row in table.rows for cell in row})
+    terms = {**verdicts.MEANINGS, **_TERMS}
+    symbols = {key.strip("()="): meaning for key, meaning in _SYMBOLS.items() if key in text}
+    return Section(
+        "Verdicts",
+        findings=_findings(shown),
+        tables=[table],
+        remarks=_remarks(study.headlines, shown),
+        charts=figures,
+        terms={w: meaning for w, meaning in terms.items() if w in text or w in _HEADER} | symbols,
+        files={"rates.csv": rates_table(study.findings), "rates.tex": table},
+    )
+
+
+def _words(finding: Finding) -> str:
+    passive = finding.rate is not None and finding.rate.name == PASSIVE_RATE
+    return (
+        ATTAINS_PASSIVE if passive and finding.verdict.words == ATTAINS else finding.verdict.words
+    )
+
+
+def _row(finding: Finding, chart: str) -> Row:
+    name, fit, rate = finding.series.info.name, finding.fit, finding.rate
+    reason = finding.verdict.reason
+    if guarantee := finding.guarantee:
+        reason += f" Its own guarantee is {guarantee.exponent:.4g} ({guarantee.name})."
+    predicted = Cell(f"below {finding.upper.name}" if finding.upper else "")
+    if rate:
+        predicted = Cell(f"{rate.exponent:.4g} ({rate.symbol})", (rate.exponent,))
+    words = _words(finding)
+    return (
+        name.setting,
+        name.learner,
+        finding.series.title,
+        "2^-an" if finding.law == EXPONENTIAL else "n^-a",
+        Cell(f"{fit.n[0]}-{fit.n[-1]}") if fit else "",
+        plus_minus(fit.exponent.value, *fit.exponent.interval) if fit else "",
+        predicted,
+        Cell(words, tone=TONES.get(words, "neutral"), detail=reason, chart=chart),
+    )
+
+
+def _findings(shown: Sequence[Finding]) -> list[str]:
+    """A sentence for the suspects, and one for each verdict that some learners always get."""
+    sentences = []
+    if suspects := [finding for finding in shown if finding.verdict.words == FASTER]:
+        names = listed(sorted({f.series.info.name.learner for f in suspects}), _MOST_NAMED)
+        sentences.append(f"Check {names} first: faster than the theory allows, and so suspect.")
+    decided = [f for f in shown if f.verdict.words not in (UNDECIDED, NO_BOUND)]
+    always, mixed = {}, []
+    for own in grouped(decided, lambda finding: finding.series.info.name.learner):
+        learner, counts = own[0].series.info.name.learner, Counter(map(_words, own))
+        if len(counts) == 1:
+            always[learner] = _words(own[0])
+        else:
+            mixed.append(f"{counts[ATTAINS]:,} of {len(own):,} for {learner}")
+    for learners in grouped(always, always.get):
+        if always[learners[0]] != FASTER:
+            names = listed(learners, _MOST_NAMED)
+            sentences.append(f"Every decided verdict on {names} is “{always[learners[0]]}”.")
+    if mixed:
+        sentences.append(f"Of the decided verdicts, “{ATTAINS}” is {listed(mixed, _MOST_NAMED)}.")
+    if undecided := sum(finding.verdict.words == UNDECIDED for finding in shown):
+        sentences.append(f"There is {UNDECIDED} for {undecided:,} of the {len(shown):,} verdicts.")
+    return sentences
+
+
+def _remarks(headlines: Sequence[Finding], shown: Sequence[Finding]) -> list[str]:
+    doubts = [f for f in headlines if f.verdict.words == FASTER or len(f.above_upper)]
+    remarks = [
+        f"{f.series.info.name.learner} on {f.series.info.name.setting}, {f.series.title}:"
+        f" {f.verdict.reason}"
+        for f in doubts[:_MOST_REASONS]
+    ]
+    remedies = dict.fromkeys(
+        f"Some values of the {series.title} are left out ({flaw}): {verdicts.remedy(series, flaw)}."
+        for series in (finding.series for finding in headlines)
+        for flaw in (DOMINATED, FLOORED)
+        if flaw in series.flaw
+    )
+    remarks += list(remedies)[:_MOST_REASONS]
+    if any(f.verdict.words == ATTAINS and ONE_PAIR in f.verdict.reason for f in shown):
+        remarks.append(ONE_PAIR)
+    if any(finding.verdict.words == UNDECIDED for finding in shown):
+        remarks.append(f'In the report, each "{UNDECIDED}" opens to say what it lacks.')
+    return remarks
