@@ -11,6 +11,7 @@ from .errors import Unsupported as Unsupported
 from .live.halfspace import HalfspaceSearch as HalfspaceSearch
 from .live.threshold import ThresholdSearch as ThresholdSearch
 from .problem import Problem as Problem
+from .simulation.measuring import Trial as Trial
 from .steps import ERASED as ERASED
 from .steps import routine as routine
 from .steps import step as step

@@ -1,7 +1,7 @@
 """Run trials of a setting, and score them."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cache, lru_cache, partial
 from typing import Any, NamedTuple
 
@@ -27,6 +27,21 @@ class Outcomes(NamedTuple):
     error_floored: np.ndarray
     excess_risk_floored: np.ndarray
     regret_floored: np.ndarray | None
+    measures: Mapping[tuple[str, str], Table] = {}
+    """Further values, by the code that gave them and their name."""
+
+    @classmethod
+    def joined(cls, chunks: Sequence["Outcomes"]) -> "Outcomes":
+        """Consecutive ranges of trials as one. A measure is NaN where a chunk lacks it."""
+
+        def join(pieces: Any) -> Any:
+            if isinstance(pieces[0], Mapping):
+                gaps = [np.full_like(chunk.error, math.nan) for chunk in chunks]
+                keys = dict.fromkeys(key for piece in pieces for key in piece)
+                return {k: join([p.get(k, gap) for p, gap in zip(pieces, gaps)]) for k in keys}
+            return None if pieces[0] is None else np.concatenate(pieces, axis=1)
+
+        return cls._make(map(join, zip(*chunks)))
 
     @classmethod
     def flagged(cls, floor: float, error: Table, risk: Table, regret: Table | None) -> "Outcomes":

@@ -38,6 +38,10 @@ class Curve:
     """None for the default task, as are the two fields below: released curves keep their ids."""
     task_version: str | None = None
     task_parameters: Mapping[str, Any] | None = None
+    measure: str | None = None
+    """The metric whose values these rows hold, if they are not the curve's trials. With an id of
+    their own, they are resumed and tidied as trials are."""
+    measure_version: str | None = None
 
     @classmethod
     def of(cls, setting: "Setting", population: int | None = None) -> Self:
@@ -77,7 +81,13 @@ class Curve:
 
     @property
     def table(self) -> str:
+        if self.measure is not None:
+            return "measures"
         return "trials" if self.estimator == "plain" else "populations"
+
+    def measured_by(self, name: str | None, version: str | None = None) -> Self:
+        """The rows that a metric adds to this curve; with None, the curve of such rows."""
+        return replace(self, measure=name, measure_version=version)
 
     @property
     def task_name(self) -> str:

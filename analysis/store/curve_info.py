@@ -127,7 +127,7 @@ def curve_infos(footers: Iterable[Footer]) -> list[CurveInfo]:
     """One for each curve, in reading order: by setting, then by learner."""
     cells: dict[Curve, dict[int, Mapping[str, float]]] = defaultdict(dict)
     facts = {}
-    for footer in footers:
+    for footer in (footer for footer in footers if footer.curve.measure is None):
         cells[footer.curve].update(zip(footer.budgets, footer.cells))
         facts[footer.curve] = footer.facts
     varying = _varying(cells)

@@ -177,8 +177,7 @@ class Folder:
         """Each block of a share, with these columns in the shape (budgets, trials)."""
         footer = share.part.footer
         with self._parquet(share.part.name) as file:
-            table = file.read(list(columns), use_threads=False)
-        grids = {name: table[name].to_numpy().reshape(len(footer.budgets), -1) for name in columns}
+            grids = footer.grids(file, columns)
         for block in share.blocks:
             rows = slice(None) if share.whole else np.searchsorted(footer.budgets, block.budgets)
             first = block.trials.start - footer.trials.start

@@ -7,7 +7,7 @@ folder at once, each from a stale listing, can never delete a row's last copy.
 
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from analysis.store.parts import Part
@@ -43,6 +43,9 @@ class Spans:
         # An even position lies outside every range, so the new end is kept there.
         self._ends[low:high] = [trials.start] * (low % 2 == 0) + [trials.stop] * (high % 2 == 0)
 
+    def __iter__(self) -> Iterator[range]:
+        return map(range, self._ends[::2], self._ends[1::2])
+
     def gaps(self, trials: range) -> tuple[range, ...]:
         """The pieces of `trials` that are not in the set."""
         low, high = bisect_right(self._ends, trials.start), bisect_left(self._ends, trials.stop)
@@ -65,12 +68,25 @@ class Coverage:
                 self._spans[footer.curve.id, n, regret].add(footer.trials)
 
     def missing(
-        self, curve: str, budgets: Iterable[int], trials: range, regret: bool = False
+        self,
+        curve: str,
+        budgets: Iterable[int],
+        trials: range,
+        regret: bool = False,
+        measures: Iterable[str] = (),
     ) -> tuple[Block, ...]:
-        """The wanted rows of the curve with this id that no part holds, as disjoint blocks."""
+        """The wanted rows of the curve with this id that no part holds, as disjoint blocks.
+
+        A row also counts as missing if one of the curves with the ids in `measures` lacks it.
+        """
+        needed = [(curve, regret), *((other, False) for other in measures)]
         lacking = defaultdict(list)
         for n in budgets:
-            for gap in self._spans.get((curve, n, regret), Spans()).gaps(trials):
+            gaps = Spans()
+            for name, flag in needed:
+                for gap in self._spans.get((name, n, flag), Spans()).gaps(trials):
+                    gaps.add(gap)
+            for gap in gaps:
                 lacking[gap].append(n)
         return tuple(Block(tuple(group), gap) for gap, group in lacking.items())
 

@@ -5,7 +5,7 @@ Its rows run through the trials of the first n, then of the next. Its footer say
 
 import json
 import secrets
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
@@ -56,8 +56,14 @@ def _schema(counters: Sequence[str], metrics: Sequence[str]) -> pa.Schema:
 SCHEMAS = {
     "trials": _schema(("n", "trial"), METRICS),
     "populations": _schema(("size", "n", "population"), METRICS[:2]),
+    "measures": pa.schema(
+        {
+            **{"curve": pa.string(), "n": pa.int64(), "trial": pa.int64()},
+            **{"metric": pa.string(), "version": pa.string(), "value": pa.float64()},
+        }
+    ),
 }
-INDEX = {"trials": "trial", "populations": "population"}
+INDEX = {"trials": "trial", "populations": "population", "measures": "trial"}
 
 
 @dataclass(frozen=True)
@@ -73,6 +79,8 @@ class Footer:
     """`algorithms.simulation.facts.curve_facts`."""
     cells: tuple[Mapping[str, float], ...]
     """`algorithms.simulation.facts.cell_facts` for each budget."""
+    measures: tuple[str, ...] = ()
+    """In the table of measures, the metrics that it holds, each with a block of rows."""
 
     @property
     def format(self) -> int:
@@ -82,15 +90,25 @@ class Footer:
 
     @property
     def rows(self) -> int:
-        return len(self.budgets) * len(self.trials)
+        return len(self.budgets) * len(self.trials) * max(len(self.measures), 1)
 
     @property
     def metrics(self) -> tuple[str, ...]:
-        return METRICS if self.regret else METRICS[:2]
+        return self.measures or (METRICS if self.regret else METRICS[:2])
 
     @property
     def value_columns(self) -> list[str]:
-        return [*self.metrics, *(f"{metric}_floored" for metric in self.metrics)]
+        flags = () if self.measures else (f"{metric}_floored" for metric in self.metrics)
+        return [*self.metrics, *flags]
+
+    def grids(self, file: pq.ParquetFile, columns: Sequence[str]) -> dict[str, np.ndarray]:
+        """Some of the part's `value_columns`, in the shape (budgets, trials)."""
+        shape = len(self.budgets), len(self.trials)
+        table = file.read(["value"] if self.measures else list(columns), use_threads=False)
+        if not self.measures:
+            return {name: table[name].to_numpy().reshape(shape) for name in columns}
+        blocks = table["value"].to_numpy().reshape(-1, *shape)
+        return {name: blocks[self.measures.index(name)] for name in columns}
 
     def narrowed(self, budgets: Sequence[int], trials: range) -> Self:
         cells = dict(zip(self.budgets, self.cells))
@@ -114,6 +132,7 @@ class Footer:
             record["code"],
             record["facts"],
             tuple(record["cells"]),
+            tuple(record.get("measures", ())),
         )
 
 
@@ -158,14 +177,31 @@ def encode(
     return encode_columns(footer, outcomes._asdict())
 
 
+def encode_measures(
+    trials: Footer, sources: Mapping[str, str], measures: Mapping[tuple[str, str], np.ndarray]
+) -> Iterator[Encoded]:
+    """A part for each source of measures, which has a version, on the trials of another part."""
+    for source, version in sources.items():
+        values = {name: grid for (owner, name), grid in measures.items() if owner == source}
+        curve = trials.curve.measured_by(source, version)
+        footer = replace(trials, curve=curve, regret=False, measures=tuple(sorted(values)))
+        yield encode_columns(footer, values)
+
+
 def encode_columns(footer: Footer, values: Mapping[str, np.ndarray | None]) -> Encoded:
     """`values` has each metric and its `_floored` flags, in the shape (budgets, trials)."""
     curve, rows = footer.curve, footer.rows
-    shape = (len(footer.budgets), len(footer.trials))
+    shape: tuple[int, ...] = (len(footer.budgets), len(footer.trials))
     constants = {**curve.columns, "size": curve.population}
+    if footer.measures:
+        constants = {"curve": curve.measured_by(None).id, "version": curve.measure_version}
+        shape = (len(footer.measures), *shape)
+        names = np.array(footer.measures, dtype=object)[:, None, None]
+        blocks: list[Any] = [values[name] for name in footer.measures]
+        values = {"metric": np.broadcast_to(names, shape), "value": np.stack(blocks)}
     grids = {
         "n": np.broadcast_to(np.array(footer.budgets)[:, None], shape),
-        INDEX[curve.table]: np.broadcast_to(np.arange(shape[1]) + footer.trials.start, shape),
+        INDEX[curve.table]: np.broadcast_to(np.arange(shape[-1]) + footer.trials.start, shape),
         **values,
     }
     first = pa.array(np.zeros(rows, dtype=np.int32))
@@ -190,7 +226,7 @@ def encode_columns(footer: Footer, values: Mapping[str, np.ndarray | None]) -> E
         compression="zstd",
         # Common readers misread version 2 pages, and the delta and byte-stream encodings.
         data_page_version="1.0",
-        use_dictionary=[name for name in (*constants, "n") if name in columns],
+        use_dictionary=[name for name in (*constants, "n", "metric") if name in columns],
         write_statistics=["curve", "n", INDEX[curve.table]],
         write_page_checksum=True,
         store_schema=False,  # so that every reader sees plain columns, not dictionaries

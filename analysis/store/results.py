@@ -3,6 +3,7 @@
 import warnings
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import Any, TypeVar
 
@@ -54,6 +55,18 @@ class Results:
             worst = curve.with_target(WORST).id
             last[worst] = max(last.get(worst, -1), last.get(curve.id, -1))
         return last
+
+    def measures(self, info: CurveInfo) -> list[CurveInfo]:
+        """One for each metric's version that has values on a curve. Read them as curves are."""
+        return [replace(info, curve=curve) for curve in self._measures.get(info.curve.id, ())]
+
+    @cached_property
+    def _measures(self) -> dict[str, list[Curve]]:
+        found = defaultdict(list)
+        for curve in (parts[0].footer.curve for parts in self._parts.values() if parts):
+            if curve.measure is not None:
+                found[curve.measured_by(None).id].append(curve)
+        return found
 
     def shares(self, info: CurveInfo) -> list[Share]:
         return [share for share in shares(self._parts[info.curve.id]) if share.blocks]
@@ -126,7 +139,8 @@ def load(out: Out, table: str = "trials") -> pl.LazyFrame:
 
     stored = [
         share
-        for info in results.infos
+        for curve in results.infos
+        for info in (curve, *results.measures(curve))
         if info.curve.table == table
         for share in results.shares(info)
     ]

@@ -84,6 +84,8 @@ class Config:
     precision: float | None
     seed: int
     metrics: Sequence[str]
+    own_metrics: tuple[Plugin, ...]
+    """Those of `metrics` that are plug-ins."""
     estimators: Sequence[str]
     populations: int
     population_size: int
@@ -111,6 +113,9 @@ class Config:
         tasks = choose("task", _or(grid["task"], [*usual.values()]))
         own = {task.plugin.name: load(task.plugin).channel for task in tasks}
         channels = choose("channel", _or(grid["channel"], [*own.values()]))
+        metrics = _words(
+            "metrics", "metric", given["metrics"], [*METRICS, *catalog.files["metric"]]
+        )
         return cls(
             learners=learners,
             channels=channels,
@@ -135,7 +140,8 @@ class Config:
             trials=values.count("trials", given["trials"], 1, limits.TRIALS),
             precision=precision,
             seed=values.count("seed", given["seed"], 0, 2**64 - 1),
-            metrics=_words("metrics", "metric", given["metrics"], METRICS),
+            metrics=metrics,
+            own_metrics=_metrics([name for name in metrics if name not in METRICS], catalog),
             estimators=_words("estimator", "estimator", given["estimator"], _ESTIMATORS),
             populations=values.count(
                 "resampling.populations", resampling["populations"], 1, limits.TRIALS
@@ -203,6 +209,14 @@ def _words(key: str, kind: str, given: Any, known: Sequence[str]) -> list[str]:
         if word not in known:
             raise unknown(f"{key}={shown(word)}", kind, word, known)
     return _distinct(values.listed(key, given))
+
+
+def _metrics(names: Sequence[str], catalog: Catalog) -> tuple[Plugin, ...]:
+    """Every curve needs them, so one that cannot be loaded refuses the sweep."""
+    plugins = tuple(catalog.plugin("metric", name) for name in names)
+    for plugin in plugins:
+        load(plugin)
+    return plugins
 
 
 def _or(given: Any, default: Any) -> Any:

@@ -27,7 +27,11 @@ def missing(curves: Iterable[Planned], coverage: Coverage) -> list[Work]:
         Work(planned, *block)
         for planned in curves
         for block in coverage.missing(
-            planned.curve.id, planned.budgets, range(planned.trials), planned.regret
+            planned.curve.id,
+            planned.budgets,
+            range(planned.trials),
+            planned.regret,
+            planned.measures,
         )
     ]
 
@@ -84,7 +88,8 @@ class Executor:
                     for note in report.notes:
                         console.note(note)
                     if report.part is not None:
-                        publish(report.part)
+                        for part in (*report.measures, report.part):
+                            publish(part)
                         rows += report.part.footer.rows
                 progress.update(rows, pool.size, schedule.seconds_left)
         self.faults += schedule.faults

@@ -5,11 +5,10 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
-import numpy as np
-
 from algorithms.errors import TrialFailed
+from algorithms.simulation.measuring import require_every_key
 from algorithms.simulation.trials import Outcomes, simulate
-from analysis.store.parts import Encoded, encode
+from analysis.store.parts import Encoded, encode, encode_measures
 from sweep import console
 from sweep.plan.recipe import Recipe
 from sweep.plugins.loading import users_traceback
@@ -53,6 +52,8 @@ class Report(NamedTuple):
     lost: str | None = None
     """Why the batch came to nothing, if trying again may help."""
     notes: Sequence[str] = ()
+    measures: Sequence[Encoded] = ()
+    """The parts of further metrics, on the same trials."""
 
 
 def work(batch: Batch) -> Report:
@@ -86,9 +87,7 @@ def _run(batch: Batch) -> Report:
         chunk, last = timed(trials[done : done + size])
         chunks.append(chunk)
         done += size
-    joined = Outcomes._make(
-        None if pieces[0] is None else np.concatenate(pieces, axis=1) for pieces in zip(*chunks)
-    )
+    joined = require_every_key(Outcomes.joined(chunks), trials)
     part = encode(
         recipe.setting,
         batch.budgets,
@@ -98,7 +97,8 @@ def _run(batch: Batch) -> Report:
         population=recipe.population,
     )
     cost = (time.perf_counter() - warm) / (done - 1) if done > 1 else last
-    return Report(done, cost, setup, part)
+    measures = tuple(encode_measures(part.footer, recipe.measures, joined.measures))
+    return Report(done, cost, setup, part, measures=measures)
 
 
 def _diagnose(batch: Batch, trial: int) -> Fault | None:

@@ -28,6 +28,8 @@ class Planned(NamedTuple):
     budgets: tuple[int, ...]
     trials: int
     regret: bool
+    measures: tuple[str, ...] = ()
+    """The ids under which its further metrics are stored."""
 
 
 class Skip(NamedTuple):
@@ -65,14 +67,15 @@ def expand(config: Config) -> Plan:
             continue
         if not budgets:
             continue
-        plain = recipe.population is None
+        plain, curve = recipe.population is None, Curve.of(setting, recipe.population)
         plan.curves.append(
             Planned(
-                Curve.of(setting, recipe.population),
+                curve,
                 recipe,
                 budgets,
                 config.trials if plain else config.populations,
                 plain and "regret" in config.metrics and has_regret(setting, budgets[0]),
+                tuple(curve.measured_by(*source).id for source in recipe.measures.items()),
             )
         )
     if not plan.curves and plan.broken:
@@ -146,7 +149,9 @@ def _recipes(config: Config) -> Iterator[Recipe]:
                 [config.seed],
                 sizes,
             ):
-                yield Recipe(learner.plugin, channel.plugin, task.plugin, *values)
+                yield Recipe(
+                    learner.plugin, channel.plugin, task.plugin, *values, config.own_metrics
+                )
 
 
 def _check(recipe: Recipe, setting: Setting, n: int) -> None:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from inspect import getmodule
 from typing import Any
 
-from algorithms.simulation import resampling, trials
+from algorithms.simulation import measuring, resampling, trials
 from algorithms.simulation.compiler import source_digest
 from algorithms.simulation.plugins import default_task
 from algorithms.simulation.setting import Setting, Target
@@ -28,6 +28,7 @@ class Recipe:
     seed: int
     population: int | None = None
     """The size of a population, for the resampling estimator."""
+    metrics: tuple[Plugin, ...] = ()
 
     @property
     def setting(self) -> Setting:
@@ -45,7 +46,7 @@ class Recipe:
 
     @property
     def plugins(self) -> tuple[Plugin, ...]:
-        return self.learner, self.channel, self.task
+        return self.learner, self.channel, self.task, *self.metrics
 
     @property
     def code(self) -> str:
@@ -65,7 +66,18 @@ class Recipe:
         """Whose code a warning is about."""
         return self.learner.name + (f" on {self.channel.name}" if self.channel.own else "")
 
+    @property
+    def measures(self) -> dict[str, str]:
+        """The version of each source of further values: metrics, and the learner's report."""
+        setting = self.setting
+        if self.population is not None or setting.stop:
+            return {}
+        return measuring.sources(setting, [*map(load, self.metrics)])
+
     def outcomes(self, budgets: Sequence[int], indices: range, regret: bool) -> Outcomes:
+        if self.measures:
+            metrics = [*map(load, self.metrics)]
+            return measuring.simulate(self.setting, budgets, indices, regret, metrics)
         if self.population is None:
             return trials.simulate(self.setting, budgets, indices, regret)
         return resampling.resample(self.setting, budgets, indices, self.population)

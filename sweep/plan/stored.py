@@ -31,7 +31,7 @@ _READERS = 4
 
 def sound_parts(folder: Folder, curves: Sequence[Planned]) -> list[Part]:
     """The folder's parts, once the damaged ones are set aside for their trials to run again."""
-    wanted = {planned.curve.id for planned in curves}
+    wanted = {name for planned in curves for name in (planned.curve.id, *planned.measures)}
 
     def inspect(part: Part) -> Part | DamagedPart:
         try:
