@@ -43,10 +43,21 @@ class Bound(NamedTuple):
     contrast: float
 
 
-def allocate(problem: Problem, band: float, patience: float) -> tuple[Schedule, Table]:
-    band = number("band", band, "above 0", lambda band: band > 0)
-    patience = number("patience", patience, "above 0", lambda patience: patience > 0)
+def _default_patience(problem: Problem) -> float:
+    """About the least with which nearly every run keeps up, as measured from d = 2 to 64."""
     level, d = problem.level, problem.d
+    if level.flips and level.flips.p0 != level.flips.p1:
+        return 5.0  # all queries lie on one side of the boundary, which may be the noisier one
+    contrast = min(2 * angular_mu(level, d), 1.0) if level.kappa == 1 else 0.0
+    return ((4.8 - 1.3 * contrast**4) * d + 4) / (d + _SPARE_DIMENSIONS)
+
+
+def allocate(problem: Problem, band: float, patience: float | None) -> tuple[Schedule, Table]:
+    band = number("band", band, "above 0", lambda band: band > 0)
+    level, d = problem.level, problem.d
+    if patience is None:
+        patience = _default_patience(problem)
+    patience = number("patience", patience, "above 0", lambda patience: patience > 0)
     rate = math.log(2) / (patience * (d + _SPARE_DIMENSIONS))
     return Schedule(float(level.kappa), angular_mu(level, d), band / math.sqrt(d), rate), np.empty(
         d

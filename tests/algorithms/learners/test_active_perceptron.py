@@ -7,6 +7,8 @@ from tests.algorithms.histories import history, slope
 from tests.algorithms.learners import naive_rivals as naive
 from tests.algorithms.settings import assert_mean, setting
 
+PATIENT = {"patience": 5}
+
 
 @pytest.mark.parametrize(
     ("channel", "noise", "contrast"),
@@ -18,7 +20,7 @@ from tests.algorithms.settings import assert_mean, setting
     ],
 )
 def test_steps_agree_with_the_naive_version(channel, noise, contrast):
-    run = history(setting("active_perceptron", channel, d=5, **noise), 600)
+    run = history(setting("active_perceptron", channel, d=5, tuning=PATIENT, **noise), 600)
     first = np.argmax(run.labels >= 0)
     w, later = (2 * run.labels[first] - 1) * run.queries[first], slice(first + 1, None)
     shares, iterates = naive.perceptron(run.queries[later], run.labels[later], w, contrast, 0.4, 5)
@@ -31,13 +33,22 @@ def test_steps_agree_with_the_naive_version(channel, noise, contrast):
 @pytest.mark.parametrize("p", [0, 0.1, 0.3])
 def test_every_run_keeps_up_with_the_band(d, trials, p):
     halvings = 10_000 * (1 - 2 * p) ** 2 / (5 * (d + 5))
-    errors = simulate(setting("active_perceptron", "bsc", p=p, d=d), [10_000], range(trials)).error
+    learner = setting("active_perceptron", "bsc", p=p, d=d, tuning=PATIENT)
+    errors = simulate(learner, [10_000], range(trials)).error
     assert np.log2(errors.max()) < -0.99 * halvings + 4
+
+
+@pytest.mark.parametrize(("d", "trials", "gain"), [(2, 200, 2.6), (3, 200, 2.3), (8, 50, 1.6)])
+def test_the_default_patience_is_faster_than_5_and_loses_few_runs(d, trials, gain):
+    errors = simulate(setting("active_perceptron", "bsc", p=0.1, d=d), [1500, 3000], range(trials))
+    fall = -np.diff(np.log2(errors.error), axis=0)[0] / (1500 * 0.64 / (5 * (d + 5)))
+    assert fall.mean() > gain
+    assert (fall < 1).mean() <= 0.02
 
 
 @pytest.mark.parametrize("target", [(-1.0, 0.0, 0.0), (1.0, 0.0, 0.0), (0.0, 0.0, -1.0)])
 def test_any_target_is_followed_down_to_the_floor(target):
-    learner = setting("active_perceptron", "noiseless", d=3, target=target)
+    learner = setting("active_perceptron", "noiseless", d=3, target=target, tuning=PATIENT)
     outcomes = simulate(learner, [39_000, 42_000], range(4))
     assert np.all((outcomes.error[0] > 1e-298) & (outcomes.error[0] < 1e-288))
     assert outcomes.error_floored[1].all()
