@@ -21,7 +21,7 @@ from analysis.stats.series import (
     half_width,
     log2,
 )
-from analysis.stats.tally import HUGE, Tally, rows_by_metric
+from analysis.stats.tally import HUGE, Rows, Tally, rows_by_metric
 from analysis.store.curve_info import CurveInfo
 from analysis.store.folder import Folder
 from analysis.store.overlap import Block, Share
@@ -46,15 +46,19 @@ def estimate(
     """Every statistic of a curve's `metrics`, over its rows `within` a block or over all."""
     found = []
     for metric, rows in rows_by_metric(folder, shares, within).items():
-        if metric not in metrics:
-            continue
-        cells = _Cells(info, metric, Tally(rows, info.floor if metric == "error" else _TINY))
-        found.append(cells.mean())
-        if info.curve.estimator == "plain":  # a population estimates nothing but the mean
-            found.append(cells.typical())
-            found += cells.quantiles(list(dict.fromkeys([0.5, *options.quantiles])))
-            found += cells.tails(options.tails if metric == "error" else ())
+        if metric in metrics:
+            found += statistics(info, metric, rows, options)
     return found
+
+
+def statistics(info: CurveInfo, metric: str, rows: Rows, options: Options) -> list[Series]:
+    """Every statistic of one metric's rows."""
+    cells = _Cells(info, metric, Tally(rows, info.floor if metric == "error" else _TINY))
+    if info.curve.estimator != "plain":  # a population estimates nothing but the mean
+        return [cells.mean()]
+    quantiles = cells.quantiles(list(dict.fromkeys([0.5, *options.quantiles])))
+    tails = cells.tails(options.tails if metric == "error" else ())
+    return [cells.mean(), cells.typical(), *quantiles, *tails]
 
 
 class _Cells:

@@ -68,10 +68,7 @@ class Fit:
     @cached_property
     def slowing(self) -> Estimate:
         """The first half's exponent less the last half's."""
-        first, last = (half.exponent for half in self.halves)
-        return self.exponent._replace(
-            value=first.value - last.value, shifts=first.shifts - last.shifts
-        )
+        return self.halves[0].exponent.minus(self.halves[1].exponent)
 
     @cached_property
     def holds(self) -> bool:
@@ -96,20 +93,25 @@ class Fit:
     @property
     def wrong_law(self) -> bool:
         """Whether the other law fits far better, and by more than the noise could explain."""
-        return self._misfit > 4 * self.other._misfit + self._noise
+        return self.misfit > 4 * self.other.misfit + self._noise
+
+    @property
+    def scatter(self) -> float:
+        """The standard deviation about the line, in bits, that more trials would not cure."""
+        return (max(self.misfit - 2 * self._noise, 0.0) / max(len(self.cells) - 2, 1)) ** 0.5
 
     @property
     def jaggedness(self) -> float:
-        """The exponent's standard error from scatter about the line that more trials won't cure."""
-        excess = max(self._misfit - 2 * self._noise, 0.0) / max(len(self.cells) - 2, 1)
-        return float(np.sqrt(excess * np.square(self._weights).sum()))
+        """The exponent's standard error from that scatter."""
+        return self.scatter * float(np.linalg.norm(self._weights))
 
     @property
     def _noise(self) -> float:
         return float(np.square(self.series.shifts[self.cells]).sum())
 
     @property
-    def _misfit(self) -> float:
+    def misfit(self) -> float:
+        """The sum of the squared distances from the line, in bits."""
         line = log2(self.series.value[self.cells]) + self.exponent.value * self.x
         return float(np.square(line - line.mean()).sum())
 

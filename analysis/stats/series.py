@@ -75,6 +75,10 @@ class Estimate(NamedTuple):
     skewed: bool = False
     """Whether rare trials weigh on it, so that a few groups give most of its variance."""
 
+    def minus(self, other: "Estimate") -> "Estimate":
+        """The difference from an estimate on the same trials."""
+        return self._replace(value=self.value - other.value, shifts=self.shifts - other.shifts)
+
     @property
     def standard_error(self) -> float:
         return float(np.sqrt((1 - 1 / self.groups) * np.square(self.shifts).sum()))

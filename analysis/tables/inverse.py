@@ -1,20 +1,24 @@
 """The inverse question: how many labels reach a given error with a given probability?"""
 
 import math
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import polars as pl
 
 from analysis.errors import AnalysisError
-from analysis.options import BIN_WIDTH, EXPONENTIAL, Options
-from analysis.stats.fitting import Fit, abscissa, window
+from analysis.options import BIN_WIDTH, EXPONENTIAL, POWER, Options
+from analysis.stats.extrapolation import MOST_LABELS, Form, Reach, Trend
+from analysis.stats.fitting import abscissa
 from analysis.stats.series import FEW_TRIALS, FLOORED, Series, Statistic, log2
 from analysis.store.files import Out
 from analysis.store.results import Results
 from analysis.tables.study import measure
 from analysis.tables.summary import CURVE, frame
 from analysis.theory import theorems
+from analysis.theory.rules import NEAR, rounded_up
+from analysis.theory.verdicts import trials_for_quantile
 
 _LABELS = {
     **CURVE,
@@ -24,7 +28,8 @@ _LABELS = {
     "extrapolated": pl.Boolean,
     "basis": pl.String,
 }
-_MOST_LABELS = 10**18
+_WIDEST = 10
+"""An extrapolation is given only if the ends of its interval are within this factor."""
 
 
 def labels_needed(
@@ -32,7 +37,28 @@ def labels_needed(
 ) -> pl.DataFrame:
     """For each curve, the n from which a trial's error is at most `error` with this probability.
 
-    `basis` says how it was found, and `extrapolated` is true past the n that were measured.
+    Between measured n it interpolates the error's quantile. Past them it gives a number only if
+    the first part of the curve predicts the last; otherwise `basis` says which n to run. The
+    method and its measured coverage are in docs/verdicts.md.
+
+    Args:
+        out: A results folder.
+        error: The error to reach, between 0 and 1.
+        probability: The share of trials that must reach it.
+        options: As for `summarize`. `n_min`, `n_max` and `law` steer an extrapolation.
+
+    Returns:
+        One row for each curve, with `labels`, its 95% interval `ci_low` to `ci_high`,
+        `extrapolated` and `basis`.
+
+    On clean labels bisection is within 2^−(n+1) of the threshold:
+
+    >>> import contextlib, io, sweep, tempfile
+    >>> job = "grid.channel=noiseless", "cluster=inline", "analysis.figures=0"
+    >>> with tempfile.TemporaryDirectory() as out, contextlib.redirect_stdout(io.StringIO()):
+    ...     table = labels_needed(sweep.run(*job, f"out={out}"), error=1e-6)
+    >>> table["labels"].item()
+    19
     """
     for name, value in {"error": error, "probability": probability}.items():
         if not (isinstance(value, int | float) and 0 < value < 1):
@@ -44,7 +70,7 @@ def labels_needed(
             **series.info.columns,
             **{"learner": series.info.name.learner, "setting": series.info.name.setting},
             **{"error": error, "probability": probability},
-            **_labels(series, error, results.options(chosen, series.info.curve)),
+            **labels_row(series, error, results.options(chosen, series.info.curve)),
         }
         for series in measure(results, chosen, metrics=["error"])
         if series.statistic == Statistic("quantile", probability)
@@ -55,63 +81,106 @@ def labels_needed(
     return frame(rows, _LABELS)
 
 
-def _labels(series: Series, error: float, options: Options) -> dict[str, Any]:
+def labels_row(series: Series, error: float, options: Options) -> dict[str, Any]:
+    """The answer for one quantile of one curve's error."""
     # A floored value is still known to lie below any error that is above the floor.
     floor = series.info.floor
     usable = ~series.flaws[FEW_TRIALS] & (~series.flaws[FLOORED] | (error > floor))
+    if series.flaws[FEW_TRIALS].all():
+        least = trials_for_quantile(float(series.statistic.level))
+        return {"basis": f"too few trials for this probability: run at least {least:,}"}
     if not usable.any():
-        few = series.flaws[FEW_TRIALS].all()
-        return {"basis": "too few trials for this probability" if few else "below the floor"}
+        return {"basis": "below the floor"}
     known = series.at(series.n[usable])
-    fitted = window(series, options)
-    # Never from a power to an exponential: where the theory has a power, that is only the start.
-    if fitted and fitted.law == EXPONENTIAL and fitted.wrong_law and options.law is None:
-        fitted = fitted.other
-    law = fitted.law if fitted else series.law
-    x, goal = abscissa(law, known.n), math.log2(error)
-
-    def crossing(values: np.ndarray, exponent: float) -> int | None:
-        """Where the line through the cells, continued at `exponent`, last falls to the goal."""
-        logs = log2(np.maximum(values, floor))
-        above = np.flatnonzero(logs > goal)
-        if len(above) == 0:
-            return int(known.n[0])
-        i = above[-1]
-        if i + 1 < len(x):
-            exponent = (logs[i] - logs[i + 1]) / (x[i + 1] - x[i])
-        if not exponent > 0:
-            return None
-        place = x[i] + (logs[i] - goal) / exponent
-        labels = place if law == EXPONENTIAL else 2 ** min(place, 64)
-        return math.ceil(labels - 1e-9) if labels < _MOST_LABELS else None
-
-    slow, fast = fitted.exponent.interval if fitted else (math.nan, math.nan)
-    falling = fitted.exponent.value if fitted and slow > 0 else math.nan
-    labels = crossing(known.value, falling)
-    low = None if (known.low <= error).all() else crossing(known.low, fast)
-    row = {"labels": labels, "ci_low": low, "ci_high": crossing(known.high, slow)}
-    if known.value[-1] > error:
-        why = _obstacle(known, fitted, error)
-        if why or labels is None:
-            why = why or "it does not fall fast enough"
-            return {"basis": f"not reached by n = {known.n[-1]:,}, and {why}"}
-        basis = f"extrapolated from n = {known.n[-1]:,} by the {law} law"
-        return {**row, "extrapolated": True, "basis": basis}
-    first = (known.value <= error).all()
-    basis = "at most: reached by the smallest n" if first else "interpolated"
-    return {**row, "extrapolated": False, "basis": basis}
+    trend = _trend(series, options)
+    law = trend.line.law if trend else options.law or series.law
+    reach = _continued(trend, error) if trend else Reach(math.inf, math.inf, math.inf)
+    # Each end of the interval is interpolated too, where the measured range holds it.
+    labels, low, high = (
+        _crossing(known, values, error, law) or beyond
+        for values, beyond in zip((known.value, known.low, known.high), reach)
+    )
+    row = {"labels": _whole(labels), "ci_high": _whole(high)}
+    row["ci_low"] = None if (known.low <= error).all() else _whole(low)
+    if known.value[-1] <= error:
+        first = (known.value <= error).all()
+        basis = "at most: reached by the smallest n" if first else "interpolated"
+        return {**row, "extrapolated": False, "basis": basis}
+    last = int(known.n[-1])
+    if why := _obstacle(known, trend, error, reach):
+        return {"basis": f"not reached by n = {last:,}, and {why}"}
+    return {
+        **row,
+        "extrapolated": True,
+        "basis": f"extrapolated from n = {last:,} by the {law} law",
+    }
 
 
-def _obstacle(series: Series, fitted: Fit | None, error: float) -> str | None:
-    """Why the curve cannot be continued down to `error`."""
-    info = series.info
+def _crossing(series: Series, values: np.ndarray, error: float, law: str) -> float | None:
+    """Where the line through the cells last falls to `error`; None if it ends above it."""
+    logs, goal = log2(np.maximum(values, series.info.floor)), math.log2(error)
+    above = np.flatnonzero(logs > goal)
+    if len(above) == 0:
+        return float(series.n[0])
+    if (i := above[-1]) == len(logs) - 1:
+        return None
+    place = np.interp(-goal, -logs[i : i + 2], abscissa(law, series.n[i : i + 2]))
+    return float(place if law == EXPONENTIAL else 2**place)
+
+
+def _whole(labels: float) -> int | None:
+    return math.ceil(labels - 1e-9) if labels < MOST_LABELS else None
+
+
+def _trend(series: Series, options: Options) -> Trend | None:
+    """Under the theory's law, or under a power law where that fits better than an exponential.
+
+    Never the reverse: where the theory has a power law, an exponential fall is only the start.
+    """
+    trend = Trend.of(series, options)
+    if not trend or options.law or trend.line.law == POWER or _proved_form(trend):
+        return trend
+    whole = replace(trend.line, cells=np.flatnonzero(series.reliable))
+    power = whole.other.misfit < whole.misfit or trend.line.wrong_law
+    return Trend.of(series, replace(options, law=POWER)) if power else trend
+
+
+def _proved_form(trend: Trend) -> Form | None:
+    """The shape of a curve that is proved to attain an exponential bound, and is seen to."""
+    line, series = trend.line, trend.line.series
+    best, own = theorems.best_rate(series), theorems.guarantee(series)
+    if not (isinstance(best, theorems.Rate) and own and line.law == series.law == EXPONENTIAL):
+        return None
+    slope, (low, high) = line.exponent_of(best.forms[0](line.n)), line.exponent.interval
+    seen = 0 < NEAR * low <= slope <= high / NEAR
+    return best.forms[0] if seen and math.isclose(own.exponent, best.exponent) else None
+
+
+def _continued(trend: Trend, error: float) -> Reach:
+    return trend.reach(math.log2(error), _proved_form(trend))
+
+
+def _obstacle(series: Series, trend: Trend | None, error: float, reach: Reach) -> str | None:
+    """Why the curve cannot be continued down to `error`, and what to run."""
+    info, last = series.info, int(series.n[-1])
     if not info.informative:
         return "the channel carries no information"
-    if fitted is None:
-        return "there are too few reliable n to extrapolate"
-    widths = info.cell_fact(BIN_WIDTH, fitted.n)
+    if trend is None:
+        return f"there are too few reliable n to extrapolate: add n = {2 * last:,} and {4 * last:,}"
+    line = trend.line
+    widths = info.cell_fact(BIN_WIDTH, line.n)
     if np.ptp(widths) == 0 and error < widths[0]:
         return f"its bins are {widths[0]:.2g} wide"
-    if fitted.law != EXPONENTIAL and fitted.n[0] < theorems.first_labels(series):
-        return "these n are too small to show its rate"
-    return None
+    if not info.facts.linear and not info.facts.rates:
+        return f"this task's error may level off: run n up to {4 * last:,}"
+    begun = theorems.first_labels(series) if series.law == POWER else 0
+    # Far beyond the data the estimate is no guide to what to run.
+    run = f"run n up to {rounded_up(max(min(2 * reach.labels, 100 * last), 10 * begun)):,}"
+    predicts = (trend.holds or _proved_form(trend)) and reach.labels > last
+    obstacles = {
+        "these n are too small to show its rate": line.n[0] < begun,
+        "it does not fall fast enough": not line.exponent.interval[0] > 0,
+        "its first part does not predict its last": not predicts,
+        "that is too far to extrapolate": not reach.high < min(_WIDEST * reach.low, MOST_LABELS),
+    }
+    return next((f"{why}: {run}" for why, applies in obstacles.items() if applies), None)

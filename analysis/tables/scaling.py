@@ -16,6 +16,7 @@ from analysis.store.files import Out
 from analysis.store.results import Results
 from analysis.tables.study import study
 from analysis.tables.summary import SERIES, frame, series_columns, with_interval
+from analysis.theory.theorems import MINIMAX, PASSIVE_RATE
 from analysis.theory.verdicts import Finding
 
 _SCALING = {
@@ -29,8 +30,27 @@ _SCALING = {
 def fit_scaling(out: Out, **options: Any) -> pl.DataFrame:
     """Fit quantity ∝ against^power over curves that differ only in μ, p or d, as in scaling.csv.
 
-    The quantity is the exponent of an exponential law, or the constant of a power law. Options as
-    for `summarize`.
+    The quantity is the exponent of an exponential law, or the constant of a power law. The
+    predictions follow from Shayovitz and Feder's Theorems 4.2 and 5.1 and Castro and Nowak's
+    Theorem 1; see docs/theory.md.
+
+    Args:
+        out: A results folder.
+        options: As for `summarize`.
+
+    Returns:
+        One row for each family of curves and statistic, with `power`, its 95% interval `ci_low`
+        to `ci_high`, and the `theory`.
+
+    Bisection's exponent is proportional to the channel's capacity:
+
+    >>> import contextlib, io, sweep, tempfile
+    >>> job = "grid.p=[0.05,0.1]", "cluster=inline", "analysis.figures=0"
+    >>> with tempfile.TemporaryDirectory() as out, contextlib.redirect_stdout(io.StringIO()):
+    ...     table = fit_scaling(sweep.run(*job, f"out={out}"))
+    >>> row = table.filter(metric="error", statistic="typical").row(0, named=True)
+    >>> row["against"], round(row["power"], 1)
+    ('capacity', 1.0)
     """
     results = Results(out)
     table = scaling_table(study(results, options).findings)
@@ -122,6 +142,8 @@ def _constant_power(finding: Finding, axis: str) -> float | None:
     series, rate = finding.series, finding.rate
     assert rate is not None
     kappa = series.info.facts.kappa
+    if rate.name not in (MINIMAX, PASSIVE_RATE):
+        return None
     if axis == "mu" and kappa > 1:
         return (series.metric == "excess_risk") - 2 * rate.exponent
     # Margins shrink as 1/√d, and the labels are shared among d directions.

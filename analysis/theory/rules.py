@@ -93,6 +93,7 @@ RULES = [
 ]
 
 _WHY_EASIER = [
+    ("expected", "Your exponent is taken for no theorem, so that is not suspect."),
     ("stated", "A task's rate is an asymptote for its worst case, so that is no contradiction."),
     ("not uniform", "A fixed target can be easier than those that the bound is for."),
     (
@@ -108,7 +109,7 @@ def judge(fitted: Fit, rate: Rate, at_the_edge: bool) -> Verdict:
     """`at_the_edge` says whether the curve's error is already as small as can be."""
     series, (a, b) = fitted.series, _slopes(fitted, rate)
     row = first_row(RULES, {**_signs(fitted, rate), "at the edge": at_the_edge})
-    why = first_row(_WHY_EASIER, conditions(series))
+    why = first_row(_WHY_EASIER, {**conditions(series), "expected": rate.name == theorems.EXPECTED})
     if not (row and why):
         return Verdict(UNDECIDED, "No rule covers this case.")
     last, power = int(fitted.n[-1]), fitted.law == POWER
@@ -142,7 +143,7 @@ def _signs(fitted: Fit, rate: Rate) -> dict[str, object]:
     end_slow, (end_low, end_high) = SLOW * _slopes(end, rate)[0], end.exponent.interval
     # A grid learner's error can jump with n, and the interval allows only for the luck of trials.
     doubt = 2 * fitted.jaggedness * (fitted.jaggedness > JAGGED * rate.exponent)
-    limit = rate.exponent if rate.binding else honest.fastest_power(series)
+    limit = rate.name != theorems.EXPECTED and honest.fastest_power(series)
     begun = theorems.first_labels(series) if power else 0
     passive = theorems.margin_exponent(series, active=False) if rate.name == theorems.MINIMAX else 0
     return {
@@ -166,7 +167,7 @@ def _signs(fitted: Fit, rate: Rate) -> dict[str, object]:
         "fast end": end_low > end_slow,
         # The slope fell within the window, and as much again would bring it down to the bound's.
         "falling": fitted.slowing.interval[0] > 0 and end_low - fitted.slowing.value <= FAST * b,
-        "past the limit": limit and (rate.binding or low > FAST * limit),
+        "past the limit": rate.binding or (limit and low > FAST * limit),
         "fixed bins": np.ptp(series.info.cell_fact(BIN_WIDTH, n)) == 0,
     }
 

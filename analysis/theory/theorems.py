@@ -13,7 +13,7 @@ from analysis.stats.series import Series
 from analysis.theory import bounds, information
 from analysis.theory.conditions import conditions, first_row
 
-MINIMAX, PASSIVE_RATE = "minimax rate", "passive rate"
+MINIMAX, PASSIVE_RATE, EXPECTED = "minimax rate", "passive rate", "expected rate"
 _FIRST_LABELS = 10
 ONE_PAIR = (
     "Attaining it on two_point shows that the bound is tight on that pair, not that a learner is"
@@ -79,8 +79,16 @@ def _passive(series: Series) -> Rate:
 
 def _stated(series: Series) -> Rate:
     law, rate, source = (series.stated_rate[key] for key in ("law", "exponent", "source"))
-    stated = _power("task's rate", rate)._replace(basis=source)
-    return stated if law == POWER else stated._replace(forms=(lambda n: -rate * n,) * 2)
+    return _given("task's rate", law, rate)._replace(basis=source)
+
+
+def expected(law: str, exponent: float) -> Rate:
+    """The user's own exponent, in place of any theorem's."""
+    return _given(EXPECTED, law, exponent)._replace(basis="The exponent is the one you expected.")
+
+
+def _given(name: str, law: str, rate: float) -> Rate:
+    return _power(name, rate) if law == POWER else Rate(name, rate, (lambda n: -rate * n,) * 2)
 
 
 _TYPICAL = "judge the typical value."

@@ -74,6 +74,8 @@ class Finding:
 
     @cached_property
     def best(self) -> Rate | NoBound:
+        if self.options.expect and self.series.info.informative:
+            return theorems.expected(self.law, self.options.expect)
         best = theorems.best_rate(self.series)
         if isinstance(best, Rate) and self.law != self.series.law:
             return NoBound(f"The theory's law is {self.series.law}, and {self.law} was asked for.")

@@ -76,8 +76,8 @@ def test_labels_are_not_guessed(tmp_path):
     table = analysis.labels_needed(tmp_path, 0.001)
     assert table["labels"].to_list() == [None, None]
     assert table["basis"].to_list() == [
-        "not reached by n = 3,200, and it does not fall fast enough",
-        "too few trials for this probability",
+        "not reached by n = 3,200, and it does not fall fast enough: run n up to 400,000",
+        "too few trials for this probability: run at least 72",
     ]
 
 
@@ -136,9 +136,9 @@ def test_labels_are_not_extrapolated_past_what_the_theory_allows(tmp_path):
         return analysis.labels_needed(tmp_path / name, error, 0.9).row(0, named=True)
 
     steep_start = 2 ** (-0.002 * N)
-    assert answer("power", MARGIN, steep_start, 1e-6)["basis"].endswith("by the power law")
+    assert "does not predict its last" in answer("power", MARGIN, steep_start, 1e-6)["basis"]
     faint = setting("pba", "tsybakov", kappa=1.2, mu=0.05)
-    assert answer("early", faint, steep_start, 1e-6)["basis"].endswith("too small to show its rate")
+    assert "too small to show its rate" in answer("early", faint, steep_start, 1e-6)["basis"]
     coarse = setting("bz", "bsc", p=0.1, tuning={"bins": 2**30})
     assert answer("bins", coarse, steep_start, 1e-15)["basis"].endswith("bins are 9.3e-10 wide")
     useless = setting("pba", "bsc", p=0.5)
