@@ -6,6 +6,7 @@ from . import vectors as vectors
 from .capacity.model import model_capacity as model_capacity
 from .capacity.model import threshold_table as threshold_table
 from .channel import Channel as Channel
+from .dataset import Dataset as Dataset
 from .errors import BadParameter as BadParameter
 from .errors import Unsupported as Unsupported
 from .live.halfspace import HalfspaceSearch as HalfspaceSearch

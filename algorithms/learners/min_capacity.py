@@ -19,7 +19,9 @@ from algorithms.problem import Problem
 from algorithms.steps import either
 
 
-def allocate(problem: Problem, cells: float) -> tuple[Ladder, Tables] | tuple[Likelihood, Mesh]:
+def allocate(
+    problem: Problem, cells: float, **pool: object
+) -> tuple[Ladder, Tables] | tuple[Likelihood, Mesh]:
     noise, cells = problem.noise, mesh.checked_cells(cells)
     if isinstance(noise, Flips):
         return on_flips.allocate(noise, problem.n)

@@ -56,6 +56,8 @@ class ClassSteps:
     def allocate(self, problem: Problem, **parameters: Any) -> tuple[Any, Maker]:
         """A null parameter is left to the constructor's own default."""
         given = {name: value for name, value in parameters.items() if value is not None}
+        if hasattr(self.kind, "check_parameters"):  # so that a bad one is refused before any trial
+            self.kind.check_parameters(problem, **given)
         return tuple(given.items()), Maker(self.kind, problem, given)
 
     @staticmethod

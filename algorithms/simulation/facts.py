@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from algorithms.dataset import Dataset
 from algorithms.simulation.plugins import ASSUMPTIONS
 from algorithms.simulation.setting import Setting
 
@@ -29,6 +30,7 @@ def curve_facts(setting: Setting, n: int) -> dict[str, Any]:
         "margin_only": not channel.sees_x,
         "linear": cell.task.linear,
         "rates": rates,
+        "table": next((one.name for one in cell.task_inputs if isinstance(one, Dataset)), None),
     }
 
 
@@ -36,6 +38,8 @@ def cell_facts(setting: Setting, n: int) -> dict[str, float]:
     """Facts of one budget: `bin_width` and `alpha` where the tuning has them, and the task's."""
     cell = setting.cell(n)
     facts = dict(cell.task.facts)
+    if hasattr(setting.task.module, "measured_facts"):  # too costly for `build`
+        facts |= setting.task.module.measured_facts(setting, cell)
     if hasattr(cell.tuning, "bins"):
         facts["bin_width"] = 1 / float(cell.tuning.bins)
     if hasattr(cell.tuning, "alpha"):

@@ -74,7 +74,7 @@ class Learner:
             if name in self.code:
                 return self.code[name]
         raise Unsupported(
-            f"{self.name} runs on {', '.join(self.code)}, not on the task {task.name}"
+            f"{self.name} runs on {' and '.join(self.code)}, not on the task {task.name}"
         )
 
 

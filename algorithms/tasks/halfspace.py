@@ -42,7 +42,7 @@ def build(request: Request) -> Task:
     d = request.d
     if d < 2:
         raise Unsupported("the task halfspace needs d ≥ 2")
-    fixed = np.empty(0) if request.target is None else _unit_target(request.target, d)
+    fixed = np.empty(0) if request.target is None else unit_target(request.target, d)
     world = World(
         fixed, request.framed, np.empty(d), np.empty(d), np.empty((d, d)), np.empty((2, d))
     )
@@ -59,7 +59,7 @@ def build(request: Request) -> Task:
     )
 
 
-def _unit_target(target: float | tuple[float, ...], d: int) -> Table:
+def unit_target(target: float | tuple[float, ...], d: int) -> Table:
     if not isinstance(target, tuple):
         raise Unsupported("a target that is one number needs d = 1")
     vector = [number("target", value, "finite", math.isfinite) for value in target]

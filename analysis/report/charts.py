@@ -12,13 +12,22 @@ from analysis.report.panels import MOST_PANELS, grouped, into_panels, paged, tit
 from analysis.stats.fitting import abscissa, local_slopes
 from analysis.stats.series import FLOORED, MEAN, MEDIAN, TYPICAL, Series, exp2, log2
 from analysis.store.curve_info import Name
+from analysis.tables.gains import whole_pool_error
 from analysis.tables.scaling import families, position
 from analysis.tables.study import Study
 from analysis.theory import theorems
 from analysis.theory.theorems import PASSIVE_RATE
 from analysis.theory.verdicts import Finding
 
-REFERENCES: list[Callable[[Study, Series], Reference | None]] = []
+
+def _whole_pool(study: Study, series: Series) -> Reference | None:
+    if not series.info.on_pool or (series.metric, series.statistic) != ("error", MEAN):
+        return None
+    errors = whole_pool_error(series)
+    return Reference("whole pool labelled", "level", series.n, errors) if errors.min() > 0 else None
+
+
+REFERENCES: list[Callable[[Study, Series], Reference | None]] = [_whole_pool]
 """Each gives a further line to draw beside a learning curve, or None where it has none."""
 
 _AXES = {"kappa": "κ", "p": "p", "d": "d"}

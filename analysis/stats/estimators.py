@@ -44,11 +44,25 @@ def estimate(
     within: Block | None = None,
 ) -> list[Series]:
     """Every statistic of a curve's `metrics`, over its rows `within` a block or over all."""
-    found = []
-    for metric, rows in rows_by_metric(folder, shares, within).items():
+    found, stored = [], rows_by_metric(folder, shares, within)
+    for metric, rows in stored.items():
         if metric in metrics:
             found += statistics(info, metric, rows, options)
+    if info.on_pool and "error" in stored:
+        floor_at = _floor_at(info, stored["error"])
+        found = [replace(series, floor_at=floor_at) for series in found]
     return found
+
+
+def _floor_at(info: CurveInfo, errors: Rows) -> float:
+    """The first n at which the typical error is down to the floor that the pool states."""
+    floors = info.cell_fact("pool_floor", errors.n)
+    if np.isnan(floors).any():  # a table's test error levels off above 0, and has no rate
+        return 0
+    tally = Tally(errors, info.floor)
+    reached = tally.n[tally.log_sums.sum(axis=1) / tally.trials <= np.log2(floors)]
+    # Random picks from a pool are as good as random picks from the distribution.
+    return reached[0] if len(reached) and info.facts.active else np.inf
 
 
 def statistics(info: CurveInfo, metric: str, rows: Rows, options: Options) -> list[Series]:
@@ -76,7 +90,10 @@ class _Cells:
         shifts = np.log2(rest / self.others * (tally.trials / scaled)[:, None])
         effective = np.where(total > 0, total**2 / np.maximum(tally.squares, 1.0), np.inf)
         value = total / tally.trials * tally.largest
-        mean = self._smooth(MEAN, value, shifts, {DOMINATED: ~self._trusted(effective)})
+        flaws = {DOMINATED: ~self._trusted(effective)}
+        if self.info.on_pool:  # a test set without a mistake is a measurement, not rounding
+            flaws[FLOORED] = np.zeros(len(value), dtype=bool)
+        mean = self._smooth(MEAN, value, shifts, flaws)
         strained = np.logical_or.accumulate(effective < FITTED_ESS) & mean.rare_runs_matter
         return replace(mean, strained=strained)
 

@@ -130,6 +130,8 @@ def window(series: Series, options: Options) -> Fit | None:
     """
     law = options.law or series.law
     allowed = (series.n >= (options.n_min or 0)) & (series.n <= (options.n_max or np.inf))
+    if options.n_max is None:
+        allowed &= series.n < series.floor_at
     cells = np.flatnonzero(series.reliable & allowed)
     if len(cells) < LEAST_CELLS or not series.info.informative:
         return None

@@ -112,6 +112,8 @@ class Series:
     """Where each reason to distrust a cell applies, the gravest first."""
     strained: np.ndarray
     """Where a mean is near to being dominated by a few trials."""
+    floor_at: float = np.inf
+    """The n at which the curve nears the floor of its pool. Fits stop short of it."""
 
     @property
     def title(self) -> str:

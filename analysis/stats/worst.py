@@ -72,4 +72,5 @@ def _worst(info: CurveInfo, members: Sequence[Series]) -> Series:
         (behind[..., None] + field("shifts")).max(axis=0),
         flaws,
         field("strained").max(axis=0),
+        min(series.floor_at for series in members),
     )

@@ -96,7 +96,8 @@ class CurveInfo:
         """How the theory has the error fall."""
         if self.facts.rates:
             return self.facts.rates[0]["law"]
-        bounded_noise = self.facts.linear and self.facts.kappa == 1 and self.informative
+        bisectable = self.facts.linear or (self.curve.task == "pool" and self.curve.d == 1)
+        bounded_noise = bisectable and self.facts.kappa == 1 and self.informative
         return EXPONENTIAL if bounded_noise and self.facts.active else POWER
 
     @property
@@ -107,6 +108,11 @@ class CurveInfo:
     @property
     def floor(self) -> float:
         return max(self.facts.floor, 1e-300)
+
+    @property
+    def on_pool(self) -> bool:
+        """Whether its learner picked from a pool or a table."""
+        return any("pool_size" in facts for facts in self.cells.values())
 
     def cell_fact(self, key: str, budgets: Iterable[int]) -> np.ndarray:
         """NaN at a budget that lacks the fact."""
@@ -131,13 +137,16 @@ def curve_infos(footers: Iterable[Footer]) -> list[CurveInfo]:
         cells[footer.curve].update(zip(footer.budgets, footer.cells))
         facts[footer.curve] = footer.facts
     varying = _varying(cells)
+    tables = {(facts[c].get("table"), (c.task_parameters or {}).get("data")) for c in cells}
+    if len(dict(tables)) == len(tables):  # the files' names tell the tables apart
+        varying = {key for key in varying if (key[0], key[-1]) != ("task", "data")}
     known = {field.name for field in fields(Facts)}
     return [
         CurveInfo(
             curve,
             Facts(**{key: value for key, value in facts[curve].items() if key in known}),
             dict(sorted(cells[curve].items())),
-            _name(curve, facts[curve]["overrides"], varying),
+            _name(curve, facts[curve], varying),
         )
         for curve in sorted(cells, key=reading_order)
     ]
@@ -175,9 +184,9 @@ def _varying(curves: Iterable[Curve]) -> set[tuple[str, ...]]:
     return {key for key, values in seen.items() if len(values) > 1}
 
 
-def _name(curve: Curve, overrides: Sequence[str], varying: set[tuple[str, ...]]) -> Name:
+def _name(curve: Curve, facts: Mapping[str, Any], varying: set[tuple[str, ...]]) -> Name:
     def worth_naming(key: tuple[str, ...]) -> bool:
-        chosen = key[-1] in overrides or key[-1].startswith("assumed_")
+        chosen = key[-1] in facts["overrides"] or key[-1].startswith("assumed_")
         return key in varying or (key[2:3] == ("parameter",) and chosen)
 
     details = [(key, value) for key, value in _details(curve).items() if worth_naming(key)]
@@ -196,7 +205,7 @@ def _name(curve: Curve, overrides: Sequence[str], varying: set[tuple[str, ...]])
         noise=joined(noise.values()),
         d="" if curve.d == 1 else _pair("d", curve.d),
         target="" if curve.target is None else _pair("target", curve.target),
-        task=" ".join(filter(None, [curve.task, *task])),
+        task=" ".join(filter(None, [curve.task, facts.get("table"), *task])),
     )
 
 

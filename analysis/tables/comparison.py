@@ -46,7 +46,7 @@ def compare(out: Out, first: str, second: str, **options: Any) -> pl.DataFrame:
     pairs = [
         (one, other)
         for one, other in product(_named(results, first), _named(results, second))
-        if _setting(one) == _setting(other)
+        if setting_of(one) == setting_of(other)
         and one is not other
         and (first != second or results.infos.index(one) < results.infos.index(other))
     ]
@@ -70,7 +70,7 @@ def _named(results: Results, name: str) -> list[CurveInfo]:
     return found
 
 
-def _setting(info: CurveInfo) -> tuple[Any, ...]:
+def setting_of(info: CurveInfo) -> tuple[Any, ...]:
     curve = info.curve
     channel = curve.channel, curve.channel_version, curve.channel_parameters
     task = curve.task, curve.task_version, curve.task_parameters
@@ -120,6 +120,7 @@ def _contrast(one: Series, other: Series, options: Options) -> Iterator[dict[str
 
     same_law = options.law is not None or one.law == other.law
     both = replace(one, flaws={"either": ~reliable}, strained=one.strained | other.strained)
+    both = replace(both, floor_at=min(one.floor_at, other.floor_at))
     ours = fit(both, options) if same_law else None
     if ours:
         mine, theirs = ours.exponent, Fit(other, ours.law, ours.cells).exponent

@@ -102,6 +102,8 @@ def _is_headline(finding: Finding) -> bool:
     info, statistic = series.info, series.statistic
     if statistic not in (MEAN, TYPICAL, MEDIAN):  # it was asked for
         return series.metric == "error"
+    if info.on_pool and info.law != EXPONENTIAL:
+        return statistic == MEAN and series.metric != "excess_risk"
     if info.facts.kappa > 1:
         return statistic == MEAN and series.metric != "error"
     if series.metric == "excess_risk":

@@ -31,6 +31,8 @@ def conditions(series: Series) -> dict[str, object]:
         # The problem
         "linear": facts.linear,
         "covered": covered,
+        "pool": series.info.on_pool,
+        "table": curve.task == "table",
         "stated": series.stated_rate,
         "d = 1": curve.d == 1,
         "uniform": curve.target is None,

@@ -62,7 +62,10 @@ LIMITS = [
     # The conditions, and log₂ of the least typical error. Every row that holds applies.
     ("linear, uniform", _converse),
     ("covered, uniform, not active", lambda typical: -_HARD_BITS - np.log2(typical.n)),
-    ("κ > 1, uniform, not knows shape", lambda typical: _power_level(typical, _HARD) - _HARD_BITS),
+    (
+        "κ > 1, uniform, not knows shape, not pool",
+        lambda typical: _power_level(typical, _HARD) - _HARD_BITS,
+    ),
 ]
 
 

@@ -101,6 +101,8 @@ THEOREMS: list[tuple[str, Callable[[Series], Rate] | None, str]] = [
     # The conditions; the best rate; its source, or why there is none.
     ("not informative", None, "The channel carries no information, so nothing is fitted."),
     ("stated", _stated, "the task"),
+    ("table", None, "A test error on real data levels off above 0, so no rate is fitted."),
+    ("pool", None, "Neither paper bounds picks from a pool. A fit stops short of its floor."),
     ("not linear", None, "The task states no best rate for this statistic."),
     ("not covered", None, "No bound is known here for noise that depends on more than the margin."),
     ("not built-in metric", None, "No bound is known for this metric."),

@@ -14,9 +14,10 @@ from algorithms.simulation.setting import Setting
 from algorithms.simulation.trials import has_regret
 from analysis.store.curve import Curve
 from sweep import console, limits
-from sweep.config.schema import Choice, Config
+from sweep.config.schema import Choice, Config, TaskChoice
 from sweep.errors import PluginError, SweepError, refusal
 from sweep.plan.recipe import Recipe
+from sweep.plan.tables import read_tables
 from sweep.plugins.loading import load, users_traceback
 
 
@@ -138,7 +139,8 @@ def _combinations(axes: Mapping[str, list[Any]]) -> list[dict[str, Any]]:
 
 def _recipes(config: Config) -> Iterator[Recipe]:
     sizes = [None if name == "plain" else config.population_size for name in config.estimators]
-    for learner, (task, dimensions, channels) in itertools.product(config.learners, config.tasks):
+    tasks = [one for chosen in config.tasks for one in _with_tables(chosen)]
+    for learner, (task, dimensions, channels) in itertools.product(config.learners, tasks):
         for channel in channels:
             for values in itertools.product(
                 _combinations(learner.parameters),
@@ -152,6 +154,18 @@ def _recipes(config: Config) -> Iterator[Recipe]:
                 yield Recipe(
                     learner.plugin, channel.plugin, task.plugin, *values, config.own_metrics
                 )
+
+
+def _with_tables(chosen: TaskChoice) -> Iterator[TaskChoice]:
+    """The choice itself or, if the task reads tables, one for each table, which sets d."""
+    plugin, axes = chosen.task
+    if not plugin.file_keys:
+        yield chosen
+        return
+    others = {name: values for name, values in axes.items() if name not in plugin.file_keys}
+    for table in read_tables(plugin.name, axes):
+        task = Choice(plugin, {**others, "data": [table]})
+        yield chosen._replace(task=task, dimensions=[table.features.shape[1]])
 
 
 def _check(recipe: Recipe, setting: Setting, n: int) -> None:

@@ -20,6 +20,7 @@ from sweep.config.schema import parse_target
 from sweep.errors import SweepError
 from sweep.plan.expansion import Planned
 from sweep.plan.recipe import Recipe
+from sweep.plan.tables import find_again
 from sweep.plugins.catalog import GROUPS, Catalog
 from sweep.plugins.loading import load
 from sweep.plugins.plugin import Plugin
@@ -134,7 +135,11 @@ def setting_of(out: Out, curve_id: str) -> Setting:
     curve = parts[0].footer.curve
     learner = load(_plugin(folder, "algorithm", curve.algorithm, curve.algorithm_version))
     channel = load(_plugin(folder, "channel", curve.channel, curve.channel_version))
-    task = load(_plugin(folder, "task", curve.task_name, curve.task_version or "1"))
+    plugin = _plugin(folder, "task", curve.task_name, curve.task_version or "1")
+    task = load(plugin)
+    task_parameters = _parameters(curve.task_parameters or {}, task.parameters)
+    if plugin.file_keys:
+        task_parameters["data"] = find_again(task.name, task_parameters["data"], folder.runs())
     target: Any = curve.target
     if not channel.targets:
         target = parse_target(json.loads(target) if target and target[0] == "[" else target)
@@ -149,7 +154,7 @@ def setting_of(out: Out, curve_id: str) -> Setting:
         target,
         curve.seed,
         task,
-        _parameters(curve.task_parameters or {}, task.parameters),
+        task_parameters,
     )
     if Curve.of(setting, curve.population) != curve:
         raise SweepError(f"curve {curve_id} has parameters that this release does not know")

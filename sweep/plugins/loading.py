@@ -86,10 +86,14 @@ def _channel(plugin: Plugin, modules: dict[str, ModuleType]) -> ChannelFamily:
 
 def _task(plugin: Plugin, modules: dict[str, ModuleType]) -> TaskFamily:
     fields = plugin.fields
+    parameters = _parameters(fields.get("parameters", {}))
+    if plugin.file_keys:
+        parameters = {k: v for k, v in parameters.items() if k not in plugin.file_keys}
+        parameters["data"] = None
     return TaskFamily(
         plugin.name,
         _steps(modules[CODE], ["build", "draw", "reveal", "margin", "score"]),
-        _parameters(fields.get("parameters", {})),
+        parameters,
         plugin.version,
         fields.get("learners"),
         fields.get("channel", TaskFamily.channel),

@@ -18,7 +18,7 @@ from sweep.plugins.sources import Source
 KEYS = {
     "algorithm": ("parameters", "knows", "active", "anytime", "floor", "guarantee"),
     "channel": ("parameters", "axes", "targets"),
-    "task": ("parameters", "learners", "channel"),
+    "task": ("parameters", "learners", "channel", "reads_table"),
     "metric": (),
 }
 """For each kind of plug-in, the keys of its YAML file beside `about`, `version` and its code."""
@@ -80,6 +80,11 @@ class Plugin:
     @property
     def version(self) -> str:
         return str(self.fields.get("version", 1)) + (f"+{self.digest}" if self.own else "")
+
+    @property
+    def file_keys(self) -> tuple[str, ...]:
+        """The parameters that say where a task's table is. `build` gets the table instead."""
+        return ("path", "label") if self.fields.get("reads_table") else ()
 
     @property
     def code(self) -> dict[str, str]:

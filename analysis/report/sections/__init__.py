@@ -3,11 +3,12 @@
 from collections.abc import Callable
 
 from analysis.report.content import Section
-from analysis.report.sections import errors, scaling, verdicts
+from analysis.report.sections import errors, gains, scaling, verdicts
 from analysis.tables.study import Study
 
 SECTIONS: list[Callable[[Study], Section | None]] = [
     errors.section,
+    gains.section,
     verdicts.section,
     scaling.section,
 ]

@@ -53,7 +53,7 @@ REFUSED = {
     "algorithm.pba.alpha=2/n": "a law such as",
     "algorithm.pba.alpha=inf": "a finite number",
     "grid.channel=bac channel.bac.p0=2": "channel.bac.p0=2.0: must be",
-    "grid.d=3": "no cell can run at grid.d=3: pba runs on threshold, not on the task halfspace",
+    "grid.d=3": "no cell can run at grid.d=3: pba runs on threshold and pool, not on the task",
     "cluster.address=head:6379": "needs cluster=remote",
     "cluster=remote": "cluster.address=null: must be HOST:PORT",
     "--config-dir nowhere": "there is no such folder",
@@ -145,7 +145,10 @@ def test_unused_axes_collapse_and_impossible_pairs_are_skipped():
         ("spm", "bsc", 3): 2,
         ("spm", "tsybakov", 3): 3,
     }
-    assert grid.skipped["pba", "bsc", 3, "pba runs on threshold, not on the task halfspace"] == 4
+    assert (
+        grid.skipped["pba", "bsc", 3, "pba runs on threshold and pool, not on the task halfspace"]
+        == 4
+    )
     assert grid.cells + grid.skipped.total() == 2 * 12 * 2 * 2
 
 

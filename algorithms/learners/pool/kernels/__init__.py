@@ -1,0 +1,1 @@
+"""The numerical work of the pool learners: the fit, and the scans of the pool."""

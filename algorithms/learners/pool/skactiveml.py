@@ -1,0 +1,120 @@
+"""The query strategies of scikit-activeml, as a learner in ordinary Python.
+
+The library is an optional extra, so it is imported only when this learner is set up. Its classes
+run with their own defaults.
+"""
+
+import inspect
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from algorithms.errors import Unsupported, choice
+from algorithms.problem import Problem
+
+CLASSES = [0, 1]
+_MODEL_ARGUMENTS = ("clf", "estimator", "discriminator", "ensemble")
+"""The names under which a strategy's `query` takes the model."""
+
+
+@cache
+def _library() -> tuple[dict[str, Any], dict[str, Any]]:
+    """The strategies for classification, and the classifiers that need no arguments, by name."""
+    try:
+        from skactiveml import classifier, pool
+        from sklearn.utils import all_estimators
+    except ImportError:
+        raise Unsupported(
+            "the learner skactiveml needs scikit-activeml: run `pip install scikit-activeml`"
+        ) from None
+    members: list[tuple[str, Any]] = inspect.getmembers(pool, inspect.isclass)
+    strategies = {
+        name: kind
+        for name, kind in members
+        if _required(kind) <= {"classes"}
+        and _required(kind.query) <= {"self", "X", "y", *_MODEL_ARGUMENTS}
+    }
+    models = [*all_estimators("classifier"), *inspect.getmembers(classifier, inspect.isclass)]
+    return strategies, {name: kind for name, kind in models if not _required(kind)}
+
+
+def _required(function: Any) -> set[str]:
+    arguments = inspect.signature(function).parameters.values()
+    return {
+        argument.name
+        for argument in arguments
+        if argument.default is argument.empty
+        and (argument.kind != argument.VAR_KEYWORD or argument.name == "query_kwargs")  # a wrapper
+    }
+
+
+def _made(kind: type, seed: int, *arguments: Any) -> Any:
+    accepted = inspect.signature(kind).parameters
+    options = {"classes": CLASSES, "random_state": seed}
+    return kind(*arguments, **{name: value for name, value in options.items() if name in accepted})
+
+
+@contextmanager
+def _quietly() -> Iterator[None]:
+    """Until both classes are seen, the library warns at each fit that it predicts their shares."""
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", ".*could not be fitted")
+        yield
+
+
+class Learner:
+    def __init__(self, problem: Problem, rng: np.random.Generator, strategy: str, model: str):
+        self.pool, self.seed = problem.pool, int(rng.integers(2**31))
+        self.labels = np.full(len(self.pool), np.nan)
+        self.erased = np.zeros(len(self.pool), dtype=bool)
+        strategies, models = _library()
+        self.strategy, self.model = _made(strategies[strategy], self.seed), models[model]
+
+    @staticmethod
+    def check_parameters(problem: Problem, strategy: Any = None, model: Any = None) -> None:
+        strategies, models = _library()
+        choice("strategy", strategy, *strategies)
+        choice("model", model, *models)
+
+    def _classifier(self, ensemble: bool = False) -> Any:
+        """A new one. A committee of a model that is no ensemble is made by bagging."""
+        from skactiveml.base import SkactivemlClassifier
+        from skactiveml.classifier import SklearnClassifier
+        from sklearn.ensemble import BaggingClassifier
+
+        model = _made(self.model, self.seed)
+        if not isinstance(model, SkactivemlClassifier):
+            own_committee = hasattr(model, "bootstrap")
+            model = _made(SklearnClassifier, self.seed, model)
+            if own_committee:
+                return model
+        if ensemble:
+            model = _made(SklearnClassifier, self.seed, _made(BaggingClassifier, self.seed, model))
+        return model
+
+    def ask(self, count: int = 1) -> np.ndarray:
+        wanted = _required(self.strategy.query).intersection(_MODEL_ARGUMENTS)
+        options = {name: self._classifier(name == "ensemble") for name in wanted}
+        if self.erased.any():
+            options["candidates"] = np.flatnonzero(np.isnan(self.labels) & ~self.erased)
+        with _quietly():
+            return self.strategy.query(self.pool, self.labels, batch_size=count, **options)
+
+    def tell(self, index: int, label: int | None) -> None:
+        if label is None:
+            self.erased[index] = True
+        else:
+            self.labels[index] = label
+
+    def estimate(self) -> Any:
+        """A linear model answers with its weights, which are scored exactly."""
+        with _quietly():
+            fitted = self._classifier().fit(self.pool, self.labels)
+        inner = getattr(fitted, "estimator_", None)
+        if getattr(fitted, "is_fitted_", False) and hasattr(inner, "coef_"):
+            return np.append(inner.coef_, inner.intercept_)  # type: ignore[union-attr]
+        return fitted

@@ -1,0 +1,1 @@
+"""What the tasks `pool` and `table` are made of."""
