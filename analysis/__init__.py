@@ -2,6 +2,10 @@
 
 The public names are listed in __init__.pyi. Each loads on first use, so a worker that only encodes
 rows does not wait for polars, SciPy or matplotlib.
+
+In the calls' examples, `example` is the folder that this sweep gives:
+
+    python -m sweep 'grid.algorithm=[pba,passive]' 'grid.n=[10,20,30,40]' trials=200
 """
 
 import lazy_loader

@@ -1,5 +1,6 @@
 from .errors import AnalysisError as AnalysisError
 from .report.outputs import analyze as analyze
+from .report.plotting import plot as plot
 from .store.results import load as load
 from .tables.comparison import compare as compare
 from .tables.gains import gains as gains

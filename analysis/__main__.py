@@ -1,6 +1,7 @@
-"""python -m analysis FOLDER"""
+"""python -m analysis FOLDER [FOLDER ...]"""
 
 import argparse
+import re
 import sys
 import warnings
 from collections.abc import Sequence
@@ -10,18 +11,30 @@ import analysis
 from analysis.errors import AnalysisError
 from analysis.options import LAWS, Options
 
+_COMMA_OUTSIDE_BRACKETS = re.compile(r",(?![^[(]*[])])")
+
 
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="python -m analysis",
-        usage="%(prog)s FOLDER [options]",
+        usage="%(prog)s FOLDER [FOLDER ...] [options]",
         description="Analyse a sweep's results, finished or not: write summary.csv, rates.csv,"
         " figures/ and report.html, and print the verdicts. An option that is not given is the"
-        " one in the last run's config.",
+        " one in the config of each curve's sweep.",
         argument_default=argparse.SUPPRESS,
         allow_abbrev=False,
     )
-    parser.add_argument("out", metavar="FOLDER", help="a results folder, or its URI")
+    parser.add_argument("out", nargs="+", metavar="FOLDER", help="a results folder, or its URI")
+    parser.add_argument("--out", dest="to", metavar="FOLDER", help="write here, and not in FOLDER")
+    add = parser.add_argument_group("which curves").add_argument
+    add(
+        "--where",
+        action="append",
+        metavar="KEY=A,B",
+        help="those with one of these values of a column or parameter; repeat it for more keys",
+    )
+    add("--latest", action="store_true", help="only the version of each learner that was run last")
+    add("--pool-seeds", action="store_true", help="join the curves that differ only in the seed")
     add = parser.add_argument_group("statistics").add_argument
     add("--quantiles", nargs="*", metavar="LEVEL", help="further quantiles, such as 0.9 0.99")
     add("--tails", nargs="*", metavar="EPS", help="P(error > EPS); bin_width is a learner's own")
@@ -39,17 +52,36 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
+def _where(conditions: Sequence[str]) -> dict[str, list[str]]:
+    where = {}
+    for condition in conditions:
+        key, _, values = (piece.strip() for piece in condition.partition("="))
+        if not (key and values):
+            raise AnalysisError(f"--where {condition}: expected KEY=VALUE, such as p=0.1,0.2")
+        if key in where:
+            raise AnalysisError(f"--where {key} is given twice: list its values, as in {key}=A,B")
+        if key != "target":  # a target's own brackets hold its coordinates
+            values = values.removeprefix("[").removesuffix("]")
+        where[key] = [value.strip() for value in _COMMA_OUTSIDE_BRACKETS.split(values)]
+    return where
+
+
 def main(argv: Sequence[str] | None = None) -> int:
     parser = _parser()
-    given = vars(parser.parse_args(argv))
+    given = vars(parser.parse_intermixed_args(argv))
     if "probability" in given and "labels_for" not in given:
         parser.error("--probability needs --labels-for")
-    options = {field.name: given[field.name] for field in fields(Options) if field.name in given}
+    if "to" in given and given.keys() & {"compare", "labels_for"}:
+        parser.error("a question prints its answer, and writes nothing to --out")
+    names = ("latest", "pool_seeds", *(field.name for field in fields(Options)))
+    options = {name: given[name] for name in names if name in given}
     from analysis.report import terminal  # after --help, which need not wait for polars
 
     try:
         with warnings.catch_warnings(record=True) as notes:
             warnings.simplefilter("always", UserWarning)
+            if "where" in given:
+                options["where"] = _where(given["where"])
             if "compare" in given:
                 table = analysis.compare(given["out"], *given["compare"], **options)
                 terminal.print_comparison(table)
@@ -57,7 +89,7 @@ def main(argv: Sequence[str] | None = None) -> int:
                 goal = given["labels_for"], given.get("probability", 0.95)
                 terminal.print_labels(analysis.labels_needed(given["out"], *goal, **options))
             else:
-                analysis.analyze(given["out"], **options)
+                analysis.analyze(given["out"], to=given.get("to"), **options)
     except BrokenPipeError:  # as when the output goes to `head`
         return 141
     except (AnalysisError, OSError) as error:

@@ -38,13 +38,13 @@ class Options:
                 raise AnalysisError(f"analysis.{key} is unknown: choose from {', '.join(known)}")
         quantiles = [
             _number("quantiles", level, "between 0 and 1", lambda level: 0 < level < 1)
-            for level in _listed(given.get("quantiles"))
+            for level in as_list(given.get("quantiles"))
         ]
         tails = [
             limit
             if limit == BIN_WIDTH
             else _number("tails", limit, f"between 0 and 1, or {BIN_WIDTH}", lambda e: 0 < e < 1)
-            for limit in _listed(given.get("tails"))
+            for limit in as_list(given.get("tails"))
         ]
         worst = given.get("worst")
         if not isinstance(worst, bool | None):
@@ -71,7 +71,7 @@ class Options:
         )
 
 
-def _listed(value: Any) -> list[Any]:
+def as_list(value: Any) -> list[Any]:
     if value is None:
         return []
     return [value] if isinstance(value, str) or not hasattr(value, "__iter__") else list(value)

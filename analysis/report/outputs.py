@@ -11,7 +11,8 @@ from analysis.report.content import Chart, Section, Table
 from analysis.report.page.render import render
 from analysis.report.sections import SECTIONS
 from analysis.store.files import Files, Out
-from analysis.store.results import Results
+from analysis.store.folder import MARKER
+from analysis.store.results import Outs, Results
 from analysis.tables.study import study
 from analysis.tables.summary import to_csv
 
@@ -22,13 +23,23 @@ _MOST_NAMED = 3
 _OUR_FIGURES = re.compile(r"((mean|typical|median|quantile|tail)-|exponent-against-).*\.(png|pdf)")
 
 
-def analyze(out: Out, **options: Any) -> None:
-    """Write the CSV files, rates.tex, figures/ and report.html into `out`, and print the verdicts.
+def analyze(out: Outs, *, to: Out | None = None, **options: Any) -> None:
+    """Write the CSV files, rates.tex, figures/ and report.html, and print the verdicts.
 
-    The options are those of `summarize`, and `figures`: the most figures to draw.
+    This is `python -m analysis`. docs/results.md describes what it writes.
+
+    Args:
+        out: a results folder or its URI, or a list of them.
+        to: the folder to write into. By default it is `out`, if that is one folder.
+        options: those of `summarize`, and `figures`: the most figures to draw.
+
+    >>> analyze(example, to=example / "pba", where={"algorithm": "pba"}, figures=0)
+    setting: bsc, p=0.1; learner: pba...
+    report: .../pba/report.html
     """
-    results = Results(out)
-    found, files = study(results, options), results.folder.files
+    results = Results(out, options)
+    files = _destination(results, to)
+    found = study(results, options)
     sections = [section for make in SECTIONS if (section := make(found))]
     # Only so many figures are drawn, so the sections take turns.
     wanted = [c for turn in zip_longest(*(one.charts for one in sections)) for c in turn if c]
@@ -43,7 +54,7 @@ def analyze(out: Out, **options: Any) -> None:
     for figure in figures:
         contents[f"figures/{figure.chart.name}.png"] = figure.png
         contents[f"figures/{figure.chart.name}.pdf"] = figure.pdf
-    contents["report.html"] = render(found, sections, figures, notes).encode()
+    contents["report.html"] = render(found, sections, figures, notes, files, options).encode()
     try:
         _replace_outputs(files, contents)
     finally:  # a read-only folder still gets its verdicts
@@ -54,6 +65,18 @@ def analyze(out: Out, **options: Any) -> None:
     for chart in drawn[: min(sum(chart.asked for chart in drawn) + 1, _MOST_NAMED)]:
         print(f"figure: {files.show(f'figures/{chart.name}.png')}")
     print(f"report: {files.show('report.html')}")
+
+
+def _destination(results: Results, to: Out | None) -> Files:
+    sources = [folder.files for folder in results.folder.members]
+    if to is None:
+        if len(sources) > 1:
+            raise AnalysisError("say where to write the report of several folders: --out, or to=")
+        return sources[0]
+    files = Files(to)
+    if files.root not in [source.root for source in sources] and MARKER in files.entries():
+        raise AnalysisError(f"{files.shown} has results and a report of its own: choose another")
+    return files
 
 
 def _tables(sections: Sequence[Section], notes: Sequence[str]) -> dict[str, bytes]:

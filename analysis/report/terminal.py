@@ -76,8 +76,11 @@ def print_comparison(comparison: pl.DataFrame) -> None:
         print(f"There is {UNDECIDED}: at no n are both reliable. Add trials, or lower n.")
         return
     # Where the excess risk is a multiple of the error, its rows would repeat the error's.
-    numbers = pl.col("value", "ci_low", "ci_high").round_sig_figs(6).round(9)
-    last = last.filter(pl.struct(*keys[:2], *keys[3:], "n", numbers).is_first_distinct())
+    numbers = pl.col("value", "ci_low", "ci_high").round_sig_figs(3)
+    same = pl.struct("first_curve", "second_curve", "statistic", "quantity", "n", numbers)
+    last = last.with_columns(pl.col("metric").str.join(", ").over(same)).filter(
+        same.is_first_distinct()
+    )
     words = {RATIO: "ratio at n = {n:,}", EXPONENT_DIFFERENCE: EXPONENT_DIFFERENCE}
     rows = [
         (

@@ -120,13 +120,17 @@ class CurveInfo:
 
     @cached_property
     def columns(self) -> dict[str, Any]:
-        curve = self.curve
-        return {
-            **curve.columns,
-            "version": curve.algorithm_version,
-            "estimator": curve.estimator,
-            "population_size": curve.population,
-        }
+        return curve_columns(self.curve)
+
+
+def curve_columns(curve: Curve) -> dict[str, Any]:
+    """The values that open its rows in the CSV files."""
+    return {
+        **curve.columns,
+        "version": curve.algorithm_version,
+        "estimator": curve.estimator,
+        "population_size": curve.population,
+    }
 
 
 def curve_infos(footers: Iterable[Footer]) -> list[CurveInfo]:
@@ -159,7 +163,7 @@ def reading_order(curve: Curve) -> tuple[Any, ...]:
     task = curve.task or "", natural(curve.task_parameters or {}), curve.task_version or ""
     setting = *task, curve.channel, curve.d, natural(curve.channel_parameters)
     learner = curve.algorithm, natural(curve.algorithm_parameters), curve.population or 0
-    return *setting, curve.target == WORST, curve.target or "", *learner, curve.seed, curve.id
+    return *setting, curve.target == WORST, curve.target or "", *learner, curve.seed or 0, curve.id
 
 
 def _details(curve: Curve) -> dict[tuple[str, ...], Any]:
@@ -172,7 +176,7 @@ def _details(curve: Curve) -> dict[tuple[str, ...], Any]:
         **{("task", curve.task_name, k): v for k, v in (curve.task_parameters or {}).items()},
         ("task", curve.task_name, "version"): curve.task_version,
         ("estimator", curve.estimator, "size"): curve.population,
-        ("seed",): curve.seed,
+        ("seed",): "pooled" if curve.seed is None else curve.seed,
     }
 
 
@@ -203,7 +207,7 @@ def _name(curve: Curve, facts: Mapping[str, Any], varying: set[tuple[str, ...]])
         channel=" ".join(channel),
         kappa=noise.pop("kappa", ""),
         noise=joined(noise.values()),
-        d="" if curve.d == 1 else _pair("d", curve.d),
+        d="" if curve.task_name == "threshold" else _pair("d", curve.d),
         target="" if curve.target is None else _pair("target", curve.target),
         task=" ".join(filter(None, [curve.task, facts.get("table"), *task])),
     )

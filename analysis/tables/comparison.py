@@ -1,9 +1,8 @@
 """Two learners side by side, on the trials that both have run."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import partial
-from itertools import product
+from itertools import product, starmap
 from typing import Any
 
 import numpy as np
@@ -15,9 +14,9 @@ from analysis.stats.estimators import estimate
 from analysis.stats.fitting import Fit, fit
 from analysis.stats.series import Estimate, Series, exp2, half_width, log2
 from analysis.store.curve_info import CurveInfo
-from analysis.store.files import Out
-from analysis.store.overlap import Block
-from analysis.store.results import Results
+from analysis.store.merging import common
+from analysis.store.overlap import Share
+from analysis.store.results import Outs, Results
 from analysis.tables.summary import CURVE, frame, with_interval
 
 _COMPARISON = {
@@ -34,14 +33,27 @@ _COMPARISON = {
 RATIO, EXPONENT_DIFFERENCE = "ratio", "exponent difference"
 
 
-def compare(out: Out, first: str, second: str, **options: Any) -> pl.DataFrame:
-    """Compare two learners, each an algorithm's name or a curve's id, wherever both ran.
+def compare(out: Outs, first: str, second: str, **options: Any) -> pl.DataFrame:
+    """Compare two learners in every setting that both ran, on the trials that both have.
 
-    For each metric and statistic there is a row for the ratio first/second at each n, and one for
-    the difference of the exponents. `better` names a learner only where the 95% interval decides.
-    Options that are not given are those of the sweep that last planned the first learner's curve.
+    Trial i has the same target for every learner, so the luck that they share cancels. The
+    intervals are jackknives of the paired differences: see docs/results.md.
+
+    Args:
+        out: a results folder or its URI, or a list of them.
+        first, second: each an algorithm's name or a curve's id. One name twice compares its
+            variants.
+        options: as for `summarize`. Those not given are the first learner's sweep's.
+
+    Returns:
+        For each metric and statistic, a row with the ratio first/second at each n, and one with
+        the difference of the exponents. `better` is null unless the 95% interval decides.
+
+    >>> table = compare(example, "pba", "passive").filter(statistic="typical", metric="error")
+    >>> table.filter(n=40)["better"].item()
+    'pba'
     """
-    results = Results(out)
+    results = Results(out, options)
     results.options(options)  # a bad option is refused first
     pairs = [
         (one, other)
@@ -65,7 +77,7 @@ def _named(results: Results, name: str) -> list[CurveInfo]:
     found = [one for one in results.infos if name in (one.curve.algorithm, one.curve.id)]
     if not found:
         known = ", ".join(sorted({one.curve.algorithm for one in results.infos}))
-        shown = results.folder.files.shown
+        shown = results.folder.shown
         raise AnalysisError(f"{shown} has no algorithm or curve {name!r}: it has {known}")
     return found
 
@@ -78,24 +90,31 @@ def setting_of(info: CurveInfo) -> tuple[Any, ...]:
 
 
 def _rows(results: Results, options: Options, *pair: CurveInfo) -> Iterator[dict[str, Any]]:
-    stops = [
-        max((share.part.footer.trials.stop for share in results.shares(one)), default=0)
-        for one in pair
-    ]
-    shared = Block(tuple(n for n in pair[0].cells if n in pair[1].cells), range(min(stops)))
-    ours, theirs = (
-        results.read(one, partial(estimate, results.folder, one, options=options, within=shared))
-        for one in pair
-    )
+    def on_common_rows(info: CurveInfo, rival: CurveInfo) -> list[Series]:
+        def reader(shares: Sequence[Share]) -> list[Series]:
+            return estimate(results.folder, info, _within(shares, results.shares(rival)), options)
+
+        return results.read(info, reader)
+
+    ours, theirs = on_common_rows(*pair), on_common_rows(*pair[::-1])
     for one, other in product(ours, theirs):
         if (one.metric, one.statistic) == (other.metric, other.statistic):
             n = np.intersect1d(one.n, other.n)
             yield from _contrast(one.at(n), other.at(n), options)
 
 
+def _within(shares: Sequence[Share], rival: Sequence[Share]) -> list[Share]:
+    """Only the rows that the rival has too."""
+    theirs = [block for share in rival for block in share.blocks]
+    return [
+        Share(share.part, tuple(filter(None, starmap(common, product(share.blocks, theirs)))))
+        for share in shares
+    ]
+
+
 def _contrast(one: Series, other: Series, options: Options) -> Iterator[dict[str, Any]]:
     first, second = one.info.name.learner, other.info.name.learner
-    common = {
+    names = {
         **one.info.columns,
         **{"first": first, "first_curve": one.info.curve.id},
         **{"second": second, "second_curve": other.info.curve.id},
@@ -112,7 +131,7 @@ def _contrast(one: Series, other: Series, options: Options) -> Iterator[dict[str
         value, low, high = exp2(ratio[cell] + half[cell] * np.array([0, -1, 1])).tolist()
         better = first if high < 1 else second if low > 1 else None
         yield {
-            **common,
+            **names,
             **{"quantity": RATIO, "n": n, "trials": int(trials[cell])},
             **{"value": value, "ci_low": low, "ci_high": high},
             **{"reliable": bool(reliable[cell]), "better": better if reliable[cell] else None},
@@ -129,7 +148,7 @@ def _contrast(one: Series, other: Series, options: Options) -> Iterator[dict[str
         difference = Estimate(mine.value - theirs.value, shifts, groups, mine.skewed)
         low, high = difference.interval
         yield {
-            **common,
+            **names,
             **{"quantity": EXPONENT_DIFFERENCE, "trials": int(trials[ours.cells].min())},
             **with_interval("value", difference),
             **{"reliable": True, "better": first if low > 0 else second if high < 0 else None},

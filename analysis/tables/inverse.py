@@ -12,8 +12,7 @@ from analysis.options import BIN_WIDTH, EXPONENTIAL, POWER, Options
 from analysis.stats.extrapolation import MOST_LABELS, Form, Reach, Trend
 from analysis.stats.fitting import abscissa
 from analysis.stats.series import FEW_TRIALS, FLOORED, Series, Statistic, log2
-from analysis.store.files import Out
-from analysis.store.results import Results
+from analysis.store.results import Outs, Results
 from analysis.tables.study import measure
 from analysis.tables.summary import CURVE, frame
 from analysis.theory import theorems
@@ -33,7 +32,7 @@ _WIDEST = 10
 
 
 def labels_needed(
-    out: Out, error: float, probability: float = 0.95, **options: Any
+    out: Outs, error: float, probability: float = 0.95, **options: Any
 ) -> pl.DataFrame:
     """For each curve, the n from which a trial's error is at most `error` with this probability.
 
@@ -63,7 +62,7 @@ def labels_needed(
     for name, value in {"error": error, "probability": probability}.items():
         if not (isinstance(value, int | float) and 0 < value < 1):
             raise AnalysisError(f"{name}={value!r}: must be between 0 and 1")
-    results = Results(out)
+    results = Results(out, options)
     chosen = {**options, "quantiles": probability, "tails": None}
     rows = [
         {
@@ -76,7 +75,7 @@ def labels_needed(
         if series.statistic == Statistic("quantile", probability)
     ]
     if not rows:
-        raise AnalysisError(f"{results.folder.files.shown} has no plain trials, only resampling")
+        raise AnalysisError(f"{results.folder.shown} has no plain trials, only resampling")
     results.warn()
     return frame(rows, _LABELS)
 

@@ -12,8 +12,7 @@ from analysis.options import EXPONENTIAL
 from analysis.stats.fitting import slope_weights
 from analysis.stats.series import MEAN, Estimate
 from analysis.store.curve_info import CurveInfo, joined
-from analysis.store.files import Out
-from analysis.store.results import Results
+from analysis.store.results import Outs, Results
 from analysis.tables.study import study
 from analysis.tables.summary import SERIES, frame, series_columns, with_interval
 from analysis.theory.theorems import MINIMAX, PASSIVE_RATE
@@ -27,7 +26,7 @@ _SCALING = {
 }
 
 
-def fit_scaling(out: Out, **options: Any) -> pl.DataFrame:
+def fit_scaling(out: Outs, **options: Any) -> pl.DataFrame:
     """Fit quantity ∝ against^power over curves that differ only in μ, p or d, as in scaling.csv.
 
     The quantity is the exponent of an exponential law, or the constant of a power law. The
@@ -52,7 +51,7 @@ def fit_scaling(out: Out, **options: Any) -> pl.DataFrame:
     >>> row["against"], round(row["power"], 1)
     ('capacity', 1.0)
     """
-    results = Results(out)
+    results = Results(out, options)
     table = scaling_table(study(results, options).findings)
     results.warn()
     return table

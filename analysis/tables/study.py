@@ -59,6 +59,7 @@ def measure(
         series += results.read(info, reader)
     results.require_rows()
     series += worst_of_targets(series, lambda worst: results.options(given, worst).worst)
+    series = [one for one in series if results.selection.shows(one.info.curve)]
     return sorted(series, key=lambda one: reading_order(one.info.curve))
 
 

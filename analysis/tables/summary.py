@@ -9,8 +9,7 @@ import polars as pl
 from analysis.options import POWER
 from analysis.stats.fitting import local_slopes
 from analysis.stats.series import Estimate, Series, exp2
-from analysis.store.files import Out
-from analysis.store.results import Results
+from analysis.store.results import Outs, Results
 from analysis.tables.study import study
 from analysis.theory import theorems
 from analysis.theory.bounds import Bound
@@ -51,21 +50,47 @@ _RATES: Schema = {
 }
 
 
-def summarize(out: Out, **options: Any) -> pl.DataFrame:
-    """One row for each cell, metric and statistic, as in summary.csv.
+def summarize(out: Outs, **options: Any) -> pl.DataFrame:
+    """Each statistic at each n, with its 95% interval. docs/verdicts.md gives the methods.
 
-    The options are quantiles, tails, worst, n_min, n_max and law. Those that are not given are
-    the ones of the sweep that last planned each curve.
+    Args:
+        out: a results folder or its URI, or a list of them.
+        options: any of these. Those of the last line default to the sweep's own.
+            where: keep the curves with these values, such as {"algorithm": ["pba", "bz"]}. A key
+                is any of a curve's columns or parameters.
+            latest: keep only the version of each learner that was run last.
+            pool_seeds: join the curves that differ only in the seed.
+            quantiles, tails, worst, n_min, n_max, law, expect: see docs/results.md.
+
+    Returns:
+        The rows of summary.csv: one for each curve, n, metric and statistic.
+
+    >>> table = summarize(example, where={"algorithm": "pba"}, quantiles=0.9)
+    >>> table["statistic"].unique(maintain_order=True).to_list()
+    ['mean', 'typical', 'median', 'quantile_0.9']
     """
-    results = Results(out)
+    results = Results(out, options)
     table = summary_table(study(results, options).findings)
     results.warn()
     return table
 
 
-def fit_rates(out: Out, **options: Any) -> pl.DataFrame:
-    """One row for each curve, metric and statistic, as in rates.csv. Options as for `summarize`."""
-    results = Results(out)
+def fit_rates(out: Outs, **options: Any) -> pl.DataFrame:
+    """The exponent of each statistic, and its verdict. docs/theory.md has the bounds' sources.
+
+    Args:
+        out: a results folder or its URI, or a list of them.
+        options: as for `summarize`.
+
+    Returns:
+        The rows of rates.csv: one for each curve, metric and statistic.
+
+    >>> rates = fit_rates(example, where={"algorithm": "pba"})
+    >>> typical = rates.filter(metric="error", statistic="typical").row(0, named=True)
+    >>> typical["bound"], round(typical["theory"], 3), round(typical["exponent"], 1)
+    ('capacity C', 0.531, 0.5)
+    """
+    results = Results(out, options)
     table = rates_table(study(results, options).findings)
     results.warn()
     return table

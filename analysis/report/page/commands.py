@@ -6,11 +6,34 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import pairwise
 from typing import Any
 
-from analysis.options import Options
+from analysis.options import Options, as_list
+from analysis.store.files import Files
+from analysis.store.results import Results
 from analysis.store.runs import Run
 
 _NO_EFFECT_ON_ROWS = ("cluster", "dry_run", "config_dir")
 _PLAIN_WORD = re.compile(r"[A-Za-z_][\w./-]*", re.ASCII)
+
+
+def commands(results: Results, to: Files, given: Mapping[str, Any]) -> list[str]:
+    """The sweeps that planned the report's curves, oldest first, and then the analysis."""
+    chosen = {member.stored.id for members in results.members.values() for member in members}
+    sweeps = [sweep_command(run) for run in results.runs if not chosen.isdisjoint(run.plan)]
+    folders = [folder.files.shown for folder in results.folder.members]
+    flags = [*["--out", to.shown] * (folders != [to.shown]), *_flags(results, given)]
+    closing = [shlex.join(["python", "-m", "analysis", *folders, *flags])] * bool(flags)
+    return [*dict.fromkeys(sweeps), *closing]
+
+
+def _flags(results: Results, given: Mapping[str, Any]) -> Iterator[str]:
+    for name, value in given.items():
+        flag = f"--{name.replace('_', '-')}"
+        if name == "where":
+            yield from (word for one in results.selection.conditions for word in (flag, one))
+        elif isinstance(value, bool):
+            yield from [flag] if value else ["--no-worst"] * (name == "worst")
+        elif value is not None:
+            yield from (flag, *map(str, as_list(value)))
 
 
 def sweep_command(run: Run) -> str:

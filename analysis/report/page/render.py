@@ -1,7 +1,7 @@
 """report.html: one file with everything in it. It needs no network, and reads without scripts."""
 
 import base64
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cache, partial
 from typing import TYPE_CHECKING, Any
 
@@ -11,7 +11,8 @@ import yaml
 
 from analysis.report import latex
 from analysis.report.content import Section, Table, listed
-from analysis.report.page.commands import sweep_command
+from analysis.report.page.commands import commands
+from analysis.store.files import Files
 from analysis.store.runs import versions
 from analysis.tables.study import Study
 from analysis.tables.summary import to_csv
@@ -29,18 +30,25 @@ _MARKS = {
 
 
 def render(
-    study: Study, sections: Sequence[Section], figures: Sequence["Drawn"], notes: Sequence[str]
+    study: Study,
+    sections: Sequence[Section],
+    figures: Sequence["Drawn"],
+    notes: Sequence[str],
+    to: Files,
+    given: Mapping[str, Any],
 ) -> str:
+    """`to` is the folder that the page goes into, and `given` has the caller's options."""
     results = study.results
     shown = [one for one in sections if one.charts or any(table.rows for table in one.tables)]
     return _template().render(
-        name=results.folder.files.root.rpartition("/")[2],
+        name=to.root.rpartition("/")[2],
         curves=len(results.infos),
+        selection=results.selection,
         notes=notes,
         sections=shown,
         figures={figure.chart.name: figure for figure in figures},
         terms={word: meaning for section in shown for word, meaning in section.terms.items()},
-        commands="\n".join(dict.fromkeys(map(sweep_command, results.runs))),
+        commands="\n".join(commands(results, to, given)),
         runs=results.runs[::-1],
         versions=versions(),
         options=vars(study.options),

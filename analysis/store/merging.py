@@ -1,0 +1,148 @@
+"""Join folders and seeds, without counting a row twice or mixing the rows of different code."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import replace
+from itertools import accumulate, combinations, product
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from analysis.errors import AnalysisError
+from analysis.store.curve import Curve
+from analysis.store.files import Out
+from analysis.store.folder import Folder, Listing
+from analysis.store.overlap import Block, Share
+from analysis.store.parts import Part
+from analysis.store.runs import Run
+
+_NO_SEED: Any = None
+_ROUNDING = 1e-9
+
+
+class Folders(Folder):
+    """One or more folders, read as one. `files` are those of the first.
+
+    A row has the same curve, n and trial in every folder, so the rule for overlapping parts
+    counts it once.
+    """
+
+    def __init__(self, outs: Sequence[Out]) -> None:
+        if not outs:
+            raise AnalysisError("the list of results folders is empty")
+        self.members = list({f.files.root: f for f in map(Folder.open, outs)}.values())
+        self.files = self.members[0].files
+        self.shown = " and ".join(folder.files.shown for folder in self.members)
+        self.holders: dict[str, Folder] = {}
+        """By part name. Parts with the same name are copies."""
+
+    def listing(self, curve_folder: str | None = None) -> Listing:
+        parts, damaged = {}, []
+        for folder in self.members:
+            listing = folder.listing(curve_folder)
+            damaged += listing.damaged
+            for part in listing.parts:
+                parts[part.name], self.holders[part.name] = part, folder
+        return Listing(list(parts.values()), [one for one in damaged if one.name not in parts])
+
+    def read(
+        self, share: Share, columns: Sequence[str]
+    ) -> Iterator[tuple[Block, dict[str, np.ndarray]]]:
+        return self.holders[share.part.name].read(share, columns)
+
+    def runs(self) -> list[Run]:
+        runs = {run.id: run for folder in self.members for run in folder.runs()}
+        return [runs[name] for name in sorted(runs)]
+
+    def require_same_code(self, parts: Sequence[Part]) -> None:
+        """Refuse a curve's parts if two folders may have made them in different ways.
+
+        Within a folder the sweep has checked that changed code still gives the stored rows.
+        """
+        held = defaultdict(list)
+        for part in parts:
+            held[self.holders[part.name]].append(part)
+        for (one, ours), (other, theirs) in combinations(held.items(), 2):
+            if _codes(ours).isdisjoint(_codes(theirs)) and not self._agree(ours, theirs):
+                curve = parts[0].footer.curve
+                raise AnalysisError(
+                    f"{one.files.shown} and {other.files.shown} both hold curve {curve.id}"
+                    f" ({curve.algorithm} on {curve.channel}), made by different code, and their"
+                    " rows are not shown to be the same. Analyse them apart, or leave it out with"
+                    " --where"
+                )
+
+    def _agree(self, ours: Sequence[Part], theirs: Sequence[Part]) -> bool:
+        """Whether they have rows in common, and the first of those are the same."""
+        for pair in product(ours, theirs):
+            one, other = (part.footer for part in pair)
+            block = common(Block(one.budgets, one.trials), Block(other.budgets, other.trials))
+            if block:
+                metrics = [metric for metric in one.metrics if metric in other.metrics]
+                [(_, first)], [(_, second)] = (self.read(Share(p, (block,)), metrics) for p in pair)
+                return all(
+                    np.allclose(first[name], second[name], _ROUNDING, atol=0, equal_nan=True)
+                    for name in metrics
+                )
+        return False
+
+
+def _codes(parts: Iterable[Part]) -> set[str]:
+    return {part.footer.code for part in parts}
+
+
+def common(one: Block, other: Block) -> Block | None:
+    """The rows that both have."""
+    trials = range(
+        max(one.trials.start, other.trials.start), min(one.trials.stop, other.trials.stop)
+    )
+    budgets = tuple(sorted(set(one.budgets).intersection(other.budgets))) if trials else ()
+    return Block(budgets, trials) if budgets else None
+
+
+def without_seed(curve: Curve) -> Curve:
+    """The curve that pools every seed of this one."""
+    return replace(curve, seed=_NO_SEED)
+
+
+class Member(NamedTuple):
+    """A stored curve as a part of an analysed one, whose trials from `offset` on it provides."""
+
+    stored: Curve
+    offset: int = 0
+
+    def renumbered(self, part: Part, curve: Curve) -> Part:
+        if curve is self.stored:
+            return part
+        trials = part.footer.trials
+        moved = range(trials.start + self.offset, trials.stop + self.offset)
+        return Part(part.name, replace(part.footer, curve=curve, trials=moved))
+
+
+def pool_seeds(parts: Collection[Part]) -> tuple[dict[Curve, list[Member]], list[Curve]]:
+    """The members of each curve to analyse, and the pools that different code rules out.
+
+    A seed's trials get the same numbers in every curve, so that learners stay paired.
+    """
+    stops: dict[int, int] = defaultdict(int)
+    codes: dict[Curve, set[str]] = defaultdict(set)
+    for footer in (part.footer for part in parts):
+        stops[footer.curve.seed] = max(stops[footer.curve.seed], footer.trials.stop)
+        codes[footer.curve].add(footer.code)
+    seeds = sorted(stops)
+    offsets = dict(zip(seeds, accumulate((stops[seed] for seed in seeds), initial=0)))
+    pools = defaultdict(list)
+    for curve in codes:
+        pools[without_seed(curve)].append(curve)
+    mixed = [
+        pool
+        for pool, curves in pools.items()
+        if pool.measure is None and not set.intersection(*(codes[curve] for curve in curves))
+    ]
+    members: dict[Curve, list[Member]] = {}
+    for pool, curves in pools.items():
+        if pool.measured_by(None) in mixed:
+            members |= {curve: [Member(curve)] for curve in curves}
+        else:
+            members[pool] = [Member(curve, offsets[curve.seed]) for curve in curves]
+    return members, mixed
