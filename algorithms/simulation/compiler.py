@@ -2,11 +2,14 @@
 
 numba keys its disk cache by a function's name and own file. So closures of one factory can be
 handed each other's code, and an edit to a callee goes unseen. Here each loop is named by a digest
-of all the source that it can reach and of its argument types, and has that one signature.
+of all the source that it can reach and of its argument types and of the CPU. So each
+name has one signature, and machines that share a cache folder never write to one file.
 """
 
 import hashlib
 import inspect
+import pickle
+import platform
 import re
 import sys
 import warnings
@@ -17,6 +20,7 @@ from importlib.resources.abc import Traversable
 from types import ModuleType
 from typing import Any
 
+import llvmlite.binding as llvm
 import numba
 import numpy as np
 from numba.core.errors import NumbaError, UnsupportedBytecodeError
@@ -65,6 +69,9 @@ def _fingerprint(module: ModuleType) -> str:
         source = inspect.getsource(module)
     except (OSError, TypeError):  # an extension module, or an empty file
         source = ""
+    if module.__name__.partition(".")[0] == "algorithms":
+        # Our constants follow from our source, but for last bits that differ between machines.
+        return hashlib.sha256(source.encode()).hexdigest()
     constants = [
         (name, value.tobytes() if isinstance(value, np.ndarray) else value)
         for name, value in vars(module).items()
@@ -79,6 +86,18 @@ def source_digest(*modules: ModuleType) -> str:
     seen: set[str] = set()
     prints = sorted(_fingerprint(found) for root in modules for found in _reachable(root, seen))
     return hashlib.sha256("".join(prints).encode()).hexdigest()[:20]
+
+
+def machine() -> dict[str, str]:
+    """What, beside the source, decides the compiled code and the last bits of its results."""
+    name = numba.config.CPU_NAME or llvm.get_host_cpu_name()
+    features = numba.config.CPU_FEATURES or llvm.get_host_cpu_features().flatten()
+    return {
+        "cpu": f"{name} {hashlib.sha256(features.encode()).hexdigest()[:6]}",
+        "libc": " ".join(platform.libc_ver()).strip() or platform.system(),
+        "numba": numba.__version__,
+        "numpy": np.__version__,
+    }
 
 
 def _classes(value: object) -> Iterator[type]:
@@ -114,7 +133,7 @@ def compiled(
         digest = source_digest(*modules, *filter(None, homes))
         # The cache's index is a pickle that names these modules, so their names count too.
         names = [module.__name__ for module in (*modules, *homes) if module]
-        identity = f"{digest} {factory.__name__} {names} {options} {signature}"
+        identity = f"{digest} {factory.__name__} {names} {options} {signature} {machine()}"
         loop.__qualname__ = f"loop_{hashlib.sha256(identity.encode()).hexdigest()[:24]}"
         _compiled[key] = _compile(loop, signature)
     return _compiled[key]
@@ -132,6 +151,9 @@ def _compile(loop: Callable[..., int], signature: tuple[Any, ...]) -> Callable[.
         try:
             return dispatcher.compile(signature)
         except OSError:  # a full disk: the code is compiled, and only saving it failed
+            return dispatcher.compile(signature)
+        except (EOFError, pickle.UnpicklingError):  # a cache file is cut short
+            dispatcher.recompile()  # this empties its cache
             return dispatcher.compile(signature)
     except (NumbaError, UnsupportedBytecodeError) as error:
         return _fall_back(loop, _cause(error))

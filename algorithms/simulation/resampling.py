@@ -10,6 +10,7 @@ A history is stored as its labels and replayed, so a learner's memory is never c
 
 import math
 from collections.abc import Callable, Sequence
+from functools import partial
 from types import ModuleType
 from typing import Any, NamedTuple
 
@@ -22,6 +23,7 @@ from algorithms.posteriors import segments
 from algorithms.simulation import compiler
 from algorithms.simulation.facts import curve_facts
 from algorithms.simulation.loop import POPULATIONS, trial_key
+from algorithms.simulation.position import Position, announced
 from algorithms.simulation.setting import Setting
 from algorithms.simulation.trials import Outcomes, runs
 from algorithms.steps import ERASED, Table, routine
@@ -75,7 +77,9 @@ def resample(setting: Setting, budgets: Sequence[int], populations: range, size:
                 key = trial_key(np.uint64(setting.seed), POPULATIONS, population)
             arguments = (key, np.array(group), flips, erasure, members, out)
             arguments += (cell.tuning, cell.memory)  # type: ignore[assignment]
-            compiler.compiled(_population_loop, (setting.steps,), (), arguments)(*arguments)
+            kernel = compiler.compiled(_population_loop, (setting.steps,), (), arguments)
+            with announced(partial(Position, population, tuple(group))):
+                kernel(*arguments)
             if np.isnan(out).any():
                 raise TrialFailed(population, "forecast returned NaN")
         over, under = means.T

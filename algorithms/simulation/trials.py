@@ -10,6 +10,7 @@ import numpy as np
 from algorithms.errors import TrialFailed
 from algorithms.simulation import compiler, faults, loop
 from algorithms.simulation.loop import LoopBuffers, Mode, TrialRange
+from algorithms.simulation.position import Position, announced
 from algorithms.simulation.setting import Cell, Setting
 from algorithms.steps import Table
 
@@ -165,7 +166,8 @@ def run(
     else:
         kernel = compiler.compiled(loop.trial_loop, (module, steps), (mode,), arguments)
     try:
-        status = kernel(*arguments)
+        with announced(partial(_position, wanted, out)):
+            status = kernel(*arguments)
     except Exception as error:
         raise TrialFailed(int(out.trial[0]), faults.exception(setting, error)) from error
     if status != loop.FINISHED:
@@ -179,6 +181,13 @@ def run(
     if broken.any():
         raise TrialFailed(trials[int(broken.argmax())], "the excess risk or the regret is NaN")
     return out
+
+
+def _position(wanted: TrialRange, out: LoopBuffers) -> Position:
+    """The errors start as zeros, so they show how far the trial in hand has come."""
+    trial = int(out.trial[0])
+    passed = np.flatnonzero(out.scores[loop.ERROR, :-1, trial - wanted.first])
+    return Position(trial, tuple(wanted.budgets[max(passed, default=-1) + 1 :].tolist()))
 
 
 @lru_cache(maxsize=64)

@@ -1,6 +1,7 @@
 """`python -m sweep check NAME`: the contract check of one learner, channel or task."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 from sweep import console
@@ -9,6 +10,7 @@ from sweep.config import compose, overrides
 from sweep.config.overrides import Override
 from sweep.config.schema import Config
 from sweep.errors import PluginError, SweepError, unknown
+from sweep.execution.watch import watched
 from sweep.plan import checks
 from sweep.plan.expansion import expand
 from sweep.plugins.catalog import Catalog
@@ -69,13 +71,15 @@ def _check(catalog: Catalog, group: str, name: str, given: list[Override]) -> in
     if not any(key.lstrip("+") == "experiment" for key, _ in given):
         usual = [Override("grid", _usual(catalog, group, name))]
     composed = compose.compose(catalog, [*usual, *given, Override(f"grid.{group}", name)])
-    plan = expand(Config.parse(composed, catalog))
+    config = Config.parse(composed, catalog)
+    plan, limit = expand(config), config.cluster.trial_timeout
     for cause in plan.broken:
         console.say(cause)
     failures = len(plan.broken)
     for planned in plan.curves:
         console.say(str(planned.recipe))
-        for finding in checks.findings(planned.recipe):
+        findings = checks.findings(planned.recipe)
+        while finding := watched(planned.recipe, partial(next, findings, None), limit):
             verdict = "ok" if finding.passed else "FAILED"
             console.say(f"  {verdict:<7}{finding.name}: {finding.detail}")
             failures += not finding.passed

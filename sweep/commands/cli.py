@@ -8,6 +8,8 @@ from importlib import import_module
 from pathlib import Path
 from typing import NoReturn
 
+from analysis.store.keys import without_keys
+from analysis.streams import any_encoding
 from sweep import console
 from sweep.errors import SweepError
 from sweep.interrupts import Interrupted, Interrupts
@@ -58,6 +60,7 @@ class Parser(argparse.ArgumentParser):
         return options
 
 
+@any_encoding()
 def main(arguments: Sequence[str]) -> int:
     """Run a command, and return its exit status."""
     try:
@@ -65,7 +68,7 @@ def main(arguments: Sequence[str]) -> int:
             return _command(arguments[0], arguments[1:])
         sweep(arguments)
     except SweepError as error:
-        print(f"error: {error}", file=sys.stderr)
+        print(without_keys(f"error: {error}"), file=sys.stderr)
         return error.status
     except BrokenPipeError:  # as in `--help | head`
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
@@ -84,12 +87,16 @@ def _command(name: str, arguments: Sequence[str]) -> int:
         raise SweepError(str(error)) from None
 
 
+@any_encoding()
 def sweep(arguments: Sequence[str]) -> Path | str:
     """Run the sweep of these arguments, and return its `out`."""
     console.forget_notes()
     try:
         with Interrupts() as interrupts:
             return _sweep(arguments, interrupts)
+    except SweepError as error:
+        error.args = (without_keys(str(error)),)  # it may quote an argument
+        raise
     except Interrupted as interruption:
         print(f"Sweep {interruption}. {console.CONTINUE}", file=sys.stderr)
         raise
@@ -116,7 +123,7 @@ def _sweep(arguments: Sequence[str], interrupts: Interrupts) -> Path | str:
     jobs = overrides.jobs(options.overrides, options.multirun, catalog)
     if options.cfg:
         composed = [compose.compose(catalog, job, resolve=options.resolve) for job in jobs]
-        console.say("---\n".join(map(yamlfile.text, composed)).rstrip())
+        console.say(without_keys("---\n".join(map(yamlfile.text, composed)).rstrip()))
         return ""
     if options.resolve:
         parser.error("--resolve needs --cfg job")

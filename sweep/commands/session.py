@@ -1,17 +1,21 @@
 """One command from start to end: plan every job, run them in turn, analyse what they stored."""
 
+import os
+import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from functools import cache
 from itertools import groupby
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import analysis
+from algorithms.simulation.compiler import machine
 from analysis.store.folder import Folder
+from analysis.store.keys import without_keys
 from analysis.store.overlap import Coverage
-from analysis.store.runs import Run, Wanted
+from analysis.store.runs import Run, Wanted, versions
 from sweep import console
 from sweep.config.schema import Cluster, Config
 from sweep.console import CONTINUE, counted
@@ -22,11 +26,13 @@ from sweep.execution.forecast import forecast
 from sweep.execution.pool import Pool
 from sweep.execution.worker import Fault
 from sweep.interrupts import Interrupts
-from sweep.plan import checks, stored
+from sweep.plan import checks, recheck, stored
 from sweep.plan.expansion import Plan, Planned, expand
 from sweep.plan.recipe import show_budgets
 
 _LISTED = 40
+_PATH_START = r"(?:^|(?<=[=,\[]))"
+"""Where a path can begin in a value, in `key=value` or in a list."""
 
 
 class PlannedSweep(NamedTuple):
@@ -69,7 +75,20 @@ def run(configs: Sequence[tuple[Config, Sequence[str]]], interrupts: Interrupts)
 
 def _without_keys(arguments: Sequence[str], folder: Folder) -> list[str]:
     """A URI can hold keys, which must reach neither a log nor the report."""
-    return [f"out={folder.files.shown}" if text.startswith("out=") else text for text in arguments]
+    out = f"out={folder.files.shown}"
+    return [out if text.startswith("out=") else without_keys(text) for text in arguments]
+
+
+def _portable(value: Any) -> Any:
+    """`value` without this machine's absolute paths, for a folder that others may be given."""
+    if isinstance(value, dict):
+        return {key: _portable(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return list(map(_portable, value))
+    if not isinstance(value, str):
+        return value
+    relative = re.sub(rf"{_PATH_START}{re.escape(os.getcwd() + os.sep)}", "", value)
+    return re.sub(rf"{_PATH_START}(?:[A-Za-z]:\\|/)(?:[^=,]*[/\\])?", ".../", relative)
 
 
 def _lazy_pool(stack: ExitStack, place: Cluster, interrupts: Interrupts) -> Callable[[], Pool]:
@@ -94,8 +113,9 @@ def _fill(
     config, curves = job.config, job.plan.curves
     parts = stored.sound_parts(folder, curves)
     coverage = Coverage(parts)
-    stored.check_code(folder, curves, parts)
-    failed = checks.failures(work.planned for work in missing(curves, coverage))
+    recheck.check_code(folder, curves, parts)
+    limit = config.cluster.trial_timeout
+    failed = checks.failures((work.planned for work in missing(curves, coverage)), limit)
     broken = list(dict.fromkeys([*job.plan.broken, *failed.values()]))
     curves = [planned for planned in curves if planned.curve.id not in failed]
     if not curves:
@@ -110,9 +130,10 @@ def _fill(
 
     Folder.create(config.out)
     stored.keep_sources(folder, curves)
-    record = Run(config.record(folder.files.shown), _wanted(curves), job.arguments)
+    given = _portable(config.record(folder.files.shown))
+    record = Run(given, _wanted(curves), _portable(job.arguments), versions() | machine())
     folder.record(record)
-    executor = Executor(folder, coverage, pool, interrupts)
+    executor = Executor(folder, coverage, pool, interrupts, limit)
     if config.precision is None:
         executor.fill(curves)
     else:

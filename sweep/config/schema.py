@@ -49,6 +49,7 @@ class Cluster:
     workers: int | None = None
     address: str | None = None
     timeout: float = 60.0
+    trial_timeout: float | None = None
 
     @classmethod
     def parse(cls, given: Mapping[str, Any]) -> Self:
@@ -58,11 +59,14 @@ class Cluster:
         if address is not None and kind != "remote":
             raise SweepError(f"cluster.address={shown(address)}: needs cluster=remote")
         timeout = given.get("timeout", cls.timeout)
+        limit = given.get("trial_timeout")
+        seconds = partial(values.real, allowed="above 0", valid=lambda seconds: seconds > 0)
         return cls(
             kind,
             None if workers is None else values.count("cluster.workers", workers, 1, 100_000),
             None if address is None else str(address),
-            values.real("cluster.timeout", timeout, "above 0", lambda seconds: seconds > 0),
+            seconds("cluster.timeout", timeout),
+            None if limit is None else seconds("cluster.trial_timeout", limit),
         )
 
 

@@ -4,24 +4,29 @@ import math
 import pickle
 import time
 from collections import deque
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import ray
-from ray.exceptions import RayError, RayTaskError
+from ray.exceptions import OutOfMemoryError, RayError, RayTaskError
 
+from algorithms.simulation.position import Position
 from sweep import console
 from sweep.config.schema import Cluster
 from sweep.errors import Incomplete
-from sweep.execution import remote_code
+from sweep.execution import ray_private, remote_code
+from sweep.execution.remote_code import versions
 from sweep.execution.schedule import Lease
+from sweep.execution.watch import POLL_SECONDS
 from sweep.execution.worker import Report
 
-_POLL_SECONDS = 0.2
 _CENSUS_SECONDS = 1.0
 _QUICK_SECONDS = 0.1
 """After a batch this short, an actor gets its next one in advance."""
+_SPARE_SECONDS = 5.0
+"""How long a shared cluster's pool stays larger than its work, in case more work follows."""
 _FAILED_STARTS = 3
 """In a row, for each actor that is wanted."""
 
@@ -33,6 +38,8 @@ class _Actor:
     """The call that loads the code, until it has returned."""
     calls: deque[tuple[Any, Lease]] = field(default_factory=deque)
     depth: int = 1
+    question: tuple[Any, Lease] | None = None
+    """The call that asks for its position, and the lease that it then held."""
 
     @property
     def awaited(self) -> Any:
@@ -46,11 +53,12 @@ class ActorPool:
         root = Path(__file__).resolve().parents[2]
         self._code = str(root) if home is not None else ray.put(remote_code.code_under(root))
         ray.cloudpickle.register_pickle_by_value(remote_code)
-        self._class: Any = ray.remote(num_cpus=1)(remote_code.Worker)
-        self._versions = remote_code.versions()
+        options: dict[str, Any] = {"num_cpus": 1, "concurrency_groups": {"watch": 1}}
+        self._class: Any = ray.remote(**options)(remote_code.Worker)
+        self._versions = versions()
         self._actors: list[_Actor] = []
         self._cpus = self._failed_starts = 0
-        self._census = -math.inf
+        self._census = self._asked = self._needed = -math.inf
         self._idle_since: float | None = None
 
     @property
@@ -76,9 +84,9 @@ class ActorPool:
             raise Incomplete(f"lost the Ray cluster: {error}\n{console.CONTINUE}") from None
 
     def _collect(self, width: int) -> list[tuple[Lease, Report]]:
-        self._grow(width)
+        self._resize(width)
         awaited = {actor.awaited: actor for actor in self._actors if actor.awaited is not None}
-        ready, others = ray.wait(list(awaited), timeout=_POLL_SECONDS)
+        ready, others = ray.wait(list(awaited), timeout=POLL_SECONDS)
         if ready and others:
             ready += ray.wait(others, num_returns=len(others), timeout=0)[0]
         ended = []
@@ -90,11 +98,33 @@ class ActorPool:
         self._check_patience()
         return ended
 
+    def positions(self) -> list[tuple[Lease, Position | None]]:
+        """Each census takes the answers to the last one's questions, and asks again."""
+        if time.monotonic() - self._asked < _CENSUS_SECONDS:
+            return []
+        self._asked, news = time.monotonic(), []
+        for actor in self._actors:
+            running = actor.calls[0][1] if actor.calls else None
+            if actor.question and ray.wait([actor.question[0]], timeout=0)[0]:
+                (answer, lease), actor.question = actor.question, None
+                with suppress(RayError):  # `collect` hears of its death too
+                    if lease is running:
+                        news.append((lease, pickle.loads(ray.get(answer))))
+            if running and not actor.question:
+                asker = actor.handle.position.options(concurrency_group="watch")
+                actor.question = asker.remote(), running
+        return news
+
+    def cancel(self, lease: Lease) -> list[Lease]:
+        [actor] = [actor for actor in self._actors if actor.calls and actor.calls[0][1] is lease]
+        self._dismiss(actor)
+        return [waiting for _, waiting in actor.calls if waiting is not lease]
+
     def close(self) -> None:
         for actor in list(self._actors):
             self._dismiss(actor)
 
-    def _grow(self, width: int) -> None:
+    def _resize(self, width: int) -> None:
         if time.monotonic() - self._census > _CENSUS_SECONDS:
             self._cpus, self._census = int(ray.cluster_resources().get("CPU", 0)), time.monotonic()
         # An actor that waits for a CPU is how an autoscaler learns that more nodes would help.
@@ -103,6 +133,13 @@ class ActorPool:
         while len(self._actors) < wanted:
             handle = self._class.remote()
             self._actors.append(_Actor(handle, handle.start.remote(self._code, self._home)))
+        if len(self._actors) <= width or self._home is not None:
+            self._needed = time.monotonic()
+        elif time.monotonic() - self._needed > _SPARE_SECONDS:
+            idle = [actor for actor in self._actors if not actor.calls]
+            idle.sort(key=lambda actor: actor.starting is None)  # those without a CPU go first
+            for actor in idle[: len(self._actors) - max(width, 1)]:
+                self._dismiss(actor)
 
     def _welcome(self, actor: _Actor) -> None:
         try:
@@ -116,6 +153,7 @@ class ActorPool:
             self._failed_starts += 1
             if self._failed_starts >= _FAILED_STARTS * len(self._actors):
                 raise Incomplete(f"workers keep dying as they start: {error}") from None
+            console.note(f"{_cause_of_death(error)}.")
             self._dismiss(actor)
             return
         for name, ours in self._versions.items():
@@ -130,11 +168,12 @@ class ActorPool:
         call, lease = actor.calls.popleft()
         try:
             report: Report = pickle.loads(ray.get(call))
-        except RayError:
+        except RayError as error:
             self._dismiss(actor)
-            console.note("a worker died or its node left; its trials will run again.")
+            cause = _cause_of_death(error)
+            console.note(f"{cause}. Its trials will run again.")
             unstarted = [(waiting, Report()) for _, waiting in actor.calls]
-            return [(lease, Report(lost="the worker's process died")), *unstarted]
+            return [(lease, Report(lost=cause)), *unstarted]
         actor.depth = 2 if report.cost * report.done < _QUICK_SECONDS else 1
         return [(lease, report)]
 
@@ -149,9 +188,23 @@ class ActorPool:
         elif self._idle_since is None:
             self._idle_since = time.monotonic()
         elif time.monotonic() - self._idle_since > self._cluster.timeout:
+            if self._home is None and (coming := ray_private.nodes_coming()):
+                console.note(f"the autoscaler is starting {console.counted(coming, 'node')}.")
+                self._idle_since = None
+                return
             free = ray.available_resources().get("CPU", 0)
             raise Incomplete(
                 f"no worker started within cluster.timeout={self._cluster.timeout:g} s: the cluster"
                 f" has {console.counted(self._cpus, 'CPU')}, {free:g} free. Free a CPU, add a node"
                 " or wait longer"
             )
+
+
+def _cause_of_death(error: RayError) -> str:
+    """One line from Ray's long report, which gives the cause only as text."""
+    report = str(error)
+    if isinstance(error, OutOfMemoryError) or "running low on memory" in report:
+        return "a worker was killed because its node ran out of memory (lower cluster.workers)"
+    if "its node has died" in report or "node was terminated" in report:
+        return "a worker's node left the cluster"
+    return "a worker died: it crashed or was killed, perhaps by the system for lack of memory"

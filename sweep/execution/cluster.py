@@ -2,6 +2,7 @@
 
 import atexit
 import logging
+import math
 import os
 import secrets
 import shutil
@@ -15,15 +16,16 @@ from functools import cache
 from http.client import HTTPConnection, HTTPException
 from pathlib import Path
 from typing import Any
-from unittest.mock import patch
 from urllib.parse import urlsplit
 
 from analysis.store.files import Files
 from sweep import console
 from sweep.config.schema import Cluster
 from sweep.errors import SweepError, refusal
+from sweep.execution import cpus, ray_private
 from sweep.execution.pool import InlinePool, Pool
 from sweep.interrupts import Interrupts
+from sweep.last_words import last_words
 
 QUIET = {
     "RAY_USAGE_STATS_ENABLED": "0",
@@ -33,8 +35,19 @@ QUIET = {
 }
 LOOPBACK = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
 """On any system, this gives a node the loopback address, in place of probing for a public one."""
+IDLE_AGENTS = {
+    "RAY_enable_metrics_collection": "0",
+    "RAY_enable_pipe_based_agent_to_parent_health_check": "1",
+}
+"""What the stand-ins of `ray_private` need: no metrics to serve, and a pipe to wait on."""
 
 _STORE_BYTES_PER_CPU = 64 * 2**20
+_LONGEST_SCRATCH = 35
+"""A socket's path has at most 103 bytes on any system, and Ray adds 68 to its scratch folder."""
+_ENDED = (
+    "the sweep's process was ended. Unless it was killed, the Ray cluster's head node was lost:"
+    f" Ray then ends every program that uses the cluster. {console.CONTINUE}"
+)
 
 
 def in_job() -> bool:
@@ -60,10 +73,12 @@ def check_out(out: str, files: Files) -> None:
 @contextmanager
 def open_pool(cluster: Cluster, interrupts: Interrupts) -> Iterator[Pool]:
     if cluster.kind == "inline":
-        yield InlinePool()
+        with closing(InlinePool()) as inline:
+            yield inline
         return
     cleanup, home = ExitStack(), None
     try:
+        cleanup.enter_context(last_words(_ENDED))
         if "ray" in sys.modules and sys.modules["ray"].is_initialized():
             console.note("using the Ray cluster that this process is already connected to.")
         elif cluster.kind == "remote" or in_job():
@@ -76,32 +91,34 @@ def open_pool(cluster: Cluster, interrupts: Interrupts) -> Iterator[Pool]:
                 _init(cleanup, "cannot start Ray (cluster=inline needs none)", **_embedded(cluster))
         from sweep.execution.actors import ActorPool
 
-        pool = ActorPool(cluster, home)
-        cleanup.callback(pool.close)
-        yield pool
+        yield cleanup.enter_context(closing(ActorPool(cluster, home)))
     finally:
         with interrupts.deferred():
             cleanup.close()
 
 
 def _embedded(cluster: Cluster) -> dict[str, Any]:
-    cpus = os.cpu_count() or 1
-    workers = min(cluster.workers or cpus, cpus)
+    workers = min(cluster.workers or math.inf, cpus.usable())
     return {
         "address": "local",
         "include_dashboard": False,
-        "num_cpus": workers if workers < cpus else None,  # Ray's own count heeds container limits
+        "num_cpus": workers,
         "num_gpus": 0,
         "object_store_memory": _STORE_BYTES_PER_CPU * max(workers, 4),
+        "_skip_env_hook": True,  # there is no agent to build a runtime environment
     }
 
 
 def _embedded_environment() -> dict[str, str]:
+    scratch = os.environ.get("RAY_TMPDIR") or tempfile.gettempdir()
+    fits = os.name != "posix" or len(os.fsencode(scratch)) <= _LONGEST_SCRATCH
     return {
         **QUIET,
         **LOOPBACK,
+        **IDLE_AGENTS,
         "PYTHONUSERBASE": site.getuserbase(),
         "HOME": _private_home(),
+        "RAY_TMPDIR": scratch if fits else "/tmp",
         # At Ray's default of 15, any other busy program all but stops the sweep.
         "RAY_worker_niceness": os.environ.get("RAY_worker_niceness", "0"),  # noqa: SIM112
     }
@@ -128,11 +145,8 @@ def _environment(settings: Mapping[str, str]) -> Iterator[None]:
     """Settings for the processes that Ray starts, and for Ray in this one; undone afterwards."""
     before = {name: os.environ.get(name) for name in settings}
     os.environ.update(settings)
-    constants: Any = None
     try:
-        from ray._private import ray_constants as constants
-
-        _read_flags_again(constants)
+        ray_private.read_flags_again()
         yield
     finally:
         for name, value in before.items():
@@ -140,33 +154,18 @@ def _environment(settings: Mapping[str, str]) -> Iterator[None]:
                 del os.environ[name]
             else:
                 os.environ[name] = value
-        if constants is not None:
-            _read_flags_again(constants)
-
-
-def _read_flags_again(constants: Any) -> None:
-    """Ray reads these two when it is imported, which a notebook may have done long before."""
-    constants.ENABLE_RAY_CLUSTER = constants.env_bool(
-        constants.ENABLE_RAY_CLUSTERS_ENV_VAR, not constants.IS_WINDOWS_OR_OSX
-    )
-    uv_flag = "RAY_ENABLE_UV_RUN_RUNTIME_ENV"
-    setattr(constants, uv_flag, constants.env_bool(uv_flag, True))
+        ray_private.read_flags_again()
 
 
 def _init(cleanup: ExitStack, failure: str, **options: Any) -> None:
     import ray
 
-    cleanup.callback(ray.shutdown)
-    try:
-        with (
-            # Ray's own handler would exit half way through starting, and leave processes behind.
-            patch("ray._private.utils.set_sigterm_handler", create=True),
-            # With no dashboard, this server only gathers usage data, and is slow to start.
-            patch("ray._private.node.Node.start_api_server", create=True),
-        ):
+    with ray_private.adjusted(embedded=options["address"] == "local"):
+        cleanup.callback(ray.shutdown)
+        try:
             ray.init(logging_level=logging.ERROR, log_to_driver=False, **options)
-    except Exception as error:
-        raise SweepError(f"{failure}: {error}") from None
+        except Exception as error:
+            raise SweepError(f"{failure}: {error}") from None
 
 
 def _address(cluster: Cluster) -> str:

@@ -11,8 +11,9 @@ from analysis.store.parts import Encoded, Part
 from sweep import console
 from sweep.execution.pool import Pool
 from sweep.execution.progress import Progress
-from sweep.execution.schedule import Costs, Schedule, Work
-from sweep.execution.worker import Fault
+from sweep.execution.schedule import Costs, Lease, Schedule, Work
+from sweep.execution.watch import Stopwatch
+from sweep.execution.worker import Fault, Report
 from sweep.interrupts import Interrupts
 from sweep.plan.expansion import Planned
 
@@ -61,12 +62,21 @@ def _publisher(folder: Folder, coverage: Coverage) -> Iterator[Callable[[Encoded
 
 class Executor:
     def __init__(
-        self, folder: Folder, coverage: Coverage, pool: Callable[[], Pool], interrupts: Interrupts
+        self,
+        folder: Folder,
+        coverage: Coverage,
+        pool: Callable[[], Pool],
+        interrupts: Interrupts,
+        limit: float | None = None,
     ) -> None:
-        """`pool` is called only when there is work, since starting Ray takes seconds."""
+        """`pool` is called only when there is work, since starting Ray takes seconds.
+
+        `limit` is the most seconds that a trial may take.
+        """
         self.faults: list[tuple[Planned, Fault]] = []
         self._folder, self._coverage, self._pool = folder, coverage, pool
-        self._interrupts = interrupts
+        self._interrupts, self._limit = interrupts, limit
+        self._stopwatches: dict[Lease, Stopwatch] = {}
         self._costs: Costs = {}
 
     def fill(self, curves: Sequence[Planned]) -> None:
@@ -78,8 +88,9 @@ class Executor:
         with Progress(total) as progress, _publisher(self._folder, self._coverage) as publish:
             while not schedule.finished:
                 self._interrupts.check()
-                ended = pool.collect(schedule.width)
+                ended = pool.collect(schedule.width) + self._expired(pool)
                 for lease, report in ended:
+                    self._stopwatches.pop(lease, None)
                     schedule.settle(lease, report)
                 while pool.has_room and (following := schedule.take(pool.size)):
                     pool.submit(following)
@@ -91,8 +102,21 @@ class Executor:
                         for part in (*report.measures, report.part):
                             publish(part)
                         rows += report.part.footer.rows
-                progress.update(rows, pool.size, schedule.seconds_left)
+                overdue = (watch.overdue for watch in self._stopwatches.values() if watch.overdue)
+                progress.update(rows, pool.size, schedule.seconds_left, next(overdue, None))
         self.faults += schedule.faults
+
+    def _expired(self, pool: Pool) -> list[tuple[Lease, Report]]:
+        """Stop each batch that is stuck in a trial past the limit, and fail the cells it was in."""
+        ended = []
+        for lease, at in pool.positions():
+            fresh = Stopwatch(lease.batch.recipe, self._limit, lease.cost)
+            watch = self._stopwatches.setdefault(lease, fresh)
+            if watch.expired(at) and at:
+                fault = Fault(at.budgets, range(at.trial, at.trial + 1), watch.cause)
+                ended.append((lease, Report(fault=fault)))
+                ended += [(waiting, Report()) for waiting in pool.cancel(lease)]
+        return ended
 
     def fill_to_precision(self, curves: Sequence[Planned], precision: float) -> list[Planned]:
         """Returns the curves with the counts at which they stopped.

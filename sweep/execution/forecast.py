@@ -1,9 +1,10 @@
 """The disk and time that the remaining work will take, from a few timed trials."""
 
-import os
+import math
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 from rich.filesize import decimal
@@ -11,13 +12,17 @@ from rich.filesize import decimal
 from algorithms.simulation.trials import runs
 from sweep import console
 from sweep.config.schema import Cluster
+from sweep.execution import cpus
 from sweep.execution.schedule import PART_ROWS, Work
+from sweep.execution.watch import watched
 from sweep.execution.worker import Batch, work
+from sweep.plan.recipe import Recipe, show_budgets
 
 _SAMPLE_SECONDS = 0.05
 _LONGEST_SAMPLE = 10_000
+_GROWTH_SAMPLES = (_LONGEST_SAMPLE // 4, _LONGEST_SAMPLE)
 _SAMPLE_POPULATION = 100
-_VALUE_BYTES = 7
+_VALUE_BYTES = 8
 _PART_BYTES = 4000
 
 
@@ -28,8 +33,8 @@ class Forecast(NamedTuple):
     def describe(self, cluster: Cluster) -> str:
         disk = decimal(round(self.disk_bytes))
         text = f"Expect about {disk} on disk and {console.duration(self.cpu_seconds)} of CPU time"
-        cpus = {"inline": 1, "local": os.cpu_count()}.get(cluster.kind)
-        if workers := min(filter(None, (cpus, cluster.workers)), default=None):
+        most = {"inline": 1, "local": cpus.usable()}.get(cluster.kind)
+        if workers := min(filter(None, (most, cluster.workers)), default=None):
             each = console.duration(self.cpu_seconds / workers)
             text += f" ({each} on {console.counted(workers, 'worker')})"
         return f"{text}, plus start-up and analysis."
@@ -56,18 +61,30 @@ def _seconds(alike: Sequence[Work]) -> float:
         size = min(recipe.population, _SAMPLE_POPULATION)
         scale = recipe.population / size
         recipe = replace(recipe, population=size)
-    budgets = tuple(n for n in sample.budgets if n <= _LONGEST_SAMPLE) or sample.budgets[:1]
+    budgets = tuple(n for n in sample.budgets if n <= _LONGEST_SAMPLE) or (_LONGEST_SAMPLE,)
     budgets = budgets[:: -(len(budgets) // 50 + 1)][::-1]
     one_run = len(list(runs(recipe.setting, sample.budgets[-2:]))) == 1
+    cost, growth = _trial_seconds(recipe, budgets, sample.planned.regret), 1.0
+    if cost and sample.budgets[-1] > _LONGEST_SAMPLE:  # some learners' labels get dearer with n
+        short, long = (_trial_seconds(recipe, (n,), False) for n in _GROWTH_SAMPLES)
+        if short and long:
+            growth = math.log(long / short, _GROWTH_SAMPLES[1] / _GROWTH_SAMPLES[0])
+            growth = min(max(growth, 1), 2)
+    if not cost:
+        console.note(f"{recipe} fails at {show_budgets(budgets)}, so it is left out of the time.")
 
-    def labels(budgets: Sequence[int]) -> int:
-        return budgets[-1] if one_run else sum(budgets)
+    def size_of(budgets: Sequence[int]) -> float:
+        dearer = (n * max(n / _LONGEST_SAMPLE, 1) ** (growth - 1) for n in budgets)
+        return max(dearer) if one_run else sum(dearer)
 
-    trials = range(PART_ROWS // len(budgets))
-    report = work(Batch(recipe, budgets, trials, sample.planned.regret, _SAMPLE_SECONDS))
+    whole = sum(size_of(item.budgets) * len(item.trials) for item in alike)
+    return scale * cost * whole / size_of(budgets)
+
+
+def _trial_seconds(recipe: Recipe, budgets: tuple[int, ...], regret: bool) -> float:
+    """0 if the trials fail."""
+    batch = Batch(recipe, budgets, range(PART_ROWS // len(budgets)), regret, _SAMPLE_SECONDS)
+    report = watched(recipe, partial(work, batch))
     for note in report.notes:
         console.note(note)
-    if not report.done:
-        console.note(f"{recipe} fails, so it is left out of the time.")
-    label_cost = scale * report.cost / labels(budgets)
-    return label_cost * sum(labels(item.budgets) * len(item.trials) for item in alike)
+    return report.cost

@@ -21,7 +21,11 @@ class Progress:
         self._began = self._printed = monotonic()
         self._bar = None
         if sys.stderr.isatty():
-            columns = BarColumn(20), TaskProgressColumn(), TextColumn("{task.description}")
+            columns = (
+                BarColumn(20),
+                TaskProgressColumn(),
+                TextColumn("{task.description}", markup=False),
+            )
             self._bar = Bar(*columns, console=Console(stderr=True), transient=True)
             self._task = self._bar.add_task("starting", total=total)
 
@@ -36,13 +40,17 @@ class Progress:
         elapsed = monotonic() - self._began
         print(f"{self._state(elapsed)}, in {duration(elapsed)}", file=sys.stderr, flush=True)
 
-    def update(self, rows: int, workers: int, seconds_left: float | None) -> None:
-        """`seconds_left` is for one worker."""
+    def update(
+        self, rows: int, workers: int, seconds_left: float | None, overdue: str | None = None
+    ) -> None:
+        """`seconds_left` is for one worker. It means nothing while a trial is `overdue`."""
         self.done += rows
         now = monotonic()
         crew = counted(workers, "worker") if workers else "waiting for a worker"
         text = f"{self._state(now - self._began)}, {crew}"
-        if seconds_left is not None and workers:
+        if overdue:
+            text += f", {overdue}"
+        elif seconds_left is not None and workers:
             text += f", {duration(seconds_left / workers)} left"
         low, high = _LINE_SECONDS
         gap = min(max((now - self._began) / 10, low), high)

@@ -1,11 +1,13 @@
 """The Ray actor. It is sent by value and imports none of our code until it has the right copy."""
 
+import gc
 import hashlib
 import os
 import pickle
 import shutil
 import sys
 import tempfile
+import threading
 from importlib import import_module, metadata, util
 from pathlib import Path
 
@@ -31,6 +33,7 @@ class Worker:
         """Load the driver's code, from its folder or as files. Returns this node's versions."""
         if home is not None:
             os.environ["HOME"] = home
+        gc.disable()  # imports make many objects and no garbage
         package = (Path(code) if isinstance(code, str) else _copy_of(code)) / "sweep"
         spec = util.spec_from_file_location("sweep", package / "__init__.py")
         assert spec is not None
@@ -38,11 +41,19 @@ class Worker:
         sys.modules["sweep"] = util.module_from_spec(spec)
         spec.loader.exec_module(sys.modules["sweep"])
         self._work = import_module("sweep.execution.worker").work
+        self._position = import_module("algorithms.simulation.position").position
+        self._thread = threading.get_ident()
+        gc.freeze()
+        gc.enable()
         return versions()
 
     def work(self, batch: bytes) -> bytes:
         # As bytes, batches can pass through a Ray Client server that lacks our classes.
         return pickle.dumps(self._work(pickle.loads(batch)))
+
+    def position(self) -> bytes:
+        """This runs on a second thread, beside `work`."""
+        return pickle.dumps(self._position(self._thread))
 
 
 def _copy_of(code: dict[str, bytes]) -> Path:

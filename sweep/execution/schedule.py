@@ -56,6 +56,8 @@ class Lease:
 
     work: Work
     seconds: float
+    cost: float = 0.0
+    """Seconds for each trial, if that is known."""
 
     @property
     def batch(self) -> Batch:
@@ -122,7 +124,9 @@ class Schedule:
         else:
             seconds = PROBE_SECONDS
         self._queue(replace(work, trials=work.trials[size:], losses=0))
-        lease = Lease(replace(work, trials=work.trials[:size]), seconds)
+        lease = Lease(
+            replace(work, trials=work.trials[:size]), seconds, self._costs.get(work.key, 0)
+        )
         self._leases.add(lease)
         return lease
 

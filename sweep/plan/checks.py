@@ -4,6 +4,7 @@ import hashlib
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 
 from algorithms.errors import BadParameter, Unsupported
@@ -11,6 +12,7 @@ from algorithms.simulation import contract
 from algorithms.simulation.compiler import source_digest
 from sweep import console
 from sweep.errors import PluginError
+from sweep.execution.watch import watched
 from sweep.plan.expansion import Planned
 from sweep.plan.recipe import Recipe
 from sweep.plugins.loading import load, users_traceback
@@ -36,10 +38,11 @@ def findings(recipe: Recipe) -> Iterator[contract.Finding]:
         console.note(note)
 
 
-def failures(curves: Iterable[Planned]) -> dict[str, str]:
+def failures(curves: Iterable[Planned], limit: float | None = None) -> dict[str, str]:
     """Check the users' plug-ins among these curves. Returns the cause, by id, of those that fail.
 
     A channel is checked at each of its values, and a learner once on each of its tasks.
+    A trial that takes more than `limit` seconds fails the check.
     """
     causes: dict[tuple[str, ...], str | None] = {}
     failed = {}
@@ -53,7 +56,7 @@ def failures(curves: Iterable[Planned]) -> dict[str, str]:
         ):
             if own and key not in causes:
                 try:
-                    causes[key] = test(planned)
+                    causes[key] = watched(recipe, partial(test, planned), limit)
                 except PluginError as error:
                     causes[key] = str(error)
             if cause := causes.get(key):

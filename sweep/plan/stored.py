@@ -1,32 +1,27 @@
 """What a results folder holds already: whether it still belongs, and how it was made."""
 
 import json
+import os
 from collections.abc import Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import asdict
+from dataclasses import asdict, replace
+from pathlib import PurePath
 from typing import Any
 
-import numpy as np
-
-from algorithms.errors import TrialFailed
 from algorithms.simulation.setting import Setting
 from analysis.store.curve import Curve
 from analysis.store.files import Out
 from analysis.store.folder import DamagedPart, Folder
-from analysis.store.overlap import Block, Share
 from analysis.store.parts import Part
 from sweep import console, values
 from sweep.config.schema import parse_target
 from sweep.errors import SweepError
 from sweep.plan.expansion import Planned
-from sweep.plan.recipe import Recipe
 from sweep.plan.tables import find_again
 from sweep.plugins.catalog import GROUPS, Catalog
 from sweep.plugins.loading import load
 from sweep.plugins.plugin import Plugin
 
-_RECHECKED = {"trial": 16, "population": 1}
-_ROUNDING = 1e-9
 _READERS = 4
 
 
@@ -73,56 +68,23 @@ def _without(curve: Curve, field: str) -> str:
     return json.dumps({**vars(curve), "id": None, field: None}, sort_keys=True)
 
 
-def check_code(folder: Folder, curves: Sequence[Planned], parts: Iterable[Part]) -> None:
-    """Where the code has changed under the same version, see that it still gives the same rows."""
-    recipes = {planned.curve.id: planned for planned in curves}
-    samples: dict[tuple[str, str, bool], Part] = {}
-    for part in sorted(parts, key=lambda part: part.footer.budgets[-1]):
-        footer = part.footer
-        if footer.curve.id in recipes and footer.code != recipes[footer.curve.id].recipe.code:
-            samples[footer.curve.id, footer.code, footer.regret] = part
-    for (curve, _, _), part in samples.items():
-        recipe = recipes[curve].recipe
-        with console.caught_warnings(recipe.author) as notes:
-            difference = _difference(folder, recipe, part)
-        for note in notes:
-            console.note(note)
-        if difference:
-            raise SweepError(
-                f"{folder.files.shown} holds rows of {recipe} that today's code does not give:"
-                f" {difference}. Choose another `out`, or raise `version` in {recipe.learner.path}"
-                " to keep both"
-            )
-
-
-def _difference(folder: Folder, recipe: Recipe, part: Part) -> str | None:
-    footer = part.footer
-    block = Block(footer.budgets, footer.trials[: _RECHECKED[recipe.unit]])
-    [(_, stored)] = folder.read(Share(part, (block,)), footer.metrics)
-    try:
-        today = recipe.outcomes(*block, footer.regret)._asdict()
-    except (TrialFailed, ValueError) as error:
-        return f"it now fails ({error})"
-    for metric in footer.metrics:
-        if today[metric] is None:
-            return f"it no longer has a {metric}"
-        same = np.isclose(today[metric], stored[metric], rtol=_ROUNDING, atol=0)
-        if not same.all():
-            row, column = np.argwhere(~same)[0]
-            return (
-                f"at n={block.budgets[row]}, {recipe.unit} {block.trials[column]}, the {metric} was"
-                f" {stored[metric][row, column]:.12g} and is now {today[metric][row, column]:.12g}"
-            )
-    return None
-
-
 def keep_sources(folder: Folder, curves: Iterable[Planned]) -> None:
     """Store users' plug-ins, so that a trial can be replayed after they are edited."""
     plugins = {p for planned in curves for p in planned.recipe.plugins}
     for plugin in plugins:
         if plugin.own:
-            text = json.dumps(asdict(plugin), indent=1)
+            text = json.dumps(asdict(_without_folders(plugin)), indent=1)
             folder.files.write(f"plugins/{plugin.digest}.json", text.encode())
+
+
+def _without_folders(plugin: Plugin) -> Plugin:
+    """Its paths from the folder that holds them all, since a results folder may be shared."""
+    paths = [os.path.abspath(p) for p in (plugin.path, *(s.path for s in plugin.sources.values()))]
+    root = os.path.commonpath([os.path.dirname(path) for path in paths])
+    # The digest keeps two versions of one file apart in Python's cache of source lines.
+    own, *others = (PurePath(plugin.digest, os.path.relpath(p, root)).as_posix() for p in paths)
+    sources = {name: s._replace(path=p) for (name, s), p in zip(plugin.sources.items(), others)}
+    return replace(plugin, path=own, sources=sources)
 
 
 def setting_of(out: Out, curve_id: str) -> Setting:

@@ -18,6 +18,37 @@ from sweep.plugins.catalog import Catalog
 ROOT = Path(sweep.__file__).resolve().parent.parent
 PATIENCE = 300
 """Seconds after which a test gives up waiting. No test passes by being quick."""
+NO_REPORT = """if True:
+    import sys, analysis, sweep.commands.cli
+    analysis.analyze = lambda out: None
+    sys.exit(sweep.commands.cli.main(sys.argv[1:]))"""
+"""The command, for `python -c`, without the report that takes longer than its trials."""
+UNRULY = """
+import ctypes
+
+class Learner:
+    tasks = ["threshold"]
+    anytime = True
+
+    def __init__(self, problem, rng, fault="none", after=1500, share=0.2):
+        self.fault, self.left = fault, after if rng.random() < share else -1
+
+    def ask(self):
+        self.left -= 1
+        while self.left == 0 and self.fault != "none":
+            if self.fault == "crash":
+                ctypes.string_at(0)
+            if self.fault == "raise":
+                raise KeyError("my mistake")
+        return 0.5
+
+    def tell(self, x, label):
+        pass
+
+    def estimate(self):
+        return 0.5
+"""
+"""A user's learner that goes wrong at one label, in a share of its trials."""
 
 
 def inline(*arguments):

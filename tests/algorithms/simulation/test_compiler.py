@@ -5,6 +5,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 ROOT = Path(__file__).parents[3]
 
 LEARNER = """
@@ -44,13 +46,15 @@ print("error", round(simulate(setting, [1], range(1)).error[0, 0], 6))
 """
 
 
+@pytest.mark.slow
 def test_compiled_code_is_reused_until_anything_that_it_reaches_changes(tmp_path):
-    def run(channel="clean"):
+    def run(channel="clean", **variables):
         environment = os.environ | {
             "PYTHONPATH": str(ROOT),
             "PYTHONDONTWRITEBYTECODE": "1",
             "NUMBA_CACHE_DIR": str(tmp_path / "cache"),
             "NUMBA_DEBUG_CACHE": "1",
+            **variables,
         }
         command = [sys.executable, "-W", "error", "-c", RUN, channel]
         output = subprocess.check_output(command, cwd=tmp_path, env=environment, text=True)
@@ -61,7 +65,13 @@ def test_compiled_code_is_reused_until_anything_that_it_reaches_changes(tmp_path
     (tmp_path / "clean.py").write_text(CHANNEL)
     (tmp_path / "helper.py").write_text(helper.format(0.25))
     assert run() == ("0.25", False)
+    [index], [data] = (list(tmp_path.rglob(f"*.{suffix}")) for suffix in ("nbi", "nbc"))
+    for damaged in (index, data):
+        damaged.write_bytes(damaged.read_bytes()[: damaged.stat().st_size // 2])
+        assert run() == ("0.25", False)
     assert run() == ("0.25", True)
+    assert run(NUMBA_CPU_NAME="generic") == ("0.25", False)
+    assert len(list(tmp_path.rglob("*.nbi"))) == 2
     (tmp_path / "helper.py").write_text(helper.format(0.75))
     assert run() == ("0.75", False)
     (tmp_path / "clean.py").rename(tmp_path / "renamed.py")

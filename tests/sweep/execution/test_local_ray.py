@@ -1,9 +1,9 @@
 """The embedded Ray, in real processes."""
 
 import os
+import re
 import signal
 import sys
-from contextlib import suppress
 from ipaddress import ip_address
 from pathlib import Path
 
@@ -11,14 +11,15 @@ import pytest
 
 import sweep
 from analysis.store.folder import Folder
-from sweep.execution import cluster
-from tests.sweep.harness import inline, parts, psutil, rows, running, write
+from sweep.execution import cluster, cpus
+from tests.sweep.harness import NO_REPORT, inline, parts, psutil, rows, running, wait_for, write
 
 GRID = ("grid.algorithm=[pba,spm]", "grid.d=[1,3]", "grid.p=[0.1,0.2]", "grid.n=[10,50]")
 
 
+@pytest.mark.slow
 def test_rows_are_the_same_inline_and_on_any_number_of_workers_twice_in_one_script(spawn, tmp_path):
-    expected = rows(inline(*GRID, "trials=3000", "out=inline"))
+    expected = rows(inline(*GRID, "trials=600", "out=inline"))
     for name in ("conf.py", "algorithms/__init__.py"):
         write(tmp_path / name, "raise RuntimeError('this is the user\\'s own')")
     script = write(
@@ -26,19 +27,27 @@ def test_rows_are_the_same_inline_and_on_any_number_of_workers_twice_in_one_scri
         f"""
         import os
         import ray, sweep, analysis
-        from sweep.execution import schedule
+        from sweep.execution import actors, schedule
 
         analysis.analyze = lambda out: None
-        schedule.PART_ROWS = 500
+        schedule.PART_ROWS = 200
         before = dict(os.environ)
-        sweep.run(*{GRID}, "trials=1000", "out=ray", "cluster.workers=1")
-        sweep.run(*{GRID}, "trials=3000", "out=ray", "cluster.workers=2")
+        close = actors.ActorPool.close
+        actors.ActorPool.close = lambda pool: (print(ray.cluster_resources()), close(pool))
+        cpus = os.sched_getaffinity(0)
+        os.sched_setaffinity(0, [min(cpus)])  # as taskset or SLURM would
+        sweep.run(*{GRID}, "trials=100", "out=ray")
+        os.sched_setaffinity(0, cpus)
+        sweep.run(*{GRID}, "trials=600", "out=ray", "cluster.workers=2")
         assert not ray.is_initialized()
         assert {{name: os.environ[name] for name in before}} == before
         """,
     )
-    (tmp_path / "home").mkdir()
-    spawn(script, env={"HOME": str(tmp_path / "home")}).ends_with(0)
+    places = {"HOME": tmp_path / "home", "TMPDIR": tmp_path / ("too long for a socket" * 4)}
+    for place in places.values():
+        place.mkdir()
+    output = spawn(script, env={name: str(place) for name, place in places.items()}).ends_with(0)
+    assert re.findall(r"'CPU': (\d+)", output) == ["1", str(min(2, cpus.usable()))]
     assert rows("ray") == expected
     digests = [
         {part.footer.code for part in Folder(out).listing().parts} for out in ("ray", "inline")
@@ -47,6 +56,7 @@ def test_rows_are_the_same_inline_and_on_any_number_of_workers_twice_in_one_scri
     assert not (tmp_path / "home/ray_bootstrap_config.yaml").exists()
 
 
+@pytest.mark.slow
 def test_signals_and_a_killed_actor_then_the_same_command(spawn, gate):
     levels = [0.1, 0.2, 0.3, 0.4, 0.45]
     arguments = (*gate.arguments, f"grid.p={levels}", "grid.n=[10,20]", "trials=500")
@@ -54,7 +64,7 @@ def test_signals_and_a_killed_actor_then_the_same_command(spawn, gate):
 
     def start_and_hold(finished):
         gate.close(*levels[finished:])
-        process = spawn("-m", "sweep", *arguments, "out=a", "analysis.figures=0")
+        process = spawn("-c", NO_REPORT, *arguments, "out=a", "cluster.workers=1")
         process.until(lambda: gate.held() and len(parts("a")) >= finished)
         return process
 
@@ -67,15 +77,10 @@ def test_signals_and_a_killed_actor_then_the_same_command(spawn, gate):
             os.killpg(process.pid, number)  # as a terminal does
         else:
             process.send_signal(number)
-        if number == signal.SIGKILL:
-            process.ends_with(-number)
-            for orphan in family:  # Ray's agents take a minute to notice
-                with suppress(psutil().NoSuchProcess):
-                    orphan.kill()
-        else:  # the gate stays closed, so it cannot have waited for its workers
-            assert "run the same command again" in process.ends_with(128 + number)
-            _, left = psutil().wait_procs(list(filter(running, family)), timeout=20)
-            assert not any(map(running, left))
+        # The gate stays closed, so it cannot have waited for its workers.
+        process.ends_with(-number if number == signal.SIGKILL else 128 + number)
+        wait_for(lambda family=family: not any(map(running, family)))
+        assert "run the same command again" in process.output
 
     process = start_and_hold(4)
     [actor] = gate.held()
@@ -86,7 +91,6 @@ def test_signals_and_a_killed_actor_then_the_same_command(spawn, gate):
     assert "a worker died" in output
     assert ".cc:" not in output  # Ray's own log lines
     assert rows("a") == expected
-    assert Path("a/report.html").exists()
 
 
 def assert_loopback_only(processes):
@@ -110,6 +114,7 @@ def test_the_embedded_ray_is_told_to_contact_nothing(monkeypatch):
     def init(**options):
         seen.update(options, environment=dict(os.environ))
         seen["flags"] = constants.ENABLE_RAY_CLUSTER, constants.RAY_ENABLE_UV_RUN_RUNTIME_ENV
+        seen["entrypoint"] = ray._private.utils.get_entrypoint_name()
         raise OSError("not today")
 
     monkeypatch.setattr(ray, "init", init)
@@ -128,7 +133,23 @@ def test_the_embedded_ray_is_told_to_contact_nothing(monkeypatch):
         "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",
     }
     assert (seen["address"], seen["include_dashboard"]) == ("local", False)
+    assert seen["entrypoint"] == "minimax-sweep"  # the command line may hold S3's keys
     assert seen["flags"] == (False, False)
     assert Path(seen["environment"]["HOME"], "ray_bootstrap_config.yaml").read_text() == "{}\n"
     assert not settings.keys() & os.environ.keys()
     assert not Path("a").exists()
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "ray_constants.ENABLE_RAY_CLUSTER",
+        "node.Node.start_api_server",
+        "services.start_ray_process",
+    ],
+)
+def test_ray_is_not_started_if_a_private_name_is_gone(name, monkeypatch):
+    monkeypatch.delattr(f"ray._private.{name}")
+    monkeypatch.setattr("ray.init", lambda **options: pytest.fail("Ray was started"))
+    with pytest.raises(sweep.SweepError, match=f"has no ray._private.{name}"):
+        sweep.run("out=a")

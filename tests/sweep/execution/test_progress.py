@@ -17,6 +17,15 @@ def test_plain_lines_give_trials_speed_and_time_left(capsys, monkeypatch):
     ]
 
 
+def test_an_overdue_trial_takes_the_place_of_the_time_left(capsys, monkeypatch):
+    monkeypatch.setattr(progress, "monotonic", iter([0.0, 10.0, 10.0]).__next__)
+    with Progress(10) as shown:
+        shown.update(5, workers=1, seconds_left=1, overdue="trial 7 of mine has run 10 s")
+    assert (
+        capsys.readouterr().err.splitlines()[0].endswith("1 worker, trial 7 of mine has run 10 s")
+    )
+
+
 def test_a_terminal_gets_a_bar(monkeypatch):
     terminal = io.StringIO()
     terminal.isatty = lambda: True

@@ -2,111 +2,183 @@
 
 import json
 import os
+import re
 import shutil
 import signal
 import socket
 import threading
+from concurrent.futures import Future
+from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
 
 import sweep
+from sweep import console
 from sweep.commands import cli
-from tests.sweep.harness import ROOT, inline, rows, write
+from sweep.execution import cluster, ray_private, watch
+from tests.sweep.harness import ROOT, UNRULY, inline, rows, wait_for, write
 
 SMALL = ("grid.p=[0.1,0.2]", "grid.n=[10,20]", "trials=200")
 
 
-@pytest.fixture(scope="module")
-def head(tmp_path_factory):
+@contextmanager
+def started(home, **settings):
     """A head node with no CPU. Ray's processes get a HOME that keeps them from reaching out."""
     from ray.cluster_utils import Cluster
 
-    home = tmp_path_factory.mktemp("home")
     (home / "ray_bootstrap_config.yaml").write_text("{}")
-    quick_to_miss_a_node = {"health_check_period_ms": 500, "health_check_initial_delay_ms": 0}
+    quick_to_miss_a_node = {"health_check_period_ms": 200, "health_check_initial_delay_ms": 0}
     with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("HOME", str(home))
+        for name, value in {"HOME": str(home), **cluster.IDLE_AGENTS}.items():
+            patch.setenv(name, value)
         patch.delenv("XDG_CACHE_HOME", raising=False)
-        cluster = Cluster()
+        nodes = Cluster()
         try:
-            cluster.add_node(
-                num_cpus=0, include_dashboard=False, _system_config=quick_to_miss_a_node
-            )
-            yield cluster
+            add_node(nodes, num_cpus=0, _system_config=quick_to_miss_a_node | settings)
+            yield nodes
         finally:
-            cluster.shutdown()
+            nodes.shutdown()
+
+
+def add_node(nodes, **options):
+    with ray_private.adjusted(embedded=True):  # without the servers that no test needs
+        return nodes.add_node(include_dashboard=False, **options)
 
 
 @pytest.fixture(scope="module")
+def head(tmp_path_factory):
+    with started(tmp_path_factory.mktemp("home")) as nodes:
+        yield nodes
+
+
+@pytest.fixture
 def node(head):
-    return head.add_node(num_cpus=1)
+    """The one node with a CPU. Each test leaves the cluster as it found it."""
+    node = add_node(head, num_cpus=1)
+    yield node
+    head.remove_node(node)
+
+
+@pytest.fixture
+def connected(head):
+    """This process is a driver already, as a notebook may be."""
+    import ray
+
+    ray.init(address=head.address, log_to_driver=False)
+    yield ray
+    ray.shutdown()
 
 
 def remote(head, *arguments):
-    place = ("cluster=remote", f"cluster.address={head.address}")
-    return (*place, "analysis.figures=0", *map(str, arguments))
+    return ("cluster=remote", f"cluster.address={head.address}", *map(str, arguments))
 
 
-def test_a_cluster_with_no_free_cpu(head, capsys):
-    assert not head.worker_nodes  # this test comes first
-    assert cli.main(remote(head, "cluster.timeout=2")) == 1
-    assert "the cluster has 0 CPUs, 0 free" in capsys.readouterr().err
+@contextmanager
+def beside(function, *arguments):
+    """Run a sweep while the block acts on its cluster."""
+    ended = Future()
+
+    def run():
+        try:
+            ended.set_result(function(*arguments))
+        except BaseException as error:
+            ended.set_exception(error)
+
+    threading.Thread(target=run, daemon=True).start()  # a failing test does not wait for it
+    yield lambda condition: wait_for(lambda: condition() or ended.done())
+    ended.result()
 
 
-def test_a_node_that_joins_is_used_and_one_that_is_lost_is_survived(head, node, gate, spawn):
+@pytest.mark.slow
+def test_an_empty_cluster_is_waited_for_only_while_nodes_are_coming(head, connected, capsys):
+    from ray.core.generated import autoscaler_pb2 as states
+    from ray.experimental import internal_kv
+
+    def report(version, count):  # as Ray's two autoscalers do
+        if version == 1:
+            status = json.dumps({"autoscaler_report": {"pending_launches": {"cpu": count}}})
+            internal_kv._internal_kv_put("__autoscaling_status", status, overwrite=True)
+        else:
+            state = states.AutoscalingState(autoscaler_state_version=9 - count)
+            state.pending_instance_requests.add(count=count)
+            internal_kv.internal_kv_get_gcs_client().report_autoscaling_state(
+                state.SerializeToString()
+            )
+
+    for version in (1, 2):
+        report(version, 3)
+        with beside(cli.main, remote(head, "cluster.timeout=0.2")) as until:
+            until(lambda: any("is starting 3 nodes" in note for note in set(console._noted)))
+            report(version, 0)
+        errors = capsys.readouterr().err
+        assert re.search("(?s)the autoscaler is starting 3 nodes.*has 0 CPUs, 0 free", errors)
+        console.forget_notes()
+
+
+@pytest.mark.slow
+def test_a_node_that_joins_is_used_one_that_is_lost_is_survived_and_idle_cpus_are_freed(
+    head, node, connected, gate, monkeypatch
+):
+    monkeypatch.setattr("sweep.execution.actors._SPARE_SECONDS", 0.0)
     arguments = (*gate.arguments, *SMALL, "grid.p=[0.1,0.2,0.3]")
     expected = rows(inline(*arguments, "out=undisturbed"))
     gate.close(0.1, 0.2, 0.3)
-    process = spawn("-m", "sweep", *remote(head, *arguments, "out=a"))
-    process.until(gate.held)
-    shutil.rmtree(gate.folder / "conf")  # the newcomer can get the channel only from the driver
-    newcomer = head.add_node(num_cpus=1)
-    process.until(lambda: len(gate.held()) == 2)
-    head.remove_node(newcomer, allow_graceful=False)
-    process.until(lambda: "its node left" in process.output)
-    gate.open()
-    process.ends_with(0)
+    with beside(sweep.run, *remote(head, *arguments, "out=a")) as until:
+        until(gate.held)
+        shutil.rmtree(gate.folder / "conf")  # a newcomer can get the channel only from the driver
+        newcomer = add_node(head, num_cpus=1)
+        until(lambda: len(gate.held()) == 2)
+        head.remove_node(newcomer, allow_graceful=False)
+        until(lambda: any("node left the cluster" in note for note in set(console._noted)))
+        newcomer = add_node(head, num_cpus=1)
+        until(lambda: len(gate.held()) == 3)
+        for p in (0.2, 0.3):
+            (gate.folder / f"closed-{p}").unlink()
+        until(lambda: connected.available_resources().get("CPU") == 1)
+        assert len(rows("a")) == 2 * 2 * 200  # the last batch is still held
+        assert "a worker's node left the cluster" in "".join(console._noted)
+        gate.open()
+    head.remove_node(newcomer)
     assert rows("a") == expected
 
 
-def test_workers_run_the_drivers_own_code_and_refuse_another_release(head, node, spawn, tmp_path):
+@pytest.mark.slow
+def test_workers_run_the_drivers_own_code(head, node, spawn, tmp_path):
     edited = tmp_path / "edited"
     for package in ("algorithms", "analysis", "conf", "sweep"):
         shutil.copytree(ROOT / package, edited / package, ignore=shutil.ignore_patterns("*.nb?"))
     with (edited / "sweep/execution/worker.py").open("a") as file:
         file.write("\nwork = lambda batch: Report(fault=Fault((10,), range(1), __file__))\n")
-    arguments = ("-m", "sweep", *remote(head, "grid.n=10"))
-    output = spawn(*arguments, env={"PYTHONPATH": str(edited)}).ends_with(1)
-    assert f"trial 0: {os.environ['HOME']}/.cache/minimax-sweep/" in output
-
-    write(edited / "minimax_sweep-9.9.dist-info/METADATA", "Name: minimax-sweep\nVersion: 9.9\n")
-    output = spawn(*arguments, env={"PYTHONPATH": str(edited)}).ends_with(1)
-    assert "and this process has 9.9: install the same release on every node" in output
+    process = spawn("-m", "sweep", *remote(head, "grid.n=10"), env={"PYTHONPATH": str(edited)})
+    assert f"trial 0: {os.environ['HOME']}/.cache/minimax-sweep/" in process.ends_with(1)
 
 
-def test_a_cell_that_keeps_killing_its_worker_is_reported_and_the_others_finish(head, node, capsys):
-    write(Path("mine/fatal.yaml"), "code: fatal.py\naxes: [p]\n")
-    write(
-        Path("mine/fatal.py"),
-        f"""
-        import os
-        from algorithms.channel import Channel
-
-        def build(n, p):
-            if p == 0.1 and os.getpid() != {os.getpid()}:
-                os.kill(os.getpid(), {signal.SIGKILL.value})
-            return Channel.flipping(p, p)
-        """,
-    )
-    arguments = ("-cd", "mine", "grid.channel=fatal", *SMALL, "trials=8", "cluster.workers=1")
-    assert cli.main(remote(head, *arguments, "out=a")) == 1
-    assert (
-        "fatal(p=0.1), d=1, seed=0, n=10,20, trial 0: it failed 3 times" in capsys.readouterr().err
-    )
-    assert rows("a")["p"].to_pylist() == [0.2] * 16
+@pytest.mark.slow
+def test_a_worker_with_another_release_is_refused(head, node, monkeypatch):
+    monkeypatch.setattr("sweep.execution.actors.versions", lambda: {"minimax-sweep": "9.9"})
+    with pytest.raises(sweep.SweepError, match=r"this process has 9\.9: install the same release"):
+        sweep.run(*remote(head, "grid.n=10"))
 
 
+@pytest.mark.slow
+def test_a_trial_that_kills_its_worker_or_never_ends_is_named_and_the_others_finish(
+    head, node, capsys, monkeypatch
+):
+    monkeypatch.setattr(watch, "OVERDUE_SECONDS", 0.1)
+    monkeypatch.setattr("sweep.execution.actors._CENSUS_SECONDS", 0.1)
+    write(Path("mine/algorithm/unruly.py"), UNRULY)
+    faults = ("algorithm.unruly.fault=[crash,loop,none]", "algorithm.unruly.share=1")
+    arguments = ("-cd", "mine", "grid.algorithm=unruly", "grid.n=2000", "trials=2", *faults)
+    assert cli.main(remote(head, *arguments, "cluster.trial_timeout=1", "out=a")) == 1
+    errors = capsys.readouterr().err
+    assert re.search("crash.*n=2000, trial 0: it failed 3 times in a row: a worker died", errors)
+    assert re.search("loop.*n=2000, trial 0 is overdue", errors)
+    assert re.search("loop.*n=2000, trial 0: it was still running after", errors)
+    assert [json.loads(text)["fault"] for text in rows("a")["params"].to_pylist()] == 2 * ["none"]
+
+
+@pytest.mark.slow
 def test_in_a_job_the_sweep_joins_its_cluster_and_refuses_an_out_that_would_be_lost(
     head, node, monkeypatch, tmp_path
 ):
@@ -118,6 +190,21 @@ def test_in_a_job_the_sweep_joins_its_cluster_and_refuses_an_out_that_would_be_l
         with pytest.raises(sweep.SweepError, match="Ray deletes a job's working folder"):
             sweep.run(*SMALL, f"out={out}")
     assert rows(sweep.run(*SMALL, "cluster=remote", f"out={tmp_path / 'kept'}")) == expected
+
+
+@pytest.mark.slow
+def test_a_worker_killed_for_memory_and_then_a_lost_head_are_each_named(spawn, gate, tmp_path):
+    """Ray's own memory monitor does the killing: by this threshold the node is always full."""
+    settings = {"memory_usage_threshold": 1e-4, "gcs_rpc_server_reconnect_timeout_s": 1}
+    gate.close(0.1)
+    with started(tmp_path, memory_monitor_refresh_ms=1000, **settings) as nodes:
+        add_node(nodes, num_cpus=1)
+        process = spawn("-m", "sweep", *remote(nodes, *gate.arguments, "grid.n=10"))
+        process.until(lambda: "its node ran out of memory" in process.output)
+        os.kill(nodes.head_node.all_processes["gcs_server"][0].process.pid, signal.SIGKILL)
+        process.ends_with(1)
+        wait_for(lambda: "head node was lost" in process.output)
+        assert "run the same command again" in process.output
 
 
 @pytest.mark.parametrize(

@@ -213,8 +213,7 @@ def test_dry_run_shows_the_plan_and_writes_nothing(capsys, tmp_path):
     assert "pba on bsc(p=0.2), d=1, seed=0, n=10,20,40, 20,000 trials each: 300 stored" in text
     assert (
         "Skipped pba on bsc, d=3: pba runs on threshold and pool, not on the task halfspace"
-        " (6 cells)"
-        in text
+        " (6 cells)" in text
     )
     assert "2 curves, 6 cells, 120,000 cell-trials: 600 stored in a, 119,400 to run" in text
     megabytes = float(re.search(r"about ([\d.]+) MB on disk and \d+ \w+ of CPU time", text)[1])

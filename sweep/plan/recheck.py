@@ -1,0 +1,91 @@
+"""Run a few stored trials again, to see that today's code may continue their curves.
+
+Another CPU or maths library changes last bits. A learner that narrows its search to 1e-30 blows
+them up, so such rows can differ wholly in relative terms, yet never by more than rounding at 1.
+"""
+
+from collections.abc import Iterable, Sequence
+from functools import partial
+
+import numpy as np
+
+from algorithms.errors import TrialFailed
+from algorithms.simulation.compiler import machine
+from analysis.store.folder import Folder
+from analysis.store.overlap import Block, Share
+from analysis.store.parts import Part
+from sweep import console
+from sweep.errors import SweepError
+from sweep.execution.watch import watched
+from sweep.plan.expansion import Planned
+from sweep.plan.recipe import Recipe
+
+_RECHECKED = {"trial": 16, "population": 1}
+_SAME = 1e-9
+"""Relative."""
+_LAST_BITS = 1e-12
+"""Absolute."""
+
+
+def check_code(folder: Folder, curves: Sequence[Planned], parts: Iterable[Part]) -> None:
+    """Where the code has changed under the same version, see that it still gives the same rows."""
+    recipes = {planned.curve.id: planned.recipe for planned in curves}
+    held = [part for part in parts if part.footer.curve.id in recipes]
+    moved = _other_machines(folder, {part.footer.curve.id for part in held}) if held else ""
+    if moved:
+        console.note(f"stored rows were made with {moved}: new ones may differ by rounding.")
+    samples = {
+        (part.footer.curve.id, part.footer.code, part.footer.regret): part
+        for part in sorted(held, key=lambda part: part.footer.budgets[-1])
+        if part.footer.code != recipes[part.footer.curve.id].code
+    }
+    for (curve, _, _), part in samples.items():
+        recipe = recipes[curve]
+        with console.caught_warnings(recipe.author) as notes:
+            difference = watched(recipe, partial(_difference, folder, recipe, part, bool(moved)))
+        for note in notes:
+            console.note(note)
+        if difference:
+            raise SweepError(
+                f"{folder.files.shown} holds rows of {recipe} that today's code does not give:"
+                f" {difference}. Choose another `out`, or raise `version` in {recipe.learner.path}"
+                " to keep both"
+            )
+
+
+def _other_machines(folder: Folder, curves: set[str]) -> str:
+    """How the machines that ran these curves differ from this one, as far as is recorded."""
+    ours = machine()
+    theirs = (run.versions for run in folder.runs() if not curves.isdisjoint(run.plan))
+    changed = {f"{k} {v[k]}" for v in theirs for k in ours if v.get(k, ours[k]) != ours[k]}
+    return ", ".join(sorted(changed))
+
+
+def _difference(folder: Folder, recipe: Recipe, part: Part, moved: bool) -> str | None:
+    """What differs by more than rounding. `moved` says that the machine has changed too."""
+    footer = part.footer
+    block = Block(footer.budgets, footer.trials[: _RECHECKED[recipe.unit]])
+    [(_, stored)] = folder.read(Share(part, (block,)), footer.metrics)
+    try:
+        today = recipe.outcomes(*block, footer.regret)._asdict()
+    except (TrialFailed, ValueError) as error:
+        return f"it now fails ({error})"
+    for metric in footer.metrics:
+        old, new = stored[metric], today[metric]
+        if new is None:
+            return f"it no longer has a {metric}"
+        same = np.isclose(new, old, rtol=_SAME, atol=0)
+        if same.all():
+            continue
+        large = ~np.isclose(new, old, rtol=_SAME, atol=_LAST_BITS)
+        # Rounding shows in the large values too. A change to how small ones are handled does not.
+        if not large.any() and (moved or (same & (new != old)).any()):
+            console.note(f"stored rows of {recipe.author} differ from today's only by rounding.")
+            continue
+        row, column = np.argwhere(large if large.any() else ~same)[0]
+        doubt = "" if large.any() else " (another CPU or maths library could cause this too)"
+        return (
+            f"at n={block.budgets[row]}, {recipe.unit} {block.trials[column]}, the {metric} was"
+            f" {old[row, column]:.12g} and is now {new[row, column]:.12g}{doubt}"
+        )
+    return None
