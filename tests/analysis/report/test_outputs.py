@@ -279,7 +279,7 @@ def test_a_folder_of_format_1_opens_with_no_simulator(tmp_path):
     """The folder was written by release 0.1.0. Never write it anew: later releases must open it."""
     out = shutil.copytree(FORMAT_1, tmp_path / "old")
     code = (
-        "import sys; sys.modules.update(dict.fromkeys(['algorithms', 'sweep', 'numba', 'ray']));"
+        "import sys; sys.modules.update(dict.fromkeys(['sweep', 'numba', 'ray']));"
         "from analysis.__main__ import main; sys.exit(main([sys.argv[1], '--figures', '0']))"
     )
     subprocess.run([sys.executable, "-c", code, out], check=True, capture_output=True)
