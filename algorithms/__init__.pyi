@@ -11,6 +11,7 @@ from .errors import BadParameter as BadParameter
 from .errors import Unsupported as Unsupported
 from .live.halfspace import HalfspaceSearch as HalfspaceSearch
 from .live.threshold import ThresholdSearch as ThresholdSearch
+from .noise import risk as risk
 from .problem import Problem as Problem
 from .simulation.measuring import Trial as Trial
 from .steps import ERASED as ERASED

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from typing import Any
 
 from algorithms.noise import Flips, Noise, PowerLaw
 
@@ -21,7 +22,7 @@ class Channel:
     0.531
     """
 
-    noise: Noise
+    noise: Any
     kappa: float
     mu: float
     erasure: float = 0.0

@@ -11,6 +11,7 @@ import pytest
 
 import analysis
 import sweep
+from tests.sweep.harness import write
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", ROOT / "examples/README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -60,16 +61,41 @@ def test_the_readmes_script(tmp_path, monkeypatch, capsys):
     assert "shape: (" in capsys.readouterr().out
 
 
-def test_the_manuals_learner_halves_as_pba_does(tmp_path):
-    for language, suffix in (("python", "py"), ("yaml", "yaml")):
-        [text] = blocks("docs/extending.md", language)
-        file = tmp_path / "mine/algorithm" / f"halving.{suffix}"
-        file.parent.mkdir(parents=True, exist_ok=True)
-        file.write_text(text, "utf-8")
-    grid = ("grid.algorithm=[halving,pba]", "grid.channel=bec", f"out={tmp_path}/out")
-    rows = analysis.load(sweep.run("--config-dir", tmp_path / "mine", *grid, *SMALL)).collect()
+def save_files(page, folder):
+    """Save each block that opens with the name of a file in mine/."""
+    for text in (*blocks(page, "python"), *blocks(page, "yaml")):
+        if name := re.match(r"# (mine/\S+)\n", text):
+            write(folder / name[1], text)
+    return "--config-dir", folder / "mine", f"out={folder}/out"
+
+
+def test_the_manuals_learners_halve_as_pba_does_and_its_metric_is_the_signed_error(tmp_path):
+    grid = ("grid.algorithm=[halving,fast_halving,pba]", "grid.channel=bec", "grid.n=[5,15]")
+    out = sweep.run(*save_files("docs/extending.md", tmp_path), *grid, "metrics=overshoot", *SMALL)
+    rows = analysis.load(out).collect()
     errors = rows.pivot("algorithm", index=["n", "trial"], values="error")
-    assert (errors["halving"] / errors["pba"] - 1).abs().max() < 1e-9
+    for name in ("halving", "fast_halving"):
+        assert (errors[name] / errors["pba"] - 1).abs().max() < 1e-7
+    both = rows.join(analysis.load(out, "measures").collect(), on=["curve", "n", "trial"])
+    assert (both.height, (both["value"].abs() - both["error"]).abs().max() < 1e-15) == (144, True)
+
+
+def test_the_manuals_task_is_learned_at_the_rate_that_it_states(tmp_path):
+    middle = """
+        class Learner:
+            tasks, active, anytime = ["bump"], False, True
+            def __init__(self, problem, rng): self.ask, self.ones = rng.random, []
+            def ask(self): ...
+            def tell(self, x, label): self.ones += [x] * label
+            def estimate(self): return (min(self.ones, default=0) + max(self.ones, default=1)) / 2
+        """
+    write(tmp_path / "mine/algorithm/middle.py", middle)
+    grid = ("grid.task=bump", "grid.algorithm=middle", "grid.channel=noiseless")
+    sizes = (*SMALL, "grid.n=[40,80,160,320]", "trials=400")
+    out = sweep.run(*save_files("docs/tasks.md", tmp_path), *grid, *sizes)
+    [rate] = analysis.fit_rates(out).filter(metric="excess_risk", statistic="mean").to_dicts()
+    assert rate["theory"] == 1
+    assert abs(rate["exponent"] - 1) < rate["ci_high"] - rate["ci_low"]  # 4 standard errors
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

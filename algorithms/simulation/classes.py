@@ -74,8 +74,9 @@ class ClassSteps:
         learner.tell(x, None if label == ERASED else label)
         return learner
 
-    def estimate(self, learner: Any, tuning: Any, maker: Maker, out: Table | None = None) -> Any:
-        answer = _deliver("estimate", learner.estimate(), out)
+    def estimate(self, learner: Any, tuning: Any, maker: Maker, *arrays: Table) -> Any:
+        """The last of the `arrays`, if the task has any, takes the answer."""
+        answer = _deliver("estimate", learner.estimate(), arrays[-1] if arrays else None)
         if self.reports:
             maker.reports.append(copy(maker.instance.report()))
         return answer

@@ -142,17 +142,26 @@ def _recipes(config: Config) -> Iterator[Recipe]:
     tasks = [one for chosen in config.tasks for one in _with_tables(chosen)]
     for learner, (task, dimensions, channels) in itertools.product(config.learners, tasks):
         for channel in channels:
-            for values in itertools.product(
+            for tuning, noise, layout, d, target, size in itertools.product(
                 _combinations(learner.parameters),
                 _combinations(_channel_axes(config, channel)),
                 _combinations(task.parameters),
                 dimensions,
                 load(channel.plugin).targets or config.targets,
-                [config.seed],
                 sizes,
             ):
                 yield Recipe(
-                    learner.plugin, channel.plugin, task.plugin, *values, config.own_metrics
+                    learner.plugin,
+                    channel.plugin,
+                    task.plugin,
+                    tuning,
+                    noise,
+                    layout,
+                    d,
+                    target,
+                    config.seed,
+                    size,
+                    config.own_metrics,
                 )
 
 

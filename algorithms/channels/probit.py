@@ -1,0 +1,26 @@
+"""The probit response curve: P(1) = lapse + (1 − 2·lapse)·Φ(slope·m), with Φ the normal's CDF."""
+
+import math
+from typing import NamedTuple
+
+from algorithms.channel import Channel
+from algorithms.channels.logistic import response
+
+
+class Probit(NamedTuple):
+    slope: float
+    contrast: float
+    """1 − 2·lapse."""
+
+    def probability(self, margin: float) -> float:
+        return 0.5 + 0.5 * self.contrast * math.erf(self.slope * margin / math.sqrt(2.0))
+
+    def risk(self, offset: float) -> float:
+        z = self.slope * abs(offset) / math.sqrt(2.0)
+        area = z * math.erf(z) + math.expm1(-z * z) / math.sqrt(math.pi)
+        return self.contrast * area * math.sqrt(2.0) / self.slope
+
+
+def build(n: int, slope: float, lapse: float) -> Channel:
+    noise = Probit(*response(slope, lapse))
+    return Channel(noise, kappa=2.0, mu=noise.contrast * noise.slope / math.sqrt(2 * math.pi))

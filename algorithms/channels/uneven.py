@@ -1,0 +1,43 @@
+"""Noise that meets the margin condition, but misleads a learner that averages.
+
+    P(1) = ½ + sign(m)·min(μ·(2 + sign(m)·sign(v·x))·|m|^(κ−1), ½)
+
+v is a direction at right angles to the normal, drawn for each trial. The labels are surer where
+y·x leans towards v, so the mean of y·x does too. At κ = 1 this is Massart noise.
+"""
+
+import math
+from typing import NamedTuple
+
+from algorithms import stream, vectors
+from algorithms.channel import Channel
+from algorithms.errors import number
+from algorithms.steps import Table
+from algorithms.stream import Key
+
+
+class Uneven(NamedTuple):
+    kappa: float
+    mu: float
+
+    def draw(self, key: Key, truth: Table, drawn: Table) -> None:
+        lean = drawn[: len(truth)]
+        for i in range(len(truth)):
+            lean[i] = stream.normal(key, i)
+        vectors.add(lean, truth, -vectors.dot(lean, truth))
+
+    def probability_at(self, margin: float, x: Table, index: int, drawn: Table) -> float:
+        strength = 3.0 if (margin > 0.0) == (vectors.dot(x, drawn) > 0.0) else 1.0
+        bias = min(self.mu * strength * math.pow(abs(margin), self.kappa - 1.0), 0.5)
+        return 0.5 + bias if margin > 0.0 else 0.5 - bias
+
+
+def build(n: int, kappa: float, mu: float) -> Channel:
+    kappa = number("kappa", kappa, "at least 1", lambda kappa: kappa >= 1)
+    mu = number(
+        "mu",
+        mu,
+        "above 0, and at most 0.5 at kappa = 1",
+        lambda mu: mu > 0 and (kappa > 1 or mu <= 0.5),
+    )
+    return Channel(Uneven(kappa, mu), kappa, mu, needs_normal=True)

@@ -1,0 +1,6 @@
+about: The logistic response curve of the margin; kappa = 2.
+code: algorithms.channels.logistic
+version: 1
+parameters:
+  slope: 4.0  # the margin is multiplied by this
+  lapse: 0.0  # the chance of a wrong label far from the boundary
