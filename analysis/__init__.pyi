@@ -6,5 +6,7 @@ from .tables.comparison import compare as compare
 from .tables.gains import gains as gains
 from .tables.inverse import labels_needed as labels_needed
 from .tables.scaling import fit_scaling as fit_scaling
+from .tables.stops import fit_stops as fit_stops
+from .tables.stops import summarize_stops as summarize_stops
 from .tables.summary import fit_rates as fit_rates
 from .tables.summary import summarize as summarize

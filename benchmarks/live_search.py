@@ -84,21 +84,26 @@ def speed(runs: int) -> None:
 
 
 def smooth(runs: int) -> None:
-    """A logistic response, searched to a tolerance of its scale, or of a quarter of that."""
+    """A logistic response. The interval is wanted to a `width`, in units of the curve's scale."""
     scale = 0.01
-    for tolerance in (4 * scale, scale, scale / 2):
-        levels = {f"tolerance/{k}": 1 / (1 + math.exp(tolerance / k / scale)) for k in (1, 4, 8)}
-        for name, p in {**levels, "unknown": "unknown"}.items():
+
+    def ones(margin: float) -> float:
+        return 1 / (1 + math.exp(-margin / scale))
+
+    for width in (8 * scale, 4 * scale, scale):
+        recipes = {
+            "p at the width": (ones(-width), width, 0.0),
+            "p at a quarter, widened": (ones(-width / 4), width / 2, width / 4),
+        }
+        for name, (p, tolerance, margin) in recipes.items():
             labels, covered = [], 0
             for run in range(runs):
                 rng = random.Random(run)
                 truth, search = rng.random(), ThresholdSearch(p=p, tolerance=tolerance)
-                while not search.done:
-                    x = search.ask()
-                    search.tell(x, rng.random() < 1 / (1 + math.exp((truth - x) / scale)))
+                finished(search, lambda x, rng=rng, truth=truth: rng.random() < ones(x - truth))
                 labels.append(search.labels)
-                covered += search.interval[0] <= truth <= search.interval[1]
-            case = f"tolerance {tolerance / scale:g} scales, p at {name}"
+                covered += search.interval[0] - margin <= truth <= search.interval[1] + margin
+            case = f"width {width / scale:g}, {name}"
             print(f"{case:<42}{mean(labels):>14} labels, covers {covered / runs:.1%}", flush=True)
 
 

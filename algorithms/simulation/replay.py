@@ -39,8 +39,16 @@ class Trace:
 
 
 def trace(setting: Setting, n: int, trial: int) -> Trace:
-    """The learner keeps the tuning of budget `n` throughout, as it did in the sweep."""
-    cell, every, only = setting.cell(n), np.arange(1, n + 1), range(trial, trial + 1)
+    """The learner keeps the tuning of budget `n` throughout, as it did in the sweep.
+
+    A search that stops by itself has `n` as its cap, and its trace ends where it did.
+    """
+    cell, only = setting.cell(n), range(trial, trial + 1)
+    if setting.stop:
+        n = int(trials.run(setting, cell, [n], only).scores[loop.USED, 0, 0])
+        if n == 0:
+            raise TrialFailed(trial, "it stops before its first label, so there is nothing to show")
+    every = np.arange(1, n + 1)
     spread = np.rint([np.linspace(1, n, 100), np.geomspace(1, n, 100)])
     scored = np.isin(every, spread) | (n <= _CHEAP_READINGS)
     # A class whose estimate draws from its generator must be read only where the sweep read it.

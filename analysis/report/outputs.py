@@ -20,7 +20,9 @@ if TYPE_CHECKING:
     from analysis.report.drawing import Drawn
 
 _MOST_NAMED = 3
-_OUR_FIGURES = re.compile(r"((mean|typical|median|quantile|tail)-|exponent-against-).*\.(png|pdf)")
+_OUR_FIGURES = re.compile(
+    r"((mean|typical|median|quantile|tail)-|(exponent|stops)-against-).*\.(png|pdf)"
+)
 
 
 def analyze(out: Outs, *, to: Out | None = None, **options: Any) -> None:

@@ -8,6 +8,7 @@ import numpy as np
 from analysis.options import EXPONENTIAL, Options
 from analysis.stats.estimators import estimate
 from analysis.stats.fitting import window
+from analysis.stats.searches import Stops, count_stops
 from analysis.stats.series import DOMINATED, MEAN, TYPICAL, Series, log2
 from analysis.stats.tally import GROUPS
 from analysis.store.curve import Curve
@@ -23,7 +24,8 @@ def is_tight(
 
     Under a power law, and for resampling, that is asked of the mean error and the mean excess
     risk at each n. Under an exponential law no number of trials makes a mean reliable at large n,
-    so it is asked of the logarithm of each typical error, and of their exponent.
+    so it is asked of the logarithm of each typical error, and of their exponent. Of searches
+    that stop, it is asked of the mean number of labels.
     """
     if curve.estimator == "plain" and trials < GROUPS:  # so few can look tight by luck
         return False
@@ -34,6 +36,9 @@ def is_tight(
             if not parts:
                 return False
             (info,) = curve_infos(part.footer for part in parts)
+            if curve.table == "searches":
+                cells = count_stops(folder, info, shares(parts), within)
+                return all(_tight_labels(stops, precision) for stops in cells)
             exponential = info.law == EXPONENTIAL and curve.estimator == "plain"
             metrics = ["error"] if exponential else ["error", "excess_risk"]
             found = estimate(folder, info, shares(parts), Options(), metrics=metrics, within=within)
@@ -44,6 +49,11 @@ def is_tight(
         for one in found
         if one.statistic == statistic
     )
+
+
+def _tight_labels(stops: Stops, precision: float) -> bool:
+    """Once a trial is capped, no further trials can give the mean."""
+    return stops.mean is None or np.ptp(stops.mean.interval) / 2 <= precision * stops.mean.value
 
 
 def _tight_values(mean: Series, precision: float) -> bool:

@@ -63,7 +63,7 @@ def rows_by_metric(
     folder: Folder, shares: Sequence[Share], within: Block | None
 ) -> dict[str, Rows]:
     """A small curve is read once and kept. A large one is read again for every pass."""
-    narrowed = (Share(share.part, tuple(_clipped(share.blocks, within))) for share in shares)
+    narrowed = (Share(share.part, tuple(clipped(share.blocks, within))) for share in shares)
     shares = [share for share in narrowed if share.blocks]
     read: Reader = folder.read
     if sum(share.part.footer.rows for share in shares) <= _ROWS_KEPT_IN_MEMORY:
@@ -76,7 +76,7 @@ def rows_by_metric(
     return {metric: Rows(read, shares, metric) for metric in METRICS if metric in stored}
 
 
-def _clipped(blocks: Sequence[Block], within: Block | None) -> Iterator[Block]:
+def clipped(blocks: Sequence[Block], within: Block | None) -> Iterator[Block]:
     if within is None:
         yield from blocks
         return

@@ -42,6 +42,9 @@ class Curve:
     """The metric whose values these rows hold, if they are not the curve's trials. With an id of
     their own, they are resumed and tidied as trials are."""
     measure_version: str | None = None
+    tolerance: float | None = None
+    """With `delta`, when its trials stop. None on a fixed budget."""
+    delta: float | None = None
 
     @classmethod
     def of(cls, setting: "Setting", population: int | None = None) -> Self:
@@ -66,6 +69,7 @@ class Curve:
             d=int(setting.d),
             target=_target_text(setting.target),
             **({} if usual else own_task),
+            **(setting.stop._asdict() if setting.stop else {}),
         )
 
     @cached_property
@@ -83,6 +87,8 @@ class Curve:
     def table(self) -> str:
         if self.measure is not None:
             return "measures"
+        if self.tolerance is not None:
+            return "searches"
         return "trials" if self.estimator == "plain" else "populations"
 
     def measured_by(self, name: str | None, version: str | None = None) -> Self:
@@ -121,6 +127,8 @@ class Curve:
             "params": json.dumps(self.params, sort_keys=True, ensure_ascii=False),
             "seed": self.seed,
             "task": self.task_name,
+            "tolerance": self.tolerance,
+            "delta": self.delta,
         }
 
     def with_target(self, target: str | None) -> Self:

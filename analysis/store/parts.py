@@ -17,6 +17,7 @@ from analysis.store.curve import Curve
 
 if TYPE_CHECKING:
     from algorithms.simulation.setting import Setting
+    from algorithms.simulation.stopping import Searches
     from algorithms.simulation.trials import Outcomes
 
 FORMAT = 2
@@ -53,9 +54,20 @@ def _schema(counters: Sequence[str], metrics: Sequence[str]) -> pa.Schema:
     )
 
 
+_SEARCH_VALUES = {
+    **{"labels": pa.int64(), "error": pa.float64()},
+    **{"covered": pa.bool_(), "capped": pa.bool_()},
+}
 SCHEMAS = {
     "trials": _schema(("n", "trial"), METRICS),
     "populations": _schema(("size", "n", "population"), METRICS[:2]),
+    "searches": pa.schema(
+        {
+            **dict(_CURVE_FIELDS),
+            **{"tolerance": pa.float64(), "delta": pa.float64()},
+            **{"n": pa.int64(), "trial": pa.int64(), **_SEARCH_VALUES},
+        }
+    ),
     "measures": pa.schema(
         {
             **{"curve": pa.string(), "n": pa.int64(), "trial": pa.int64()},
@@ -63,7 +75,7 @@ SCHEMAS = {
         }
     ),
 }
-INDEX = {"trials": "trial", "populations": "population", "measures": "trial"}
+INDEX = {**dict.fromkeys(SCHEMAS, "trial"), "populations": "population"}
 
 
 @dataclass(frozen=True)
@@ -94,10 +106,14 @@ class Footer:
 
     @property
     def metrics(self) -> tuple[str, ...]:
+        if self.curve.table == "searches":  # an error at a random time has no rate
+            return ("labels",)
         return self.measures or (METRICS if self.regret else METRICS[:2])
 
     @property
     def value_columns(self) -> list[str]:
+        if self.curve.table == "searches":
+            return list(_SEARCH_VALUES)
         flags = () if self.measures else (f"{metric}_floored" for metric in self.metrics)
         return [*self.metrics, *flags]
 
@@ -153,28 +169,28 @@ def encode(
     setting: "Setting",
     budgets: Sequence[int],
     trials: range,
-    outcomes: "Outcomes",
+    outcomes: "Outcomes | Searches",
     *,
     code: str = "",
     population: int | None = None,
 ) -> Encoded:
-    """Turn what `simulate` returned, or `resample` with this `population` size, into a part."""
+    """Make a part of what `simulate`, `search`, or `resample` with this `population` returned."""
     from algorithms.simulation.facts import (  # loads numba, which readers don't need
         cell_facts,
         curve_facts,
     )
 
-    budgets = tuple(map(int, budgets))
+    budgets, values = tuple(map(int, budgets)), outcomes._asdict()
     footer = Footer(
         Curve.of(setting, population),
         budgets,
         trials,
-        outcomes.regret is not None,
+        values.get("regret") is not None,
         code,
         curve_facts(setting, budgets[0]),
         tuple(cell_facts(setting, n) for n in budgets),
     )
-    return encode_columns(footer, outcomes._asdict())
+    return encode_columns(footer, values)
 
 
 def encode_measures(

@@ -3,11 +3,11 @@
 import time
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from algorithms.errors import TrialFailed
 from algorithms.simulation.measuring import require_every_key
-from algorithms.simulation.trials import Outcomes, simulate
+from algorithms.simulation.trials import simulate
 from analysis.store.parts import Encoded, encode, encode_measures
 from sweep import console
 from sweep.plan.recipe import Recipe
@@ -71,7 +71,7 @@ def work(batch: Batch) -> Report:
 def _run(batch: Batch) -> Report:
     recipe, trials = batch.recipe, batch.trials
 
-    def timed(indices: range) -> tuple[Outcomes, float]:
+    def timed(indices: range) -> tuple[Any, float]:
         start = time.perf_counter()
         return recipe.outcomes(batch.budgets, indices, batch.regret), time.perf_counter() - start
 
@@ -87,7 +87,7 @@ def _run(batch: Batch) -> Report:
         chunk, last = timed(trials[done : done + size])
         chunks.append(chunk)
         done += size
-    joined = require_every_key(Outcomes.joined(chunks), trials)
+    joined = require_every_key(first.joined(chunks), trials)
     part = encode(
         recipe.setting,
         batch.budgets,

@@ -5,11 +5,10 @@ from dataclasses import dataclass
 from inspect import getmodule
 from typing import Any
 
-from algorithms.simulation import measuring, resampling, trials
+from algorithms.simulation import measuring, resampling, stopping, trials
 from algorithms.simulation.compiler import source_digest
 from algorithms.simulation.plugins import default_task
-from algorithms.simulation.setting import Setting, Target
-from algorithms.simulation.trials import Outcomes
+from algorithms.simulation.setting import Setting, Stop, Target
 from sweep.errors import shown
 from sweep.plugins.loading import load
 from sweep.plugins.plugin import Plugin
@@ -29,6 +28,7 @@ class Recipe:
     population: int | None = None
     """The size of a population, for the resampling estimator."""
     metrics: tuple[Plugin, ...] = ()
+    stop: Stop | None = None
 
     @property
     def setting(self) -> Setting:
@@ -42,6 +42,7 @@ class Recipe:
             self.seed,
             load(self.task),
             self.task_parameters,
+            self.stop,
         )
 
     @property
@@ -52,7 +53,7 @@ class Recipe:
     def code(self) -> str:
         """A digest of all the code that makes its rows, the trial loop included."""
         setting = self.setting
-        estimator = trials if self.population is None else resampling
+        estimator = stopping if self.stop else trials if self.population is None else resampling
         return source_digest(
             getmodule(setting.steps), setting.channel.module, setting.task.module, estimator
         )
@@ -74,7 +75,10 @@ class Recipe:
             return {}
         return measuring.sources(setting, [*map(load, self.metrics)])
 
-    def outcomes(self, budgets: Sequence[int], indices: range, regret: bool) -> Outcomes:
+    def outcomes(self, budgets: Sequence[int], indices: range, regret: bool) -> Any:
+        """`Outcomes`, or `Searches` if its trials stop by themselves."""
+        if self.stop:
+            return stopping.search(self.setting, budgets, indices)
         if self.measures:
             metrics = [*map(load, self.metrics)]
             return measuring.simulate(self.setting, budgets, indices, regret, metrics)
@@ -90,6 +94,7 @@ class Recipe:
             *([] if task == default_task(self.d).name else [f"task {task},"]),
             *([] if self.target is None else [f"target={shown(self.target)},"]),
             *([] if self.population is None else ["resampling,"]),
+            *(["tolerance={:g}, delta={:g},".format(*self.stop)] if self.stop else []),
             f"seed={self.seed}",
         ]
         return " ".join(words)

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -35,6 +36,8 @@ class Replay:
     stored_error: float
     floored: bool
     _trace: Trace
+    ending: str = ""
+    """For a search that stops by itself, how the stored trial ended."""
 
     @property
     def truth(self) -> float | np.ndarray:
@@ -62,7 +65,7 @@ class Replay:
 
         return pl.DataFrame(
             {
-                "step": np.arange(1, self.n + 1),
+                "step": np.arange(1, len(trace.labels) + 1),
                 **columns("query", trace.queries),
                 "label": pl.Series(trace.labels).replace(ERASED, None),
                 **columns("estimate", trace.estimates),
@@ -76,7 +79,7 @@ class Replay:
         return figure.draw(self._trace, str(self))
 
     def __repr__(self) -> str:
-        return f"{self.name}: trial {self.trial} at n = {self.n:,}"
+        return f"{self.name}: trial {self.trial} {self.ending or f'at n = {self.n:,}'}"
 
 
 def replay(
@@ -85,8 +88,9 @@ def replay(
     """Run a stored trial again.
 
     `curve` is an id, the start of one, or a learner's name; it can be left out if there is only
-    one. `n` defaults to the largest stored. `trial` is an index, "median" or "worst". This runs
-    the code of any plug-in that the folder holds.
+    one. `n` defaults to the largest stored. `trial` is an index, "median" or "worst": by the
+    error, or for searches that stop, by the labels. This runs the code of any plug-in that
+    the folder holds.
     """
     folder = Folder.open(out)
     parts, damaged = folder.listing()
@@ -103,7 +107,7 @@ def replay(
         if n * info.curve.d > MOST_NUMBERS:
             raise SweepError(f"n·d = {n * info.curve.d:,} is past a replay's {MOST_NUMBERS:,}")
         own = shares(part for part in parts if part.footer.curve == info.curve)
-        trial, error, floored = _stored_row(folder, own, n, trial)
+        trial, row = _stored_row(folder, own, n, trial)
     except BadParameter as refusal:
         raise SweepError(str(refusal)) from None
     setting = stored.setting_of(out, info.curve.id)
@@ -114,7 +118,15 @@ def replay(
             raise SweepError(f"{name} no longer runs at n={n}: {fault}") from None
     for note in notes:
         console.note(note)
-    return Replay(info.curve.id, name, n, trial, error, floored, found)
+    floored = row.get("error_floored", row["error"] <= info.floor)
+    return Replay(info.curve.id, name, n, trial, row["error"], floored, found, _ending(row))
+
+
+def _ending(row: dict[str, Any]) -> str:
+    if "labels" not in row:
+        return ""
+    how, held = "was capped" if row["capped"] else "stopped", "held" if row["covered"] else "missed"
+    return f"{how} at {console.counted(row['labels'], 'label')}, and its interval {held} the truth"
 
 
 def _name(info: CurveInfo) -> str:
@@ -136,7 +148,7 @@ def _chosen(known: list[CurveInfo], wanted: str | None, folder: str) -> CurveInf
         problem = f"{folder} has no curve {wanted!r}"
     lines = [f"  {s.curve.id}  {_name(s)}" for s in fitting or known]
     if len(lines) > _MOST_SHOWN:
-        lines[_MOST_SHOWN:] = [f"  and {len(lines) - _MOST_SHOWN:,} more, which rates.csv lists"]
+        lines[_MOST_SHOWN:] = [f"  and {len(lines) - _MOST_SHOWN:,} more, which the CSV files list"]
     raise SweepError("\n".join([f"{problem}. Choose one with --curve ID:", *lines]))
 
 
@@ -147,8 +159,8 @@ def _listed(budgets: Sequence[int]) -> str:
 
 def _stored_row(
     folder: Folder, own: list[Share], n: int, trial: int | str
-) -> tuple[int, float, bool]:
-    """The trial's index, its error, and whether that is floored."""
+) -> tuple[int, dict[str, Any]]:
+    """The trial's index, and its stored values."""
     blocks = [(s.part, block.trials) for s in own for block in s.blocks if n in block.budgets]
     if trial not in ("median", "worst"):
         if isinstance(trial, str):
@@ -161,12 +173,13 @@ def _stored_row(
                 f"trial {index} is not stored at n={n}: there are "
                 f"{console.counted(sum(map(len, spans)), 'trial')}, from {first} to {last}"
             )
+    columns = min((part.footer.value_columns for part, _ in blocks), key=len)
     pieces = [
-        (np.arange(trials.start, trials.stop), row["error"][0], row["error_floored"][0])
+        (np.arange(trials.start, trials.stop), *(grid[0] for grid in grids.values()))
         for part, trials in blocks
-        for _, row in folder.read(Share(part, (Block((n,), trials),)), ("error", "error_floored"))
+        for _, grids in folder.read(Share(part, (Block((n,), trials),)), columns)
     ]
-    indices, errors, floored = map(np.concatenate, zip(*pieces))
-    order = np.lexsort((indices, errors))
+    indices, *values = map(np.concatenate, zip(*pieces))
+    order = np.lexsort((indices, values[0]))  # by the error, or by a search's labels
     row = order[-1] if trial == "worst" else order[len(order) // 2]
-    return int(indices[row]), float(errors[row]), bool(floored[row])
+    return int(indices[row]), {name: column[row].item() for name, column in zip(columns, values)}
