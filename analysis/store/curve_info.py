@@ -28,6 +28,7 @@ class Name(NamedTuple):
     d: str
     target: str
     task: str = ""
+    stop: str = ""
 
     @property
     def setting(self) -> str:
@@ -162,7 +163,8 @@ def reading_order(curve: Curve) -> tuple[Any, ...]:
 
     task = curve.task or "", natural(curve.task_parameters or {}), curve.task_version or ""
     setting = *task, curve.channel, curve.d, natural(curve.channel_parameters)
-    learner = curve.algorithm, natural(curve.algorithm_parameters), curve.population or 0
+    stop = -(curve.tolerance or 1), -(curve.delta or 1)
+    learner = *stop, curve.algorithm, natural(curve.algorithm_parameters), curve.population or 0
     return *setting, curve.target == WORST, curve.target or "", *learner, curve.seed or 0, curve.id
 
 
@@ -209,6 +211,7 @@ def _name(curve: Curve, facts: Mapping[str, Any], varying: set[tuple[str, ...]])
         noise=joined(noise.values()),
         d="" if curve.task_name == "threshold" else _pair("d", curve.d),
         target="" if curve.target is None else _pair("target", curve.target),
+        stop=f"tolerance={curve.tolerance}, δ={curve.delta}" if curve.tolerance else "",
         task=" ".join(filter(None, [curve.task, facts.get("table"), *task])),
     )
 

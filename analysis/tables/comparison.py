@@ -1,7 +1,8 @@
 """Two learners side by side, on the trials that both have run."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import product, starmap
 from typing import Any
 
@@ -12,11 +13,14 @@ from analysis.errors import AnalysisError
 from analysis.options import Options
 from analysis.stats.estimators import estimate
 from analysis.stats.fitting import Fit, fit
+from analysis.stats.searches import count_stops
 from analysis.stats.series import Estimate, Series, exp2, half_width, log2
+from analysis.store.curve import Curve
 from analysis.store.curve_info import CurveInfo
 from analysis.store.merging import common
 from analysis.store.overlap import Share
 from analysis.store.results import Outs, Results
+from analysis.tables.stops import all_stops, barred, contrast
 from analysis.tables.summary import CURVE, frame, with_interval
 
 _COMPARISON = {
@@ -29,6 +33,7 @@ _COMPARISON = {
     "reliable": pl.Boolean,
     "better": pl.String,
     "task": pl.String,
+    **dict.fromkeys(("tolerance", "delta"), pl.Float64),
 }
 RATIO, EXPONENT_DIFFERENCE = "ratio", "exponent difference"
 
@@ -47,7 +52,8 @@ def compare(out: Outs, first: str, second: str, **options: Any) -> pl.DataFrame:
 
     Returns:
         For each metric and statistic, a row with the ratio first/second at each n, and one with
-        the difference of the exponents. `better` is null unless the 95% interval decides.
+        the difference of the exponents. `better` is null unless the 95% interval decides. For
+        searches that stop, the metric is `labels`, and a learner that misses too often never wins.
 
     >>> table = compare(example, "pba", "passive").filter(statistic="typical", metric="error")
     >>> table.filter(n=40)["better"].item()
@@ -67,6 +73,10 @@ def compare(out: Outs, first: str, second: str, **options: Any) -> pl.DataFrame:
         for one, other in pairs
         for row in _rows(results, results.options(options, one.curve), one, other)
     ]
+    if searches := [pair for pair in pairs if pair[0].curve.table == "searches"]:
+        # `where` must not hide the cells that show a learner's misses.
+        unfit = barred(all_stops(Results(out, {**options, "where": None})))
+        rows += [row for pair in searches for row in _search_rows(results, unfit, *pair)]
     if not rows:
         raise AnalysisError(f"{first} and {second} have no setting, seed and n in common")
     results.warn()
@@ -86,17 +96,36 @@ def setting_of(info: CurveInfo) -> tuple[Any, ...]:
     curve = info.curve
     channel = curve.channel, curve.channel_version, curve.channel_parameters
     task = curve.task, curve.task_version, curve.task_parameters
-    return *task, *channel, curve.d, curve.target, curve.seed, curve.estimator
+    return *task, *channel, curve.d, curve.target, curve.seed, curve.estimator, info.name.stop
+
+
+def _on_common_rows(results: Results, pair: Sequence[CurveInfo], reader: Callable) -> list[Any]:
+    """`reader(folder, info, shares)` for each of the two curves."""
+
+    def read(info: CurveInfo, rival: CurveInfo) -> Any:
+        return results.read(
+            info, lambda own: reader(results.folder, info, _within(own, results.shares(rival)))
+        )
+
+    return [read(*pair), read(*pair[::-1])]
+
+
+def _search_rows(results: Results, unfit: set[Curve], *pair: CurveInfo) -> Iterator[dict[str, Any]]:
+    for one, other in zip(*_on_common_rows(results, pair, count_stops)):
+        yield {**_names(*pair), "quantity": RATIO, **contrast(one, other, unfit)}
+
+
+def _names(one: CurveInfo, other: CurveInfo) -> dict[str, Any]:
+    return {
+        **one.columns,
+        **{"first": one.name.learner, "first_curve": one.curve.id},
+        **{"second": other.name.learner, "second_curve": other.curve.id},
+        "setting": one.name.setting,
+    }
 
 
 def _rows(results: Results, options: Options, *pair: CurveInfo) -> Iterator[dict[str, Any]]:
-    def on_common_rows(info: CurveInfo, rival: CurveInfo) -> list[Series]:
-        def reader(shares: Sequence[Share]) -> list[Series]:
-            return estimate(results.folder, info, _within(shares, results.shares(rival)), options)
-
-        return results.read(info, reader)
-
-    ours, theirs = on_common_rows(*pair), on_common_rows(*pair[::-1])
+    ours, theirs = _on_common_rows(results, pair, partial(estimate, options=options))
     for one, other in product(ours, theirs):
         if (one.metric, one.statistic) == (other.metric, other.statistic):
             n = np.intersect1d(one.n, other.n)
@@ -115,10 +144,7 @@ def _within(shares: Sequence[Share], rival: Sequence[Share]) -> list[Share]:
 def _contrast(one: Series, other: Series, options: Options) -> Iterator[dict[str, Any]]:
     first, second = one.info.name.learner, other.info.name.learner
     names = {
-        **one.info.columns,
-        **{"first": first, "first_curve": one.info.curve.id},
-        **{"second": second, "second_curve": other.info.curve.id},
-        "setting": one.info.name.setting,
+        **_names(one.info, other.info),
         "metric": one.metric,
         "statistic": one.statistic.name,
     }

@@ -1,6 +1,7 @@
 """Searches that stop by themselves, as polars DataFrames: their labels, misses and slopes."""
 
-from collections.abc import Iterable, Iterator, Sequence
+import warnings
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
 from typing import Any
 
@@ -10,10 +11,7 @@ import polars as pl
 from analysis.stats.searches import Stops, count_stops
 from analysis.stats.series import Estimate
 from analysis.store.curve import Curve
-from analysis.store.curve_info import CurveInfo
-from analysis.store.files import Out
-from analysis.store.overlap import Block
-from analysis.store.results import Results
+from analysis.store.results import Outs, Results
 from analysis.tables.summary import CURVE, Schema, frame, with_interval
 from analysis.theory import stopping
 from analysis.theory.stopping import Slope
@@ -37,32 +35,52 @@ _SLOPES: Schema = {
 }
 
 
-def summarize_stops(out: Out, **options: Any) -> pl.DataFrame:
-    """One row for each curve, tolerance, δ and cap of a sweep with `stop.tolerance`: stops.csv.
+def summarize_stops(out: Outs, **options: Any) -> pl.DataFrame:
+    """The labels and the misses of searches that stop by themselves.
 
-    docs/stopping.md explains the columns.
+    Args:
+        out: a results folder or its URI, or a list of them.
+        options: `where`, `latest` and `pool_seeds`, as for `summarize`.
+
+    Returns:
+        The rows of stops.csv: one for each curve and cap. docs/stopping.md has the columns.
+
+    >>> summarize_stops(searches, where={"tolerance": 0.001})["coverage"].to_list()
+    ['consistent with δ']
     """
-    results = Results(out)
-    table = stops_table(all_stops(results))
-    results.warn()
-    return table
+    return _table(out, options, stops_table)
 
 
-def fit_stops(out: Out, **options: Any) -> pl.DataFrame:
-    """The labels for each bit of tolerance and of δ, against their limits: stop_rates.csv."""
-    results = Results(out)
-    table = slopes_table(stopping.slopes(all_stops(results)))
-    results.warn()
+def fit_stops(out: Outs, **options: Any) -> pl.DataFrame:
+    """The labels that a search takes for each bit of tolerance and of δ, against their limits.
+
+    The arguments are those of `summarize_stops`, and the rows are those of stop_rates.csv. The
+    limits are from Gu and Xu, "Optimal bounds for noisy sorting" (2023).
+
+    >>> fit_stops(searches).select("against", pl.col("limit").round(3), "verdict").row(0)
+    ('tolerance', 1.883, 'attains the limit')
+    """
+    return _table(out, options, lambda cells: slopes_table(stopping.slopes(cells)))
+
+
+def _table(
+    out: Outs, options: Mapping[str, Any], make: Callable[[list[Stops]], pl.DataFrame]
+) -> pl.DataFrame:
+    results = Results(out, options)
+    results.options(options)  # refuses an unknown option
+    table = make(all_stops(results))
+    for note in results.notes():
+        warnings.warn(note, stacklevel=3)
     return table
 
 
 def all_stops(results: Results) -> list[Stops]:
-    searches = [info for info in results.infos if info.curve.table == "searches"]
-    return [stops for info in searches for stops in _read(results, info)]
-
-
-def _read(results: Results, info: CurveInfo, within: Block | None = None) -> list[Stops]:
-    return results.read(info, partial(count_stops, results.folder, info, within=within))
+    return [
+        stops
+        for info in results.infos
+        if info.curve.table == "searches"
+        for stops in results.read(info, partial(count_stops, results.folder, info))
+    ]
 
 
 def stops_table(cells: Sequence[Stops]) -> pl.DataFrame:
@@ -113,20 +131,17 @@ def barred(cells: Sequence[Stops]) -> set[Curve]:
     }
 
 
-def contrasts(
-    results: Results, pair: Sequence[CurveInfo], shared: Block, unfit: set[Curve]
-) -> Iterator[dict[str, Any]]:
-    """For `compare`: the ratio of two learners' mean labels, on the trials that both have run."""
-    ours, theirs = ({s.cap: s for s in _read(results, info, shared)} for info in pair)
-    for cap in sorted(ours.keys() & theirs.keys()):
-        one, other = ours[cap].mean, theirs[cap].mean
-        row = {"metric": "labels", "statistic": "mean", "n": cap, "reliable": False}
-        row["trials"] = min(ours[cap].trials, theirs[cap].trials)
-        if one and other and one.value and other.value:
-            shifts = one.shifts / one.value - other.shifts / other.value
-            logs = Estimate(np.log(one.value / other.value), shifts, min(one.groups, other.groups))
-            value, low, high = np.exp([logs.value, *logs.interval]).tolist()
-            fewer = pair[0] if high < 1 else pair[1] if low > 1 else None
-            row |= {"value": value, "ci_low": low, "ci_high": high, "reliable": True}
-            row["better"] = fewer.name.learner if fewer and fewer.curve not in unfit else None
-        yield row
+def contrast(one: Stops, other: Stops, unfit: set[Curve]) -> dict[str, Any]:
+    """For `compare`: the ratio of two learners' mean labels, on the same trials."""
+    row = {"metric": "labels", "statistic": "mean", "n": one.cap, "trials": one.trials}
+    ours, theirs = one.mean, other.mean
+    if not (ours and theirs and ours.value and theirs.value):
+        return {**row, "reliable": False}
+    shifts = ours.shifts / ours.value - theirs.shifts / theirs.value
+    logs = Estimate(np.log(ours.value / theirs.value), shifts, ours.groups)
+    value, low, high = np.exp([logs.value, *logs.interval]).tolist()
+    fewer = one.info if high < 1 else other.info if low > 1 else None
+    reliable = one.trials >= stopping.FEWEST_TRIALS
+    wins = fewer.name.learner if fewer and reliable and fewer.curve not in unfit else None
+    row |= {"value": value, "ci_low": low, "ci_high": high}
+    return {**row, "reliable": reliable, "better": wins}

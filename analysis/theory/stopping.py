@@ -37,7 +37,7 @@ _NEAR, _FAR = 0.05, 0.10
 """A slope within the first share of its limit attains it, and one past the second is above it."""
 _SMALL = 1e-3
 """The limits are slopes as ε and δ go to 0. Only from here down can a slope be called above one."""
-_FEWEST_TRIALS = 64
+FEWEST_TRIALS = 64
 
 
 class Verdict(NamedTuple):
@@ -94,7 +94,7 @@ def is_suspect(stops: Stops) -> bool:
     per_bit, mean = limit(stops.info, "tolerance"), stops.mean
     if per_bit is None or mean is None or stops.info.curve.target is not None:
         return False
-    if stops.trials < _FEWEST_TRIALS or coverage(stops) == MISSES:
+    if stops.trials < FEWEST_TRIALS or coverage(stops) == MISSES:
         return False
     wrong = max(stops.delta, stops.missed[2])
     return mean.interval[1] < per_bit * ((1 - wrong) * -math.log2(stops.tolerance) - 1)
@@ -153,8 +153,8 @@ def _lacks_cells(slope: Slope) -> Verdict | None:
         return Verdict(UNDECIDED, "Trials were capped, so their mean is unknown. Raise grid.n.")
     if slope.labels is None:
         return Verdict(UNDECIDED, f"No two cells differ in stop.{slope.axis} alone.")
-    if min(stops.trials for stops in slope.fitted) < _FEWEST_TRIALS:
-        return Verdict(UNDECIDED, f"Run at least {_FEWEST_TRIALS} trials.")
+    if min(stops.trials for stops in slope.fitted) < FEWEST_TRIALS:
+        return Verdict(UNDECIDED, f"Run at least {FEWEST_TRIALS} trials.")
     return None
 
 

@@ -6,12 +6,14 @@ import numpy as np
 import polars as pl
 
 from algorithms.simulation.resampling import resample
+from algorithms.simulation.setting import Stop
+from algorithms.simulation.stopping import search
 from algorithms.simulation.trials import Outcomes, simulate
 from analysis.store.folder import Folder
 from analysis.store.parts import encode
 from tests.algorithms.settings import setting
 
-__all__ = ["invent", "only", "renamed", "run", "run_populations", "setting"]
+__all__ = ["invent", "only", "renamed", "run", "run_populations", "run_searches", "setting"]
 
 
 def run(out, chosen, budgets, trials, regret=False):
@@ -19,6 +21,12 @@ def run(out, chosen, budgets, trials, regret=False):
     trials = range(trials) if isinstance(trials, int) else trials
     outcomes = simulate(chosen, budgets, trials, regret)
     return Folder.create(out).publish(encode(chosen, budgets, trials, outcomes))
+
+
+def run_searches(out, chosen, stop, cap, trials):
+    chosen = replace(chosen, stop=Stop(*stop))
+    part = encode(chosen, [cap], range(trials), search(chosen, [cap], range(trials)))
+    return Folder.create(out).publish(part)
 
 
 def run_populations(out, chosen, budgets, populations, size):

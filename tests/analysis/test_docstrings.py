@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 import analysis
-from tests.analysis.folders import run, setting
+from tests.analysis.folders import run, run_searches, setting
 
 ROOT = Path(analysis.__file__).parents[1]
 MODULES = [
@@ -25,8 +25,16 @@ def example(tmp_path_factory):
     return out
 
 
+@pytest.fixture(scope="module")
+def searches(tmp_path_factory):
+    out = tmp_path_factory.mktemp("searches")
+    for tolerance in (1e-3, 1e-12):
+        run_searches(out, setting("confirming_pba", "bsc", p=0.1), (tolerance, 0.001), 500, 500)
+    return out
+
+
 @pytest.mark.parametrize("name", MODULES)
-def test_examples(name, example):
-    module, names = import_module(name), {"example": example}
+def test_examples(name, example, searches):
+    module, names = import_module(name), {"example": example, "searches": searches}
     failed, tried = doctest.testmod(module, extraglobs=names, optionflags=doctest.ELLIPSIS)
     assert (failed, tried > 0) == (0, True)

@@ -3,10 +3,11 @@
 from collections.abc import Callable
 
 from analysis.report.content import Section
-from analysis.report.sections import errors, gains, scaling, verdicts
+from analysis.report.sections import errors, gains, scaling, stopping, verdicts
 from analysis.tables.study import Study
 
 SECTIONS: list[Callable[[Study], Section | None]] = [
+    stopping.section,
     errors.section,
     gains.section,
     verdicts.section,

@@ -1,0 +1,186 @@
+"""Searches that stop by themselves: their labels and misses, and the cost of a further bit."""
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+
+import numpy as np
+
+from analysis.report.content import (
+    Cell,
+    Chart,
+    Panel,
+    Points,
+    Reference,
+    Row,
+    Section,
+    Table,
+    Tone,
+    between,
+    listed,
+    number,
+    plus_minus,
+)
+from analysis.report.panels import grouped, into_panels, paged, titled
+from analysis.stats.searches import Stops
+from analysis.store.curve_info import Name
+from analysis.tables.stops import all_stops, slopes_table, stops_table
+from analysis.tables.study import Study
+from analysis.theory import stopping
+from analysis.theory.stopping import Slope
+
+_TONES: dict[str, Tone] = {
+    stopping.MISSES: "suspect",
+    stopping.SUSPECT: "suspect",
+    stopping.ALL_CAPPED: "bad",
+    stopping.ABOVE: "bad",
+    stopping.MAY_MISS: "unsure",
+    stopping.UNDECIDED: "unsure",
+    stopping.CONSISTENT: "fair",
+    stopping.WITHIN: "good",
+    stopping.AT_LIMIT: "good",
+}
+_SYMBOLS = {"tolerance": "tolerance", "delta": "δ"}
+_STOPS = (
+    "Labels until the interval was no wider than the tolerance, with 95% intervals. Misses are"
+    " counted among the trials that stopped."
+)
+_STOPS_HEADER = (
+    *("setting", "tolerance", "δ", "cap", "learner", "mean labels", "95th percentile"),
+    *("missed", "capped", "coverage"),
+)
+_SLOPES = "The labels that it costs to halve the tolerance, or δ, and the fewest possible."
+_SLOPES_HEADER = "setting", "learner", "a bit of", "fitted from", "labels", "limit", "verdict"
+_MOST_NAMED = 3
+
+
+def section(study: Study) -> Section | None:
+    cells = all_stops(study.results)
+    if not cells:
+        return None
+    slopes = list(stopping.slopes(cells))
+    tables = [
+        Table("stops", _STOPS, _STOPS_HEADER, [*map(_stops_row, cells)], keys=5),
+        Table("stop_rates", _SLOPES, _SLOPES_HEADER, [*map(_slope_row, slopes)]),
+    ]
+    shown = {cell.text for table in tables for row in table.rows for cell in row} | {"capped"}
+    return Section(
+        "Stopping",
+        findings=list(_findings(cells, slopes)),
+        tables=tables,
+        remarks=list(_remarks(cells, slopes)),
+        charts=list(_charts(slopes)),
+        terms={word: text for word, text in stopping.MEANINGS.items() if word in shown},
+        files={"stops.csv": stops_table(cells), "stop_rates.csv": slopes_table(slopes)},
+    )
+
+
+def _name(stops: Stops) -> Name:
+    return stops.info.name._replace(stop="")
+
+
+def _stops_row(stops: Stops) -> Row:
+    mean, slow, words = stops.mean, stops.percentile(95), stopping.coverage(stops)
+    words = stopping.SUSPECT if stopping.is_suspect(stops) else words
+    return (
+        _name(stops).setting,
+        number(stops.tolerance),
+        number(stops.delta),
+        number(stops.cap, ","),
+        stops.info.name.learner,
+        plus_minus(mean.value, *mean.interval) if mean else Cell(f"over {stops.used:.1f}"),
+        Cell(f"over {stops.cap:,}") if slow is None else number(slow, ","),
+        between(*stops.missed, ".2g"),
+        number(stops.capped / stops.trials, ".2g"),
+        Cell(words, tone=_TONES[words]),
+    )
+
+
+def _slope_row(slope: Slope) -> Row:
+    name, (words, reason) = _name(slope.family[0]), slope.verdict
+    values = [getattr(stops, slope.axis) for stops in slope.fitted]
+    return (
+        name.setting,
+        name.learner,
+        _SYMBOLS[slope.axis],
+        f"{max(values):.2g} to {min(values):.2g}" if values else "",
+        plus_minus(slope.labels.value, *slope.labels.interval) if slope.labels else "",
+        number(slope.limit, ".3f"),
+        Cell(words, tone=_TONES.get(words, "neutral"), detail=reason),
+    )
+
+
+def _named(cells: Sequence[Stops]) -> str:
+    names = (f"{_name(stops).learner} ({_name(stops).setting})" for stops in cells)
+    return listed(list(dict.fromkeys(names)), _MOST_NAMED)
+
+
+def _findings(cells: Sequence[Stops], slopes: Sequence[Slope]) -> Iterator[str]:
+    if flagged := [stops for stops in cells if stopping.coverage(stops) == stopping.MISSES]:
+        yield f"Intervals miss the truth more often than δ for {_named(flagged)}."
+    if suspect := [stops for stops in cells if stopping.is_suspect(stops)]:
+        yield f"No honest learner can stop as soon as {_named(suspect)}."
+    for same in grouped(slopes, lambda slope: slope.family[0].info.name.learner)[:_MOST_NAMED]:
+        clauses = []
+        for along in grouped(same, lambda slope: slope.axis):
+            words = {slope.verdict.words for slope in along}
+            for verdict, verb in ((stopping.AT_LIMIT, "attains"), (stopping.ABOVE, "is above")):
+                if words == {verdict}:
+                    clauses.append(f"{verb} the limit for a bit of {_SYMBOLS[along[0].axis]}")
+        if clauses:
+            yield f"{same[0].family[0].info.name.learner} {', and '.join(clauses)}."
+    means = [stops.used for stops in cells if not stops.capped]
+    if means and not slopes:
+        span = dict.fromkeys(f"{labels:,.1f}" for labels in (min(means), max(means)))
+        yield f"A search stops after {' to '.join(span)} labels on average."
+
+
+def _remarks(cells: Sequence[Stops], slopes: Sequence[Slope]) -> Iterator[str]:
+    largest = {stops.info.curve: stops for stops in cells}.values()
+    if capped := [stops for stops in largest if stops.capped]:
+        yield (
+            f"Some trials of {_named(capped)} were capped, so their mean is unknown. Raise grid.n"
+            f" above {max(stops.cap for stops in capped):,}."
+        )
+    undecided = [slope for slope in slopes if slope.verdict.words == stopping.UNDECIDED]
+    for same in grouped(undecided, lambda slope: (slope.axis, slope.verdict.reason))[:_MOST_NAMED]:
+        whose, axis = _named([slope.family[0] for slope in same]), _SYMBOLS[same[0].axis]
+        yield f"A bit of {axis} is not judged for {whose}. {same[0].verdict.reason}"
+    if not slopes:
+        yield "To judge the labels against their limits, give stop.tolerance or stop.delta a list."
+
+
+def _charts(slopes: Sequence[Slope]) -> Iterator[Chart]:
+    for along in grouped((slope for slope in slopes if slope.fitted), lambda slope: slope.axis):
+        axis, learners = along[0].axis, list({_name(s.family[0]).learner: 0 for s in along})
+        views = into_panels(along, lambda slope: _name(slope.family[0]))
+        panels = [partial(_panel, learners, view) for view in views]
+        yield from paged(f"stops-against-{axis}", f"Labels against {_SYMBOLS[axis]}", panels)
+
+
+def _panel(learners: Sequence[str], view: Sequence[Slope]) -> Panel:
+    """Each learner's mean labels along one axis, at the smallest value of the other."""
+    axis = view[0].axis
+    other = "delta" if axis == "tolerance" else "tolerance"
+    held = [min(getattr(stops, other) for stops in slope.fitted) for slope in view]
+    names = [
+        _name(slope.family[0])._replace(stop=f"{_SYMBOLS[other]}={value:.3g}")
+        for slope, value in zip(view, held)
+    ]
+    title, looks = titled(learners, names)
+    x_label = f"bits of {_SYMBOLS[axis]}, log₂(1/{'ε' if axis == 'tolerance' else 'δ'})"
+    panel = Panel(title, x_label, "mean labels", log_x=False, log_y=False)
+    lowest: dict[float, Points] = {}
+    for slope, value, (label, look) in zip(view, held, looks):
+        rows = [
+            (-np.log2(getattr(stops, axis)), stops.mean.value, *stops.mean.interval)
+            for stops in slope.family
+            if stops.mean and getattr(stops, other) == value
+        ]
+        x, y, low, high = np.array(sorted(rows)).T
+        panel.curves.append(points := Points(label, look, x, y, low, high, np.isfinite(low)))
+        if slope.limit is not None and y[-1] <= lowest.get(slope.limit, points).y[-1]:
+            lowest[slope.limit] = points
+    for per_bit, points in lowest.items():
+        line = points.y[-1] + per_bit * (points.x - points.x[-1])
+        panel.references.append(Reference("the limit's slope", "asymptote", points.x, line))
+    return panel
