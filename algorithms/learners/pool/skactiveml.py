@@ -1,13 +1,11 @@
 """The query strategies of scikit-activeml, as a learner in ordinary Python.
 
 The library is an optional extra, so it is imported only when this learner is set up. Its classes
-run with their own defaults.
+run with their own defaults. Until both classes are seen no model is fitted, and a strategy that
+needs one picks at random, as the compiled learners do.
 """
 
 import inspect
-import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
 from functools import cache
 from typing import Any
 
@@ -58,14 +56,6 @@ def _made(kind: type, seed: int, *arguments: Any) -> Any:
     return kind(*arguments, **{name: value for name, value in options.items() if name in accepted})
 
 
-@contextmanager
-def _quietly() -> Iterator[None]:
-    """Until both classes are seen, the library warns at each fit that it predicts their shares."""
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", ".*could not be fitted")
-        yield
-
-
 class Learner:
     def __init__(self, problem: Problem, rng: np.random.Generator, strategy: str, model: str):
         self.pool, self.seed = problem.pool, int(rng.integers(2**31))
@@ -96,13 +86,19 @@ class Learner:
             model = _made(SklearnClassifier, self.seed, _made(BaggingClassifier, self.seed, model))
         return model
 
+    @property
+    def _has_both_classes(self) -> bool:
+        return bool(np.isin(CLASSES, self.labels).all())
+
     def ask(self, count: int = 1) -> np.ndarray:
+        left = np.flatnonzero(np.isnan(self.labels) & ~self.erased)
         wanted = _required(self.strategy.query).intersection(_MODEL_ARGUMENTS)
+        if wanted and not self._has_both_classes:
+            return left[:count]
         options = {name: self._classifier(name == "ensemble") for name in wanted}
         if self.erased.any():
-            options["candidates"] = np.flatnonzero(np.isnan(self.labels) & ~self.erased)
-        with _quietly():
-            return self.strategy.query(self.pool, self.labels, batch_size=count, **options)
+            options["candidates"] = left
+        return self.strategy.query(self.pool, self.labels, batch_size=count, **options)
 
     def tell(self, index: int, label: int | None) -> None:
         if label is None:
@@ -112,9 +108,8 @@ class Learner:
 
     def estimate(self) -> Any:
         """A linear model answers with its weights, which are scored exactly."""
-        with _quietly():
-            fitted = self._classifier().fit(self.pool, self.labels)
-        inner = getattr(fitted, "estimator_", None)
-        if getattr(fitted, "is_fitted_", False) and hasattr(inner, "coef_"):
-            return np.append(inner.coef_, inner.intercept_)  # type: ignore[union-attr]
-        return fitted
+        if not self._has_both_classes:
+            return np.append(np.zeros(self.pool.shape[1]), 1.0 if 1 in self.labels else -1.0)
+        fitted = self._classifier().fit(self.pool, self.labels)
+        model: Any = getattr(fitted, "estimator_", None)
+        return np.append(model.coef_, model.intercept_) if hasattr(model, "coef_") else fitted
