@@ -16,7 +16,7 @@ from algorithms.simulation.position import Position
 from sweep import console
 from sweep.config.schema import Cluster
 from sweep.errors import Incomplete
-from sweep.execution import ray_private, remote_code
+from sweep.execution import parcel, ray_private, remote_code
 from sweep.execution.remote_code import versions
 from sweep.execution.schedule import Lease
 from sweep.execution.watch import POLL_SECONDS
@@ -40,6 +40,8 @@ class _Actor:
     depth: int = 1
     question: tuple[Any, Lease] | None = None
     """The call that asks for its position, and the lease that it then held."""
+    tables: set[str] = field(default_factory=set)
+    """The digests of the tables that it has been sent."""
 
     @property
     def awaited(self) -> Any:
@@ -75,7 +77,8 @@ class ActorPool:
 
     def submit(self, lease: Lease) -> None:
         actor = min(filter(self._has_room, self._actors), key=lambda actor: len(actor.calls))
-        actor.calls.append((actor.handle.work.remote(pickle.dumps(lease.batch)), lease))
+        batch = parcel.pack(lease.batch, actor.tables)
+        actor.calls.append((actor.handle.work.remote(batch), lease))
 
     def collect(self, width: int) -> list[tuple[Lease, Report]]:
         try:
