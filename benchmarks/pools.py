@@ -99,7 +99,8 @@ def sizes() -> None:
     for name, work in (("margin", 3_000_000), ("min_capacity", 300_000)):
         runs = {size: product(name, size) for size in (10_000, 100_000, 1_000_000)}
         rounds = [
-            [microseconds(run, max(work // size, 1)) for size, run in runs.items()] for _ in range(3)
+            [microseconds(run, max(work // size, 1)) for size, run in runs.items()]
+            for _ in range(3)
         ]
         for (size, run), cost in zip(runs.items(), np.median(rounds, axis=0)):
             tracemalloc.start()
