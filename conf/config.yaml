@@ -28,6 +28,10 @@ resampling:
   populations: 16
   size: 2000
 
+stop:
+  tolerance: null  # a trial then ends when its interval is this narrow, or at the largest grid.n
+  delta: 0.05
+
 analysis:
   quantiles: []
   tails: []

@@ -1,6 +1,6 @@
 """How many bits does each learner gain from a label, and how often does it lose its way?
 
-python examples/bits_per_label.py results/unknown_noise
+python examples/bits_per_label.py results/guessed_noise
 """
 
 import sys

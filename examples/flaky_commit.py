@@ -10,11 +10,12 @@ from pathlib import Path
 from algorithms import ThresholdSearch
 
 COMMITS = [f"commit-{index}" for index in range(500)]  # oldest first
+BROKEN = COMMITS[180:200]
 
 
 def fails(commit):
-    """Stands in for a checkout and a test run: True, False, or None if the build broke."""
-    if random.random() < 0.05:
+    """Stands in for a checkout and a test run: True, False, or None if it does not build."""
+    if commit in BROKEN:
         return None
     return COMMITS.index(commit) >= 317 and random.random() < 0.3
 
@@ -28,7 +29,11 @@ else:
 
 while not search.done:
     index = search.ask()
-    search.tell(index, fails(COMMITS[index]))
+    failed = fails(COMMITS[index])
+    if failed is None:
+        search.skip(index)
+    else:
+        search.tell(index, failed)
     draft = saved.with_suffix(".tmp")
     draft.write_text(search.to_json())
     draft.replace(saved)

@@ -19,9 +19,9 @@ from sweep.plugins.loading import load
 from tests.sweep.harness import ROOT
 
 EXAMPLES = ROOT / "examples"
-SWEEP = ("-m", "sweep", "--config-dir", "examples", "+experiment=unknown_noise", "cluster=inline")
+SWEEP = ("-m", "sweep", "--config-dir", "examples", "+experiment=guessed_noise", "cluster=inline")
 SMALL = ("trials=200", "grid.p=0.1", "analysis.figures=0")
-RESULTS = "results/unknown_noise"
+RESULTS = "results/guessed_noise"
 
 
 @pytest.fixture(scope="module")

@@ -32,9 +32,13 @@ def test_experiment(name, tmp_path):
     assert f"`{name}`" in (ROOT / "docs/experiments.md").read_text("utf-8")
     tiny = ("grid.n=[64,96,128]", "resampling.populations=4", "resampling.size=20")
     out = sweep.run(f"+experiment={name}", *SMALL, *tiny, f"out={tmp_path}")
-    counts = analysis.load(out).group_by("curve", "n").len().collect()
+    stops = "\nstop:" in text
+    counts = (
+        analysis.load(out, "searches" if stops else "trials").group_by("curve", "n").len().collect()
+    )
     assert counts["len"].unique().to_list() == [24]
-    assert pl.read_csv(out / "rates.csv")["exponent"].is_finite().any()
+    file, fitted = ("stop_rates.csv", "labels_per_bit") if stops else ("rates.csv", "exponent")
+    assert pl.read_csv(out / file)[fitted].is_finite().any()
     assert (out / "report.html").exists()
 
 

@@ -36,6 +36,8 @@ keys (docs/experiments.md has them all):
                     the axes: one value or a [list]
   algorithm.NAME.PARAMETER, channel.NAME.PARAMETER, task.NAME.PARAMETER
                     further parameters; a list is a further axis
+  stop.tolerance, stop.delta
+                    end a trial when its interval is this narrow; grid.n is then the cap
   trials, precision, seed, target, metrics, estimator
   out               a folder or URI; results/<experiment> by default
   cluster           local, inline or remote; cluster.workers, cluster.address

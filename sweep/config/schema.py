@@ -7,10 +7,11 @@ from typing import Any, NamedTuple, Self, TypeVar
 
 from algorithms.simulation.law import Law
 from algorithms.simulation.plugins import default_task
-from algorithms.simulation.setting import Target
+from algorithms.simulation.setting import Stop, Target
 from analysis.options import Options
 from analysis.store.parts import METRICS
 from sweep import console, limits, values
+from sweep.config import stops
 from sweep.config.compose import defaults
 from sweep.errors import PluginError, SweepError, refusal, shown, unknown
 from sweep.plugins.catalog import GROUPS, Catalog
@@ -84,6 +85,7 @@ class Config:
     dimensions: Sequence[int]
     budgets: tuple[int, ...]
     targets: Sequence[Target]
+    stops: Sequence[Stop | None]
     trials: int
     precision: float | None
     seed: int
@@ -141,6 +143,7 @@ class Config:
             dimensions=dimensions,
             budgets=tuple(values.budgets("grid.n", grid["n"], limits.BUDGET, limits.CELLS)),
             targets=_targets(given["target"], dimensions),
+            stops=stops.parse(given),
             trials=values.count("trials", given["trials"], 1, limits.TRIALS),
             precision=precision,
             seed=values.count("seed", given["seed"], 0, 2**64 - 1),
@@ -176,6 +179,7 @@ class Config:
                 }
                 for group, choices in groups.items()
             },
+            **stops.record(self.stops),
             "trials": self.trials,
             "precision": self.precision,
             "seed": self.seed,

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 from algorithms.errors import BadParameter, Unsupported
 from algorithms.simulation.resampling import check_resampling
 from algorithms.simulation.setting import Setting
+from algorithms.simulation.stopping import check_stopping
 from algorithms.simulation.trials import has_regret
 from analysis.store.curve import Curve
 from sweep import console, limits
@@ -62,20 +63,22 @@ def expand(config: Config) -> Plan:
     for recipe in _recipes(config):
         setting = recipe.setting
         try:
-            budgets = _runnable(recipe, setting, config.budgets, plan.skipped)
+            budgets = _runnable(recipe, setting, _budgets(config), plan.skipped)
         except PluginError as error:
             plan.broken.append(str(error))
             continue
         if not budgets:
             continue
-        plain, curve = recipe.population is None, Curve.of(setting, recipe.population)
+        curve = Curve.of(setting, recipe.population)
         plan.curves.append(
             Planned(
                 curve,
                 recipe,
                 budgets,
-                config.trials if plain else config.populations,
-                plain and "regret" in config.metrics and has_regret(setting, budgets[0]),
+                config.trials if recipe.population is None else config.populations,
+                curve.table == "trials"
+                and "regret" in config.metrics
+                and has_regret(setting, budgets[0]),
                 tuple(curve.measured_by(*source).id for source in recipe.measures.items()),
             )
         )
@@ -86,13 +89,18 @@ def expand(config: Config) -> Plan:
         dimensions = ",".join(map(str, config.dimensions))
         raise SweepError(f"no cell can run at grid.d={dimensions}: {'; '.join(reasons[:3])}")
     if "regret" in config.metrics:
-        lacking = {p.recipe.learner.name for p in plan.curves if p.recipe.population is None}
+        lacking = {p.recipe.learner.name for p in plan.curves if p.curve.table == "trials"}
         lacking -= {planned.recipe.learner.name for planned in plan.curves if planned.regret}
         if lacking:
             console.note(
                 f"regret is not defined here for {', '.join(sorted(lacking))}: it is null."
             )
     return plan
+
+
+def _budgets(config: Config) -> Sequence[int]:
+    """For searches that stop by themselves only the largest n counts, as their cap."""
+    return config.budgets[-1:] if any(config.stops) else config.budgets
 
 
 def _runnable(
@@ -130,7 +138,7 @@ def _size(config: Config) -> int:
         for task, dimensions, channels in config.tasks
         for channel in channels
     )
-    return learners * problems * len(config.estimators) * len(config.budgets)
+    return learners * problems * len(config.estimators) * len(config.stops) * len(_budgets(config))
 
 
 def _combinations(axes: Mapping[str, list[Any]]) -> list[dict[str, Any]]:
@@ -142,13 +150,14 @@ def _recipes(config: Config) -> Iterator[Recipe]:
     tasks = [one for chosen in config.tasks for one in _with_tables(chosen)]
     for learner, (task, dimensions, channels) in itertools.product(config.learners, tasks):
         for channel in channels:
-            for tuning, noise, layout, d, target, size in itertools.product(
+            for tuning, noise, layout, d, target, size, stop in itertools.product(
                 _combinations(learner.parameters),
                 _combinations(_channel_axes(config, channel)),
                 _combinations(task.parameters),
                 dimensions,
                 load(channel.plugin).targets or config.targets,
                 sizes,
+                config.stops,
             ):
                 yield Recipe(
                     learner.plugin,
@@ -162,6 +171,7 @@ def _recipes(config: Config) -> Iterator[Recipe]:
                     config.seed,
                     size,
                     config.own_metrics,
+                    stop,
                 )
 
 
@@ -181,6 +191,7 @@ def _check(recipe: Recipe, setting: Setting, n: int) -> None:
     """Raise `Unsupported` to skip this cell, or `SweepError` to refuse the sweep."""
     try:
         memory: float = setting.cell(n).memory_bytes
+        check_stopping(setting, n, resampled=recipe.population is not None)
         if recipe.population is not None:
             check_resampling(setting, n)
             memory += 2 * recipe.population * n

@@ -65,12 +65,13 @@ def _difference(folder: Folder, recipe: Recipe, part: Part, moved: bool) -> str 
     """What differs by more than rounding. `moved` says that the machine has changed too."""
     footer = part.footer
     block = Block(footer.budgets, footer.trials[: _RECHECKED[recipe.unit]])
-    [(_, stored)] = folder.read(Share(part, (block,)), footer.metrics)
+    metrics = footer.value_columns if recipe.stop else footer.metrics
+    [(_, stored)] = folder.read(Share(part, (block,)), metrics)
     try:
         today = recipe.outcomes(*block, footer.regret)._asdict()
     except (TrialFailed, ValueError) as error:
         return f"it now fails ({error})"
-    for metric in footer.metrics:
+    for metric in metrics:
         old, new = stored[metric], today[metric]
         if new is None:
             return f"it no longer has a {metric}"

@@ -8,7 +8,7 @@ from dataclasses import asdict, replace
 from pathlib import PurePath
 from typing import Any
 
-from algorithms.simulation.setting import Setting
+from algorithms.simulation.setting import Setting, Stop
 from analysis.store.curve import Curve
 from analysis.store.files import Out
 from analysis.store.folder import DamagedPart, Folder
@@ -90,7 +90,7 @@ def _without_folders(plugin: Plugin) -> Plugin:
 def setting_of(out: Out, curve_id: str) -> Setting:
     """The setting of a stored curve. This imports the plug-ins that the folder holds."""
     folder = Folder.open(out)
-    tables = ("trials", "populations") if curve_id.isalnum() else ()
+    tables = ("trials", "populations", "searches") if curve_id.isalnum() else ()
     parts = [part for table in tables for part in folder.listing(f"{table}/{curve_id}").parts]
     if not parts:
         raise SweepError(f"{folder.files.shown} has no curve {curve_id}: rates.csv lists the ids")
@@ -117,6 +117,7 @@ def setting_of(out: Out, curve_id: str) -> Setting:
         curve.seed,
         task,
         task_parameters,
+        Stop(curve.tolerance, curve.delta) if curve.tolerance and curve.delta else None,
     )
     if Curve.of(setting, curve.population) != curve:
         raise SweepError(f"curve {curve_id} has parameters that this release does not know")

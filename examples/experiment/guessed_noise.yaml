@@ -1,5 +1,5 @@
 # What it costs not to know the noise: second_look against pba that assumes p = 0.1.
-# python -m sweep --config-dir examples +experiment=unknown_noise
+# python -m sweep --config-dir examples +experiment=guessed_noise
 grid:
   algorithm: [second_look, pba]
   channel: [bsc, lopsided]
