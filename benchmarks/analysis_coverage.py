@@ -1,4 +1,4 @@
-"""How often do the 95% intervals cover the truth, and how often does each verdict come out?
+"""How often do the 95% intervals cover the truth?
 
     python benchmarks/analysis_coverage.py [--repetitions 500]
 
@@ -12,7 +12,6 @@ import tempfile
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-import numpy as np
 import polars as pl
 
 import analysis
@@ -24,8 +23,8 @@ from analysis.store.parts import encode
 from sweep.plugins import catalog
 
 
-def setting(learner: str, channel: str, tuning: dict | None = None, **noise: float) -> Setting:
-    return Setting(catalog.learners()[learner], catalog.channels()[channel], tuning or {}, noise)
+def setting(learner: str, channel: str, **noise: float) -> Setting:
+    return Setting(catalog.learners()[learner], catalog.channels()[channel], {}, noise)
 
 
 def repeat(
@@ -71,14 +70,6 @@ def populations(size: int, repetitions: int) -> None:
     report_means(summary, pl.col("value").mean().over("n"))
 
 
-def verdicts(learner: str, tuning: dict, repetitions: int) -> None:
-    chosen = setting(learner, "tsybakov", tuning, kappa=2, mu=0.5)
-    n = np.geomspace(10, 10_000, 13).round().astype(int).tolist()
-    _, rates = repeat(chosen, n, range(1000), range(repetitions))
-    counts = rates.filter(metric="excess_risk", statistic="mean")["verdict"].value_counts(sort=True)
-    print(f"  {learner} {tuning or ''}:", "; ".join(f"{v}: {k}" for v, k in counts.rows()))
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--repetitions", type=int, default=500)
@@ -87,10 +78,6 @@ def main() -> None:
         erasures(p, repetitions)
     for size in (50, 200):
         populations(size, max(repetitions // 5, 2))
-    print("Verdicts on the mean excess risk at kappa = 2, mu = 0.5; 1,000 trials, n up to 10,000")
-    learners = [(name, {}) for name in ("pba", "castro_nowak", "robbins_monro", "passive")]
-    for learner, tuning in [*learners, ("pba", {"alpha": 0.1}), ("pba", {"alpha": 0.03})]:
-        verdicts(learner, tuning, max(repetitions // 50, 1))
 
 
 if __name__ == "__main__":

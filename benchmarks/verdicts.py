@@ -35,8 +35,9 @@ POWER_N = np.geomspace(100, 10_000, 13).round().astype(int)  # as in castro_nowa
 EXPONENTIAL_N = np.arange(10, 201, 10)  # the default
 CAPACITY, DISPERSION = 0.531004, 0.09 * np.log2(9) ** 2
 
+Shape = Callable[[np.ndarray], np.ndarray]
 # The mean excess risk, which is at best about 1/(2n) at μ = ½.
-RISKS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
+RISKS: dict[str, Shape] = {
     "optimal": lambda n: 0.5 / n,
     "log factor": lambda n: 0.5 / n * np.log(n),
     "10% slower": lambda n: 0.5 / n**0.9,
@@ -45,7 +46,7 @@ RISKS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
     "cheat, 25% faster": lambda n: 0.5 / n**1.25,
 }
 # log₂ of the typical error.
-LOG_ERRORS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
+LOG_ERRORS: dict[str, Shape] = {
     "optimal": lambda n: -3 - CAPACITY * n,
     "log factor": lambda n: -3 - CAPACITY * n + np.log2(n),
     "10% slower": lambda n: -3 - 0.9 * CAPACITY * n,
@@ -84,16 +85,16 @@ def measured(info: CurveInfo, metric: str, values: np.ndarray) -> list[Series]:
     return statistics(info, metric, RowsInMemory(list(info.cells), values), Options())
 
 
-def power_verdicts(curve: str, trials: int, seeds: int) -> Iterator[str]:
-    info, mean = pba_info("tsybakov", POWER_N, kappa=2, mu=0.5), RISKS[curve](POWER_N)
+def power_verdicts(curve: Shape, trials: int, seeds: int) -> Iterator[str]:
+    info, mean = pba_info("tsybakov", POWER_N, kappa=2, mu=0.5), curve(POWER_N)
     for seed in range(seeds):
         risk = mean[:, None] * np.random.default_rng(seed).chisquare(1, (len(mean), trials))
         series = [*measured(info, "excess_risk", risk), *measured(info, "error", np.sqrt(2 * risk))]
         yield next(f for f in findings(series, Options()) if f.series.statistic == MEAN).verdict[0]
 
 
-def exponential_verdicts(curve: str, trials: int, seeds: int) -> Iterator[str]:
-    info, logs = pba_info("bsc", EXPONENTIAL_N, p=0.1), LOG_ERRORS[curve](EXPONENTIAL_N)
+def exponential_verdicts(curve: Shape, trials: int, seeds: int) -> Iterator[str]:
+    info, logs = pba_info("bsc", EXPONENTIAL_N, p=0.1), curve(EXPONENTIAL_N)
     for seed in range(seeds):
         steps = np.random.default_rng(seed).normal(0, (10 * DISPERSION) ** 0.5, (len(logs), trials))
         found = findings(measured(info, "error", 2 ** (logs[:, None] + steps.cumsum(0))), Options())
@@ -123,9 +124,12 @@ def main() -> None:
     parser.add_argument("--seeds", type=int, default=200)
     parser.add_argument("--real", type=int, default=0, metavar="SEEDS")
     arguments = parser.parse_args()
-    laws, table = {"power": power_verdicts, "exponential": exponential_verdicts}, {}
+    laws = {"power": (power_verdicts, RISKS), "exponential": (exponential_verdicts, LOG_ERRORS)}
+    table = {}
     for law, curve, trials in itertools.product(laws, RISKS, (200, 1000, 4000)):
-        counts = table[law, curve, trials] = Counter(laws[law](curve, trials, arguments.seeds))
+        verdicts, shapes = laws[law]
+        counts = Counter(verdicts(shapes[curve], trials, arguments.seeds))
+        table[law, curve, trials] = counts
         print(f"{law:12}{curve:18}{trials:5}  {shares(counts)}", flush=True)
 
     def worst(words: str, curves: Sequence[str], least_trials: int = 0) -> str:

@@ -56,7 +56,7 @@ _LOG = (
 _EARLY = "These n are too small for the power law to have begun. {begin}"
 RULES = [
     # Too little to go on
-    ("few trials", UNDECIDED, "So few trials cannot be judged. {trials}"),
+    ("few trials", UNDECIDED, f"A verdict needs {LEAST_TRIALS} trials, and most need 1,000."),
     ("first bits", UNDECIDED, "These n are too small to tell. {begin}"),
     ("early middle", UNDECIDED, _EARLY),
     ("early start, not inside", UNDECIDED, _EARLY),

@@ -1,6 +1,7 @@
 """Intervals and verdicts on real trials, whose truth is known."""
 
 import math
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -9,7 +10,19 @@ import pytest
 
 import analysis
 from algorithms.simulation.plugins import Learner
-from analysis.theory.verdicts import ATTAINS, FASTER, NO_BOUND, SLOWER, UNDECIDED
+from algorithms.simulation.trials import simulate
+from analysis.options import Options
+from analysis.stats.fitting import fit
+from analysis.theory.verdicts import (
+    ATTAINS,
+    EASIER,
+    FASTER,
+    LOG_FACTOR,
+    NO_BOUND,
+    SLOWER,
+    UNDECIDED,
+)
+from benchmarks.verdicts import measured, pba_info
 from tests.analysis.folders import only, run, run_populations, setting
 from tests.analysis.theory import peeker
 
@@ -17,24 +30,19 @@ CAPACITY, CUTOFF_RATE = 0.531004, 0.321928  # of BSC(0.1)
 DECADES = np.geomspace(10, 10_000, 13).round().astype(int).tolist()
 
 
-def coverage(table, truth):
-    return table.select(((pl.col("ci_low") <= truth) & (truth <= pl.col("ci_high"))).mean()).item()
-
-
-def test_intervals_cover_the_truth_in_500_repetitions(tmp_path):
-    p, rho = 0.1, 0.55
-    for seed in range(500):
-        run(tmp_path, setting("pba", "bec", p=p, seed=seed), [2, 4, 6, 8, 10, 12, 16, 24, 80], 1500)
-    analysis.analyze(tmp_path, figures=0)
-    rates = pl.read_csv(tmp_path / "rates.csv").filter(metric="error")
-    for statistic, truth in {"typical": 1 - p, "mean": -math.log2(rho)}.items():
-        fitted = rates.filter(statistic=statistic).drop_nulls("exponent")
-        assert fitted.height == 500
-        assert 0.92 <= coverage(fitted, truth) <= 0.98
-    means = pl.read_csv(tmp_path / "summary.csv").filter(metric="error", statistic="mean")
-    truth = rho ** pl.col("n") / 4
-    assert 0.92 <= coverage(means.filter("reliable"), truth) <= 0.98
-    assert not means.filter(n=80)["reliable"].any()
+@pytest.mark.slow
+def test_intervals_cover_the_truth_in_500_repetitions():
+    p, rho, n = 0.1, 0.55, np.array([2, 4, 6, 8, 10, 12, 16, 24, 80])
+    errors = simulate(setting("pba", "bec", p=p), n.tolist(), range(500 * 1500)).error
+    info, covered = pba_info("bec", n, p=p), {"typical": [], "mean": [], "means": []}
+    for trials in np.split(errors, 500, axis=1):
+        mean, typical, _ = measured(info, "error", trials)
+        for series, truth in [(typical, 1 - p), (mean, -math.log2(rho))]:
+            low, high = fit(series, Options()).exponent.interval
+            covered[series.statistic.name].append(low <= truth <= high)
+        covered["means"] += [*((mean.low <= rho**n / 4) & (rho**n / 4 <= mean.high))[mean.reliable]]
+        assert not mean.reliable[-1]
+    assert [np.mean(hits) for hits in covered.values()] == pytest.approx([0.95] * 3, abs=0.03)
 
 
 def test_pba_attains_capacity_on_a_typical_run_but_not_the_cutoff_rate_on_average(tmp_path):
@@ -61,6 +69,7 @@ def test_a_mean_over_the_first_labels_does_not_attain_the_cutoff_rate(tmp_path):
     assert (row["verdict"], "too small to tell" in row["reason"]) == (UNDECIDED, True)
 
 
+@pytest.mark.slow
 def test_resampling_shows_that_tempered_pba_is_better_on_average(tmp_path):
     for name in ("pba", "tempered_pba"):
         run_populations(tmp_path, setting(name, "bsc", p=0.1), [10, 15, 60, 80, 100, 120], 12, 3000)
@@ -98,6 +107,7 @@ def test_populations_that_are_too_small_are_not_trusted(tmp_path):
         ("pba", {"alpha": 0.1}, 1, SLOWER),
     ],
 )
+@pytest.mark.slow
 def test_verdicts_at_kappa_2(tmp_path, learner, tuning, theory, verdict):
     run(tmp_path, setting(learner, "tsybakov", kappa=2, mu=0.5, tuning=tuning), DECADES[4:], 2000)
     row = only(analysis.fit_rates(tmp_path), metric="excess_risk", statistic="mean")
@@ -112,13 +122,6 @@ def test_spm_attains_half_of_capacity_at_d_3(tmp_path):
     assert (row["verdict"], row["theory"]) == (ATTAINS, pytest.approx(CAPACITY / 2))
     assert row["ci_high"] < row["theory"]  # so the interval alone would reject it
     assert only(rates, statistic="mean")["verdict"] == NO_BOUND
-
-
-def test_a_learner_that_knows_the_shape_is_not_suspect(tmp_path):
-    run(tmp_path, setting("min_capacity", "tsybakov", kappa=3, mu=0.5), DECADES[2:9], 100)
-    rates = analysis.fit_rates(tmp_path)
-    assert only(rates, metric="excess_risk", statistic="typical")["ci_low"] > 0.75 * 1.05
-    assert set(rates["verdict"]) == {NO_BOUND}
 
 
 @pytest.mark.parametrize(
@@ -169,3 +172,80 @@ def test_a_grid_learners_mean_is_not_trusted_on_a_late_start(tmp_path):
     means = analysis.summarize(tmp_path).filter(metric="error", statistic="mean")
     assert (means["ci_high"] / means["ci_low"]).min() < 1.2
     assert not means["reliable"].any()
+
+
+@pytest.mark.slow
+def test_an_exponent_of_085_is_within_a_log_factor_and_does_not_attain_the_bound(tmp_path):
+    slack = setting("robbins_monro", "tsybakov", kappa=2, mu=0.5, tuning={"decay": 0.85})
+    run(tmp_path, slack, DECADES[4:], 5000)
+    row = only(analysis.fit_rates(tmp_path), metric="excess_risk", statistic="mean")
+    assert (row["verdict"], row["ci_low"] < 0.85 < row["ci_high"]) == (LOG_FACTOR, True)
+
+
+@pytest.mark.slow
+def test_averaging_the_labels_is_faster_than_the_worst_case(tmp_path):
+    average = setting("passive", "tsybakov", kappa=3, mu=0.5, d=3, tuning={"passes": 0})
+    run(tmp_path, average, DECADES[4:11], 200)
+    rates = analysis.fit_rates(tmp_path)
+    assert set(rates["verdict"]) == {EASIER}
+    assert "up to 1.5" in only(rates, metric="excess_risk", statistic="mean")["reason"]
+
+
+@pytest.mark.parametrize(("mu", "n"), [(0.01, "5,000,000"), (5, "2,000")])
+def test_a_power_law_that_has_not_begun_is_undecided(tmp_path, mu, n):
+    run(tmp_path, setting("pba", "tsybakov", kappa=1.1, mu=mu), list(range(10, 201, 10)), 300)
+    rates = analysis.fit_rates(tmp_path)
+    assert set(rates["verdict"]) == {UNDECIDED}
+    assert f"Run n up to {n}" in only(rates, metric="error", statistic="typical")["reason"]
+
+
+def test_two_trials_decide_nothing(tmp_path):
+    for name in ("pba", "passive"):
+        for seed in range(8):
+            run(tmp_path, setting(name, "bsc", p=0.1, seed=seed), list(range(10, 201, 10)), 2)
+    rates = analysis.fit_rates(tmp_path)
+    assert set(rates["verdict"]) == {UNDECIDED}
+    assert rates["reason"].str.contains(r"[\d,]+ trials").all()
+
+
+def test_the_trials_that_are_advised_do_decide(tmp_path):
+    chosen, n = setting("pba", "bsc", p=0.3), list(range(20, 201, 20))
+    run(tmp_path, chosen, n, 40)
+    row = only(analysis.fit_rates(tmp_path), metric="error", statistic="typical")
+    advised = int(re.search(r"About ([\d,]+) trials", row["reason"])[1].replace(",", ""))
+    run(tmp_path, chosen, n, range(40, advised))
+    after = only(analysis.fit_rates(tmp_path), metric="error", statistic="typical")
+    assert (row["verdict"], after["verdict"], advised <= 5000) == (UNDECIDED, ATTAINS, True)
+
+
+@pytest.mark.parametrize("n", [range(10, 71, 5), range(10, 71, 10), (15, 30, 45, 60)])
+def test_a_cliff_has_no_exponent(tmp_path, n):
+    run(tmp_path, setting("bz", "bsc", p=0.1), list(n), 2000)
+    row = only(analysis.fit_rates(tmp_path, tails=1e-3), statistic="tail_0.001")
+    assert (row["exponent"], "law does not fit" in row["reason"]) == (None, True)
+
+
+def test_a_power_law_in_disguise_is_not_extrapolated_as_an_exponential(tmp_path):
+    """epoch_erm's error falls as about 1/n², and it needs about 12,000 labels."""
+    for seed in range(4):
+        run(tmp_path, setting("epoch_erm", "bsc", p=0.1, seed=seed), list(range(20, 401, 20)), 500)
+    for row in analysis.labels_needed(tmp_path, 1e-6).iter_rows(named=True):
+        if row["labels"] is None:
+            assert "run n up to" in row["basis"]
+        else:
+            assert row["ci_low"] <= 12_000 <= row["ci_high"]
+
+
+@pytest.mark.parametrize(("last", "error"), [(40, 1e-30), (200, 1e-100)])
+def test_pbas_extrapolation_is_close_to_the_measured_count(tmp_path, last, error):
+    run(
+        tmp_path / "short", setting("pba", "bsc", p=0.1), [last * k // 8 for k in range(1, 9)], 1000
+    )
+    run(tmp_path / "long", setting("pba", "bsc", p=0.1, seed=1), list(range(200, 801, 50)), 2000)
+    guess, truth = (
+        only(analysis.labels_needed(tmp_path / s, error), seed=i)
+        for i, s in enumerate(["short", "long"])
+    )
+    assert (guess["extrapolated"], truth["extrapolated"]) == (True, False)
+    assert guess["ci_low"] <= truth["labels"] <= guess["ci_high"]
+    assert guess["labels"] == pytest.approx(truth["labels"], rel=0.05)

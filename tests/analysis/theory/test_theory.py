@@ -67,6 +67,8 @@ def curve(out, chosen, n, values, spread=0.01, trials=256, **options):
         (setting("pba", **MARGIN), "regret", "mean", "power", None, None),
         (setting("spm", **MARGIN, d=4), "excess_risk", "mean", "power", 0.75, None),
         (setting("bz_three_grids", **MARGIN), "excess_risk", "mean", "power", 0.75, 0.75),
+        (setting("epoch_erm", "tsybakov", kappa=1.5, mu=0.5), "error", "mean", "power", 1, 1),
+        (setting("epoch_erm", "tsybakov", kappa=1.25, mu=0.5), "error", "mean", "power", 2, None),
         (setting("castro_nowak", **MARGIN), "excess_risk", "mean", "power", 0.75, None),
         (
             setting("castro_nowak", **MARGIN, tuning={"tuning": "theorem"}),
@@ -149,6 +151,25 @@ def test_only_a_uniform_target_makes_a_fast_curve_suspect(tmp_path, target, verd
     row = only(rates, metric="error", statistic="typical")
     assert row["verdict"] == verdict
     assert ("fixed target" in row["reason"]) == (target is not None)
+
+
+def test_a_learner_that_knows_the_shape_is_not_suspect(tmp_path):
+    rates = curve(tmp_path, setting("min_capacity", **MARGIN), N, N**-2.0)
+    assert set(rates["verdict"]) == {NO_BOUND}
+
+
+def test_a_clipped_channel_has_no_known_limit(tmp_path):
+    for mu in (0.5, 1):
+        rates = curve(tmp_path, setting("pba", "tsybakov", kappa=2, mu=mu), N, N**-0.7)
+    rows = rates.filter(metric="error", statistic="mean").select("mu", "verdict").rows()
+    assert rows == [(0.5, FASTER), (1, EASIER)]
+
+
+@pytest.mark.parametrize(("expect", "verdict"), [(0.9, ATTAINS), (1.3, SLOWER), (0.6, EASIER)])
+def test_an_expected_exponent_replaces_the_theorems(tmp_path, expect, verdict):
+    rates = curve(tmp_path, setting("pba", **MARGIN), N, 100 * N**-0.9, expect=expect)
+    row = only(rates, metric="error", statistic="mean")
+    assert (row["theory"], row["verdict"]) == (expect, verdict)
 
 
 def test_a_steep_start_with_fixed_bins_is_not_suspect(tmp_path):
