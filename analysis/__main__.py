@@ -10,6 +10,7 @@ from dataclasses import fields
 import analysis
 from analysis.errors import AnalysisError
 from analysis.options import LAWS, Options
+from analysis.streams import any_encoding
 
 _COMMA_OUTSIDE_BRACKETS = re.compile(r",(?![^[(]*[])])")
 
@@ -66,6 +67,7 @@ def _where(conditions: Sequence[str]) -> dict[str, list[str]]:
     return where
 
 
+@any_encoding()
 def main(argv: Sequence[str] | None = None) -> int:
     parser = _parser()
     given = vars(parser.parse_intermixed_args(argv))

@@ -36,7 +36,12 @@ _TRIANGLES = {
     "slope": [(-1, 0.7), (-1, -0.7), (1, -0.7)],
     "passive": [(-1, 0.7), (1, 0.7), (1, -0.7)],
 }
-_HOLLOW: dict[str, Any] = {"linestyle": "none", "markerfacecolor": "none", "markeredgewidth": 0.6}
+_HOLLOW: dict[str, Any] = {
+    "linestyle": "none",
+    "markerfacecolor": "none",
+    "markeredgecolor": "auto",
+    "markeredgewidth": 0.6,
+}
 _LIMIT: dict[str, Any] = {**_HOLLOW, "marker": "1", "markersize": 6}
 _NEAR = 0.015
 """Curves that stay within this share of the panel's height would hide each other."""
@@ -91,8 +96,9 @@ def _look(index: int, layer: int = 0) -> dict[str, Any]:
     return {
         "color": _COLOURS[place],
         "marker": _MARKERS[(place + turn) % len(_MARKERS)],
-        "markersize": 3.6 + 2.4 * layer,
-        "markeredgewidth": 0,
+        "markersize": 4 + 2.2 * layer,
+        "markeredgecolor": "white",
+        "markeredgewidth": 0.3,
         "linewidth": 0.9 + 1.1 * layer,
     }
 

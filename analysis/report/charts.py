@@ -153,11 +153,10 @@ def _slope_lines(findings: Sequence[Finding], log_x: bool) -> Iterator[Reference
     logs = np.concatenate([log2(f.series.value[f.series.reliable]) for f in drawn])
     gap = max(0.05 * np.ptp(logs), 0.2)
 
-    def stretch(beside: Sequence[Finding], start: float, stop: float) -> np.ndarray:
-        """The n from `start` to `stop`, which are shares of the curves' reliable range."""
+    def stretch(beside: Sequence[Finding]) -> np.ndarray:
+        """Some n near the end of the curves' reliable range."""
         n = np.concatenate([f.series.n[f.series.reliable] for f in beside])
-        whole = (np.geomspace if log_x else np.linspace)(n.min(), n.max(), 101)
-        return whole[round(100 * start) : round(100 * stop) + 1]
+        return (np.geomspace if log_x else np.linspace)(n.min(), n.max(), 101)[75:93]
 
     def levels(beside: Sequence[Finding], law: str, exponent: float, n: np.ndarray) -> np.ndarray:
         """The log₂ constants with which a line of this exponent meets the curves, over `n`."""
@@ -176,7 +175,7 @@ def _slope_lines(findings: Sequence[Finding], log_x: bool) -> Iterator[Reference
         label += f": {stated}" * (len(exponents) <= _MOST_SLOPES_IN_A_LABEL)
         for exponent in exponents:
             alike = [f for f, rate in zip(named, rates) if rate.exponent == exponent]
-            law, n = alike[0].law, stretch(alike, 0.7, 0.92)
+            law, n = alike[0].law, stretch(alike)
             y = exp2(levels(alike, law, exponent, n).min() - gap - exponent * abscissa(law, n))
             yield from (Reference(label, "slope", n, y, findings.index(f)) for f in alike)
 
@@ -184,13 +183,13 @@ def _slope_lines(findings: Sequence[Finding], log_x: bool) -> Iterator[Reference
     passive = theorems.margin_exponent(series, active=False)
     if passive is None or series.info.facts.own_targets or not series.info.facts.linear:
         return
-    n = stretch(drawn, 0.7, 0.92)
-    # Exponential curves leave any power of n far behind, so there it is level with their start.
-    start = logs.max() + passive * np.log2(n[0])
-    y = exp2(
-        (levels(drawn, POWER, passive, n).max() + gap if log_x else start) - passive * np.log2(n)
-    )
-    yield Reference(f"slope of passive rate: n^−{passive:.2g}", "passive", n, y)
+    n = stretch(drawn)
+    label = "slope of passive 1/n" if passive == 1 else f"slope of passive rate: {passive:.3g}"
+    if log_x:
+        level = levels(drawn, POWER, passive, n).max() + gap
+        yield Reference(label, "passive", n, exp2(level - passive * np.log2(n)))
+    else:  # beside exponential curves a power of n is too flat to make a triangle
+        yield Reference(label, "level", n, exp2(logs.max()) * (n[0] / n) ** passive)
 
 
 def _slopes(learners: Sequence[str], findings: Sequence[Finding]) -> Panel:

@@ -13,6 +13,7 @@ from analysis.report.sections import SECTIONS
 from analysis.store.files import Files, Out
 from analysis.store.folder import MARKER
 from analysis.store.results import Outs, Results
+from analysis.streams import any_encoding
 from analysis.tables.study import study
 from analysis.tables.summary import to_csv
 
@@ -25,6 +26,7 @@ _OUR_FIGURES = re.compile(
 )
 
 
+@any_encoding()
 def analyze(out: Outs, *, to: Out | None = None, **options: Any) -> None:
     """Write the CSV files, rates.tex, figures/ and report.html, and print the verdicts.
 

@@ -36,6 +36,8 @@ _COMPARISON = {
     **dict.fromkeys(("tolerance", "delta"), pl.Float64),
 }
 RATIO, EXPONENT_DIFFERENCE = "ratio", "exponent difference"
+_DIGITS = 11
+"""Two learners that ask the same points still differ in their rounding, which decides nothing."""
 
 
 def compare(out: Outs, first: str, second: str, **options: Any) -> pl.DataFrame:
@@ -150,9 +152,11 @@ def _contrast(one: Series, other: Series, options: Options) -> Iterator[dict[str
     }
     reliable, trials = one.reliable & other.reliable, np.minimum(one.trials, other.trials)
     # Leaving the same trials out of both cancels whatever luck they share.
-    half = half_width(one.shifts - other.shifts, np.minimum(one.groups, other.groups))
+    half = half_width(one.shifts - other.shifts, np.minimum(one.groups, other.groups)).round(
+        _DIGITS
+    )
     with np.errstate(invalid="ignore"):
-        ratio = log2(one.value) - log2(other.value)
+        ratio = (log2(one.value) - log2(other.value)).round(_DIGITS)
     for cell, n in enumerate(one.n.tolist()):
         value, low, high = exp2(ratio[cell] + half[cell] * np.array([0, -1, 1])).tolist()
         better = first if high < 1 else second if low > 1 else None
@@ -170,8 +174,10 @@ def _contrast(one: Series, other: Series, options: Options) -> Iterator[dict[str
     if ours:
         mine, theirs = ours.exponent, Fit(other, ours.law, ours.cells).exponent
         groups = min(mine.groups, theirs.groups)
-        shifts = mine.shifts - theirs.shifts
-        difference = Estimate(mine.value - theirs.value, shifts, groups, mine.skewed)
+        shifts = (mine.shifts - theirs.shifts).round(_DIGITS)
+        difference = Estimate(
+            round(mine.value - theirs.value, _DIGITS), shifts, groups, mine.skewed
+        )
         low, high = difference.interval
         yield {
             **names,

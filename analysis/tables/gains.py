@@ -13,9 +13,8 @@ from analysis.stats.estimators import estimate
 from analysis.stats.gain import Interval
 from analysis.stats.series import MEAN, Series
 from analysis.store.curve_info import WORST
-from analysis.store.files import Out
 from analysis.store.overlap import Block
-from analysis.store.results import Results
+from analysis.store.results import Outs, Results
 from analysis.tables.comparison import setting_of
 from analysis.tables.study import Study, study
 from analysis.tables.summary import CURVE, frame
@@ -55,7 +54,7 @@ class Gain(NamedTuple):
         return GAINS if high < 0 else LOSES if low > 0 else NOTHING
 
 
-def gains(out: Out, **options: Any) -> pl.DataFrame:
+def gains(out: Outs, **options: Any) -> pl.DataFrame:
     """The area under each learning curve on a pool or table, and what it gains over `passive`.
 
     Args:
@@ -66,7 +65,7 @@ def gains(out: Out, **options: Any) -> pl.DataFrame:
         The rows of gains.csv: one for each curve's mean error, and one for its mean regret.
         docs/pools.md defines the columns.
     """
-    results = Results(out)
+    results = Results(out, options)
     found = find_gains(study(results, options))
     if not found:
         raise AnalysisError("no curve here is on a pool or a table: use analysis.compare")

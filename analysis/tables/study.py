@@ -105,10 +105,11 @@ def _is_headline(finding: Finding) -> bool:
         return series.metric == "error"
     if info.on_pool and info.law != EXPONENTIAL:
         return statistic == MEAN and series.metric != "excess_risk"
-    if info.facts.kappa > 1:
+    if info.facts.kappa > 1 or info.facts.rates:
         return statistic == MEAN and series.metric != "error"
     if series.metric == "excess_risk":
         return finding.upper is not None
     if statistic == MEAN and info.curve.estimator == "plain":
-        return info.curve.d == 1 and (finding.fit is not None or info.law == EXPONENTIAL)
+        judged = finding.rate is not None or finding.lower is not None
+        return judged and (finding.fit is not None or info.law == EXPONENTIAL)
     return statistic != MEDIAN

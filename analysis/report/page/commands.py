@@ -4,6 +4,7 @@ import re
 import shlex
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import pairwise
+from pathlib import Path
 from typing import Any
 
 from analysis.options import Options, as_list
@@ -18,11 +19,26 @@ _PLAIN_WORD = re.compile(r"[A-Za-z_][\w./-]*", re.ASCII)
 def commands(results: Results, to: Files, given: Mapping[str, Any]) -> list[str]:
     """The sweeps that planned the report's curves, oldest first, and then the analysis."""
     chosen = {member.stored.id for members in results.members.values() for member in members}
-    sweeps = [sweep_command(run) for run in results.runs if not chosen.isdisjoint(run.plan)]
-    folders = [folder.files.shown for folder in results.folder.members]
-    flags = [*["--out", to.shown] * (folders != [to.shown]), *_flags(results, given)]
+    folders = [_short(folder.files) for folder in results.folder.members]
+    if len(set(folders)) < len(folders):
+        folders = [f"{name}-{place}" for place, name in enumerate(folders, 1)]
+    sweeps = [
+        sweep_command(run, out)
+        for folder, out in zip(results.folder.members, folders)
+        for run in (results.runs if len(folders) == 1 else folder.runs())
+        if not chosen.isdisjoint(run.plan)
+    ]
+    flags = [*["--out", _short(to)] * (folders != [_short(to)]), *_flags(results, given)]
     closing = [shlex.join(["python", "-m", "analysis", *folders, *flags])] * bool(flags)
     return [*dict.fromkeys(sweeps), *closing]
+
+
+def _short(files: Files) -> str:
+    """The page may be passed on, so it gives no absolute path of this machine."""
+    if "://" in files.shown or not Path(files.shown).is_absolute():
+        return files.shown
+    path = Path(files.shown)
+    return path.relative_to(Path.cwd()).as_posix() if Path.cwd() in path.parents else path.name
 
 
 def _flags(results: Results, given: Mapping[str, Any]) -> Iterator[str]:
@@ -36,7 +52,7 @@ def _flags(results: Results, given: Mapping[str, Any]) -> Iterator[str]:
             yield from (flag, *map(str, as_list(value)))
 
 
-def sweep_command(run: Run) -> str:
+def sweep_command(run: Run, out: str) -> str:
     """Every key is spelt out, since an experiment's file may have been edited since the run."""
     config = {key: value for key, value in run.config.items() if key not in _NO_EFFECT_ON_ROWS}
     config["analysis"] = {
@@ -44,6 +60,7 @@ def sweep_command(run: Run) -> str:
         for name, value in (config.get("analysis") or {}).items()
         if value not in (getattr(Options, name, None), [])
     }
+    config["out"] = out
     folder = run.config.get("config_dir")
     words = [f"--config-dir={folder}"] * bool(folder) + list(_overrides(config))
     return shlex.join(["python", "-m", "sweep", *words])

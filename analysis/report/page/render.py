@@ -10,7 +10,7 @@ import polars as pl
 import yaml
 
 from analysis.report import latex
-from analysis.report.content import Section, Table, listed
+from analysis.report.content import Section, Table
 from analysis.report.page.commands import commands
 from analysis.store.files import Files
 from analysis.store.runs import versions
@@ -20,11 +20,10 @@ from analysis.tables.summary import to_csv
 if TYPE_CHECKING:
     from analysis.report.drawing import Drawn
 
-_FIRST_ROWS = 40
+_FIRST_ROWS = 25
 """A longer table shows these until the reader asks for all."""
 _MARKS = {
-    "slope": "A triangle gives only a slope: its height means nothing.",
-    "passive": "A triangle gives only a slope: its height means nothing.",
+    **dict.fromkeys(("slope", "passive"), "A slope is no bound: its height means nothing."),
     "predicted": "Dashes mark the theory at the values that were run.",
 }
 
@@ -85,7 +84,7 @@ def _address(content: bytes | str, kind: str) -> str:
 
 def _caption(figure: "Drawn") -> str:
     panels = figure.panels
-    sentences = [f"{listed([panel.title for panel in panels], len(panels))}."]
+    sentences = ["; ".join(panel.title for panel in panels) + "."]
     sentences += [f"{'Bands' if panel.joined else 'Bars'} are 95% intervals." for panel in panels]
     if not all(curve.reliable.all() for panel in panels for curve in panel.curves):
         sentences.append("Hollow markers are unreliable.")

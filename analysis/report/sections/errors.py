@@ -14,7 +14,7 @@ from analysis.tables.study import Study
 from analysis.tables.summary import summary_table
 
 _CAPTION = (
-    "The learners of each setting, best first, at the largest n at which most of them are"
+    "The learners of each setting, best first, at the largest n at which the most of them are"
     " reliable. summary.csv has every n and every statistic."
 )
 _HEADER = (
@@ -34,6 +34,8 @@ _TERMS = {
         " limit of the arithmetic (floored). It is drawn hollow, and neither fitted nor ranked."
     ),
 }
+_SAME = 1 + 1e-6
+"""Two learners that ask the same points still differ in their rounding."""
 _MOST_PRINTED, _MOST_NAMED = 16, 4
 
 
@@ -92,7 +94,7 @@ def _ranking(rivals: Sequence[Series]) -> list[_Standing]:
     standings: list[_Standing] = []
     leader = 0
     for place, cell in enumerate(ranked):
-        if _ratio(cell, ranked[leader])[1] > 1:
+        if _ratio(cell, ranked[leader])[1] > _SAME:
             leader = place
         ratio = between(*_ratio(cell, ranked[0])) if place else Cell("")
         standings.append(_Standing(cell, leader + 1, ratio))
@@ -125,33 +127,30 @@ def _findings(rankings: Sequence[Sequence[_Standing]]) -> list[str]:
     contests = [ranking for ranking in ranked if len(ranking) > 1]
     if not contests:
         values = sorted((one for some in ranked for one in some), key=lambda s: s.series.value[0])
-        if len(values) < 2:
-            return [_described("", one) for one in values]
-        return [_described("smallest", values[0]), _described("largest", values[-1])]
-    winners = Counter(
-        ranking[0].series.info.name.learner for ranking in contests if ranking[1].rank != 1
-    )
+        sentences = [f"{_described(one)}." for one in values[:1]]
+        return sentences + [f"At the other end, {_described(one)}." for one in values[1:][-1:]]
+    firsts = [one.series.info.name.learner for some in contests for one in some if one.rank == 1]
     if len(contests) == 1:
-        best, tied = contests[0][0], [one for one in contests[0] if one.rank == 1]
-        names = listed([one.series.info.name.learner for one in tied[1:]], _MOST_NAMED)
-        sentences = [_described("smallest", best)]
-        sentences += [f"The trials cannot tell it from that of {names}."] * (len(tied) > 1)
+        sentences = [
+            f"{_described(contests[0][0])}, the smallest of {len(contests[0]):,} learners."
+        ]
+        if tied := listed(firsts[1:], _MOST_NAMED):
+            sentences.append(f"The trials cannot tell it from {tied}.")
     else:
-        wins = [f"{learner} in {count:,}" for learner, count in winners.most_common()]
-        ties = len(contests) - winners.total()
-        sentences = [f"Learners meet in {len(contests):,} settings."]
-        sentences += [f"The best is {listed(wins, _MOST_NAMED)}."] * bool(wins)
-        sentences += [f"In {ties:,} the trials cannot tell the best two apart."] * bool(ties)
+        wins = [f"{learner} in {count:,}" for learner, count in Counter(firsts).most_common()]
+        shared = ", alone or in a tie," * (len(firsts) > len(contests))
+        sentences = [
+            f"Learners meet in {len(contests):,} settings. The smallest error{shared} is that of"
+            f" {listed(wins, _MOST_NAMED)}."
+        ]
     if unranked := sum(one.rank is None for ranking in rankings for one in ranking):
         sentences.append(f"That leaves out {unranked:,} of the curves, which cannot be ranked.")
     return sentences
 
 
-def _described(word: str, standing: _Standing) -> str:
-    series = standing.series
-    name, title = series.info.name, f"{word} {series.title}".strip()
-    value = series.value[0]
+def _described(standing: _Standing) -> str:
+    series, name = standing.series, standing.series.info.name
     return (
-        f"The {title} is {value:.3g}: that of {name.learner} on {name.setting},"
-        f" with {series.n[0]:,} labels."
+        f"{name.learner} reaches a {series.title} of {series.value[0]:.3g} with"
+        f" {series.n[0]:,} labels ({name.setting})"
     )

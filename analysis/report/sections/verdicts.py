@@ -1,6 +1,6 @@
 """How fast does each error fall, and is that the best possible?"""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 from analysis.options import EXPONENTIAL
@@ -106,28 +106,39 @@ def _row(finding: Finding, chart: str) -> Row:
 
 
 def _findings(shown: Sequence[Finding]) -> list[str]:
-    """A sentence for the suspects, and one for each verdict that some learners always get."""
+    """The suspects, the learners that always get one verdict, the others, and what is open."""
     sentences = []
-    if suspects := [finding for finding in shown if finding.verdict.words == FASTER]:
-        names = listed(sorted({f.series.info.name.learner for f in suspects}), _MOST_NAMED)
+    suspects = {f.series.info.name.learner for f in shown if f.verdict.words == FASTER}
+    if names := listed(sorted(suspects), _MOST_NAMED):
         sentences.append(f"Check {names} first: faster than the theory allows, and so suspect.")
     decided = [f for f in shown if f.verdict.words not in (UNDECIDED, NO_BOUND)]
-    always, mixed = {}, []
+    decided = [f for f in decided if f.series.info.name.learner not in suspects]
+    always, mixed = defaultdict(list), []
     for own in grouped(decided, lambda finding: finding.series.info.name.learner):
-        learner, counts = own[0].series.info.name.learner, Counter(map(_words, own))
-        if len(counts) == 1:
-            always[learner] = _words(own[0])
+        learner, (usual, count) = (
+            own[0].series.info.name.learner,
+            Counter(map(_words, own)).most_common()[0],
+        )
+        if count == len(own):
+            always[usual].append(learner)
         else:
-            mixed.append(f"{counts[ATTAINS]:,} of {len(own):,} for {learner}")
-    for learners in grouped(always, always.get):
-        if always[learners[0]] != FASTER:
-            names = listed(learners, _MOST_NAMED)
-            sentences.append(f"Every decided verdict on {names} is “{always[learners[0]]}”.")
-    if mixed:
-        sentences.append(f"Of the decided verdicts, “{ATTAINS}” is {listed(mixed, _MOST_NAMED)}.")
+            mixed.append(f"{_saying([learner], usual)} in {count:,} of {len(own):,} decided cases.")
+    if always:
+        said = "; ".join(_saying(learners, words) for words, learners in always.items())
+        sentences.append(f"Wherever the data can tell, {said}.")
+    sentences += (
+        mixed if len(mixed) <= _MOST_NAMED else [f"{len(mixed):,} learners get mixed verdicts."]
+    )
     if undecided := sum(finding.verdict.words == UNDECIDED for finding in shown):
         sentences.append(f"There is {UNDECIDED} for {undecided:,} of the {len(shown):,} verdicts.")
     return sentences
+
+
+def _saying(learners: Sequence[str], words: str) -> str:
+    """Such as "bz is slower than the bound", or "pba and spm attain the bound"."""
+    one, rest = len(learners) == 1, words.removeprefix("attains ")
+    verb = ("is" if one else "are") if rest == words else "attains" if one else "attain"
+    return f"{listed(learners, _MOST_NAMED)} {verb} {rest}"
 
 
 def _remarks(headlines: Sequence[Finding], shown: Sequence[Finding]) -> list[str]:

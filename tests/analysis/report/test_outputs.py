@@ -69,7 +69,7 @@ def test_the_main_figure_is_figure_1_of_shayovitz_and_feder(tmp_path, capsys):
     assert {line.label for line in capacities} == {"slope of capacity C/2: 0.45, 0.4"}
     slopes = [np.polyfit(line.x, np.log2(line.y), 1)[0] for line in capacities]
     assert slopes == pytest.approx([-0.45, -0.4])
-    assert passive.label == "slope of passive rate: n^−1"
+    assert passive.label == "slope of passive 1/n"
     assert np.polyfit(np.log2(passive.x), np.log2(passive.y), 1)[0] == pytest.approx(-1)
 
     (tmp_path / "figures").mkdir()
