@@ -186,7 +186,8 @@ def run(
 def _position(wanted: TrialRange, out: LoopBuffers) -> Position:
     """The errors start as zeros, so they show how far the trial in hand has come."""
     trial = int(out.trial[0])
-    passed = np.flatnonzero(out.scores[loop.ERROR, :-1, trial - wanted.first])
+    column = trial - wanted.first  # a slice, since a run that only compiles has no trials
+    passed = np.flatnonzero(out.scores[loop.ERROR, :-1, column : column + 1])
     return Position(trial, tuple(wanted.budgets[max(passed, default=-1) + 1 :].tolist()))
 
 
