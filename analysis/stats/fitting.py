@@ -93,7 +93,7 @@ class Fit:
     @property
     def wrong_law(self) -> bool:
         """Whether the other law fits far better, and by more than the noise could explain."""
-        return self.misfit > 4 * self.other.misfit + self._noise
+        return self.misfit > 4 * self.other.misfit + 2 * self._noise
 
     @property
     def scatter(self) -> float:

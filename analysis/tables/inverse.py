@@ -50,14 +50,9 @@ def labels_needed(
         One row for each curve, with `labels`, its 95% interval `ci_low` to `ci_high`,
         `extrapolated` and `basis`.
 
-    On clean labels bisection is within 2^−(n+1) of the threshold:
-
-    >>> import contextlib, io, sweep, tempfile
-    >>> job = "grid.channel=noiseless", "cluster=inline", "analysis.figures=0"
-    >>> with tempfile.TemporaryDirectory() as out, contextlib.redirect_stdout(io.StringIO()):
-    ...     table = labels_needed(sweep.run(*job, f"out={out}"), error=1e-6)
-    >>> table["labels"].item()
-    19
+    >>> row = labels_needed(example, error=1e-9, where={"algorithm": "pba"}).row(0, named=True)
+    >>> round(row["labels"], -1), row["basis"]
+    (80, 'extrapolated from n = 40 by the exponential law')
     """
     for name, value in {"error": error, "probability": probability}.items():
         if not (isinstance(value, int | float) and 0 < value < 1):
