@@ -81,7 +81,7 @@ def test_a_passive_learner_has_a_badge_of_its_own_and_all_counts_agree(tmp_path,
     printed = re.search(r"In all, (.*)\.", capsys.readouterr().out)[1].split("; ")
     shown = re.findall(r">([a-z ]+): <b>(\d+)</b>", (tmp_path / "report.html").read_text("utf-8"))
     assert printed == [": ".join(pair) for pair in shown]
-    assert printed == ["attains the bound: 1", "attains the passive bound: 2"]
+    assert printed == ["attains the passive bound: 2", "attains the bound: 1"]
 
 
 def test_an_expected_exponent_takes_the_theorys_place(tmp_path):
