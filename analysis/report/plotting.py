@@ -10,7 +10,9 @@ from analysis.errors import AnalysisError
 from analysis.report.charts import learning_curves
 from analysis.report.content import Panel, Reference, Style
 from analysis.report.panels import titled
+from analysis.report.sections import measures
 from analysis.store.curve_info import CurveInfo, Name
+from analysis.store.parts import METRICS
 from analysis.store.results import Outs, Results
 from analysis.tables.study import study
 
@@ -24,7 +26,7 @@ _USERS_STYLES: tuple[Style, ...] = ("level", "upper", "asymptote", "lower")
 def plot(
     out: Outs,
     metric: str = "error",
-    statistic: str = "typical",
+    statistic: str | None = None,
     where: Mapping[str, Any] | None = None,
     labels: Mapping[str, str] | None = None,
     bound: Bound | Mapping[str, Bound] | None = None,
@@ -42,6 +44,7 @@ def plot(
         out: a results folder or its URI, or a list of them.
         metric: "error", "excess_risk", "regret" or a metric of your own.
         statistic: "typical", "mean", "median", or one such as "quantile_0.9" or "tail_0.001".
+            By default "typical", or "mean" for a metric of your own, which has no typical value.
         where: which curves, as for `summarize`.
         labels: your names, by algorithm, by curve id, or by the label that a curve would get.
         bound: a function of n to draw too, or a dict of them by label.
@@ -59,30 +62,37 @@ def plot(
     """
     from analysis.report import artist  # matplotlib takes half a second to import
 
+    statistic = statistic or ("typical" if metric in METRICS else "mean")
     kind, _, level = statistic.partition("_")
     if kind in ("quantile", "tail"):
         options[f"{kind}s"] = [level]
     options["where"] = where
     results = Results(out, options)
     found = study(results, options)
-    wanted = [f for f in found.findings if f.series.metric == metric]
-    _require("metric", metric, wanted, [f.series.metric for f in found.findings])
-    held = [f.series.statistic.name for f in wanted]
+    judged = {finding.series: finding for finding in found.findings}
+    every = [*judged, *found.measures]
+    wanted = [series for series in every if series.metric == metric]
+    _require("metric", metric, wanted, [series.metric for series in every])
+    held = [series.statistic.name for series in wanted]
     if kind in ("quantile", "tail"):  # 1e-3 and 0.001 are one level
         asked = kind, getattr(found.options, f"{kind}s")[0]
-        wanted = [f for f in wanted if f.series.statistic == asked]
+        wanted = [series for series in wanted if series.statistic == asked]
     else:
-        wanted = [f for f in wanted if f.series.statistic.name == statistic]
+        wanted = [series for series in wanted if series.statistic.name == statistic]
     _require("statistic", statistic, wanted, held)
 
     if ax is None:
         from matplotlib import pyplot
 
         ax = pyplot.figure(layout="constrained").add_subplot()
-    title, names = _named([finding.series.info for finding in wanted], labels or {})
+    title, names = _named([series.info for series in wanted], labels or {})
     drawn = sum(line.get_gid() == artist.CURVE for line in ax.lines)
     looks = range(drawn, drawn + len(names))
-    panel = learning_curves(found, wanted, title, list(zip(names, looks)))
+    entries = list(zip(names, looks))
+    if metric in METRICS:
+        panel = learning_curves(found, [judged[series] for series in wanted], title, entries)
+    else:
+        panel = measures.panel(wanted, title, entries)
     panel.references = panel.references * theory + _users_bounds(bound, panel)
     handles, earlier = ax.get_legend_handles_labels()
     artist.draw_panel(ax, panel)

@@ -8,6 +8,7 @@ from typing import Any
 
 from analysis.options import BIN_WIDTH, EXPONENTIAL, Options
 from analysis.stats.estimators import estimate
+from analysis.stats.measures import samples, summarise
 from analysis.stats.series import BEYOND_BIN, MEAN, MEDIAN, TYPICAL, Series
 from analysis.stats.worst import worst_of_targets
 from analysis.store.curve_info import WORST, CurveInfo, reading_order
@@ -26,6 +27,33 @@ class Study:
     @cached_property
     def headlines(self) -> list[Finding]:
         return headlines(self.findings)
+
+    @cached_property
+    def measures(self) -> list[Series]:
+        """The statistics of the user's own metrics. One with several versions is `name@version`."""
+        results = self.results
+        read = [
+            (info, metric, source.curve.measure_version, cells)
+            for info in results.infos
+            if results.selection.shows(info.curve)
+            for source in results.measures(info)
+            for metric, cells in results.read(source, partial(samples, results.folder)).items()
+        ]
+        versions = defaultdict(set)
+        for info, metric, version, _ in read:
+            if version != info.curve.algorithm_version:  # a report goes with its learner
+                versions[metric].add(version)
+        levels = {finding.series.info: finding.options.quantiles for finding in self.findings}
+        return [
+            series
+            for info, metric, version, cells in read
+            for name in [
+                f"{metric}@{version}"
+                if len(versions[metric]) > 1 and version in versions[metric]
+                else metric
+            ]
+            for series in summarise(info, name, cells, levels.get(info, ()))
+        ]
 
     def notes(self) -> list[str]:
         """The folder's, and one for each option that had nothing to act on."""
@@ -103,6 +131,8 @@ def _is_headline(finding: Finding) -> bool:
     info, statistic = series.info, series.statistic
     if statistic not in (MEAN, TYPICAL, MEDIAN):  # it was asked for
         return series.metric == "error"
+    if info.facts.rates:  # the first rate that the task states is its main one
+        return series.stated_rate is info.facts.rates[0]
     if info.on_pool and info.law != EXPONENTIAL:
         return statistic == MEAN and series.metric != "excess_risk"
     if info.facts.kappa > 1 or info.facts.rates:

@@ -10,7 +10,7 @@ from analysis.options import POWER
 from analysis.stats.fitting import local_slopes
 from analysis.stats.series import Estimate, Series, exp2
 from analysis.store.results import Outs, Results
-from analysis.tables.study import study
+from analysis.tables.study import Study, study
 from analysis.theory import theorems
 from analysis.theory.bounds import Bound
 from analysis.theory.verdicts import Finding
@@ -70,7 +70,7 @@ def summarize(out: Outs, **options: Any) -> pl.DataFrame:
     ['mean', 'typical', 'median', 'quantile_0.9']
     """
     results = Results(out, options)
-    table = summary_table(study(results, options).findings)
+    table = summary_table(study(results, options))
     results.warn()
     return table
 
@@ -112,19 +112,33 @@ def with_interval(name: str, estimate: Estimate) -> dict[str, float]:
     return {name: estimate.value, "ci_low": low, "ci_high": high}
 
 
-def summary_table(findings: Sequence[Finding]) -> pl.DataFrame:
-    cells = [_cells(finding) for finding in findings]
+def summary_table(found: Study) -> pl.DataFrame:
+    every = [*(finding.series for finding in found.findings), *found.measures]
+    cells = [*map(_judged_cells, found.findings), *map(_cells, found.measures)]
     columns = {
         name: [value for some in cells for value in np.asarray(some[name]).tolist()]
         for name in _CELL
     }
     owners = np.repeat(np.arange(len(cells)), [len(some["n"]) for some in cells])
-    names = frame((series_columns(finding.series) for finding in findings), SERIES)[owners]
+    names = frame(map(series_columns, every), SERIES)[owners]
     table = names.hstack(pl.DataFrame(columns, schema=_CELL).fill_nan(None))
     return table.select(*CURVE, "n", pl.exclude(*CURVE, "n"))
 
 
-def _cells(finding: Finding) -> dict[str, Any]:
+def _cells(series: Series) -> dict[str, Any]:
+    return {
+        **dict.fromkeys(_CELL, np.full(len(series.n), np.nan)),
+        "n": series.n,
+        "value": series.value,
+        "ci_low": series.low,
+        "ci_high": series.high,
+        "trials": series.trials,
+        "reliable": series.reliable,
+        "flaw": series.flaw,
+    }
+
+
+def _judged_cells(finding: Finding) -> dict[str, Any]:
     series = finding.series
     nothing = np.full(len(series.n), np.nan)
     slopes, slope, half = local_slopes(series, finding.law), nothing.copy(), nothing.copy()
@@ -134,13 +148,7 @@ def _cells(finding: Finding) -> dict[str, Any]:
         return nothing if bound is None else exp2(bound.logs)
 
     return {
-        "n": series.n,
-        "value": series.value,
-        "ci_low": series.low,
-        "ci_high": series.high,
-        "trials": series.trials,
-        "reliable": series.reliable,
-        "flaw": series.flaw,
+        **_cells(series),
         "local_exponent": slope,
         "local_ci_low": slope - half,
         "local_ci_high": slope + half,

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from analysis.report.content import Section
-from analysis.report.sections import errors, gains, scaling, stopping, verdicts
+from analysis.report.sections import errors, gains, measures, scaling, stopping, verdicts
 from analysis.tables.study import Study
 
 SECTIONS: list[Callable[[Study], Section | None]] = [
@@ -11,6 +11,7 @@ SECTIONS: list[Callable[[Study], Section | None]] = [
     errors.section,
     gains.section,
     verdicts.section,
+    measures.section,
     scaling.section,
 ]
 """In the order of the page. Each gives None if the study has nothing for it."""

@@ -68,7 +68,7 @@ def section(study: Study) -> Section:
         findings=_findings(rankings),
         tables=[Table("errors", _CAPTION, _HEADER, rows, keys=3, printed=printed)],
         terms=_TERMS,
-        files={"summary.csv": summary_table(study.findings)},
+        files={"summary.csv": summary_table(study)},
     )
 
 

@@ -5,6 +5,8 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 import pytest
+from matplotlib.figure import Figure
+from scipy import stats
 
 import analysis
 import sweep
@@ -83,6 +85,32 @@ def test_an_edited_metric_is_never_pooled_with_its_old_values():
         inline(*GRID, "metrics=constant", "trials=3")
     assert sorted(measures().group_by("version").agg(pl.mean("value"))["value"]) == [1, 2]
     assert len(rows("a")) == 6
+    means = analysis.summarize("a").filter(
+        pl.col("metric").str.starts_with("constant@"), statistic="mean"
+    )
+    assert sorted(means["value"]) == [1, 1, 2, 2]
+
+
+def test_the_summary_and_the_figure_of_a_signed_metric_agree_with_scipy():
+    metric("offset", "trial.estimate - trial.truth")
+    metric("rare", "-1e300 * (trial.truth < 0.01)")
+    for count in (70, 200):  # in two parts
+        inline(*GRID, "metrics=[offset,rare]", f"trials={count}")
+    summary = analysis.summarize("a", quantiles=0.2).filter(n=5)
+    values = measures().filter(metric="offset", n=5)["value"].to_numpy()
+    mean, median, fifth = (
+        summary.filter(metric="offset").select("value", "ci_low", "ci_high").rows()
+    )
+    assert mean == pytest.approx(
+        (values.mean(), *stats.ttest_1samp(values, 0).confidence_interval())
+    )
+    for found, level in ((median, 0.5), (fifth, 0.2)):
+        interval = stats.quantile_test(values, p=level).confidence_interval()
+        assert found == pytest.approx((np.quantile(values, level), *interval))
+    assert summary.filter(metric="rare", statistic="mean")["flaw"].item() == "a few trials dominate"
+    assert "offset" not in analysis.fit_rates("a")["metric"]
+    axes = analysis.plot("a", "offset", ax=Figure().subplots())
+    assert (axes.get_yscale(), axes.lines[0].get_ydata()[0]) == ("linear", mean[0])
 
 
 def test_a_report_becomes_metrics():
