@@ -79,6 +79,7 @@ class Counted:
         if not 0 < index < len(self.cuts) or at == self.cuts[index - 1] or not self.mass[index]:
             return index, 0.0, 1.0
         parts = self._prior.masses(np.array([self.cuts[index - 1], at, self.cuts[index]]))
+        parts /= parts.max()  # their sum could overflow
         return index, parts[0] / parts.sum(), parts[1] / parts.sum()
 
 

@@ -4,6 +4,7 @@ It stops and confirms by the window that `confirming_pba` and `adaptive_pba` use
 asks where a label says most about the threshold.
 """
 
+import math
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -71,7 +72,7 @@ class Mixture:
         (first, last), (least, most) = self._positions.span, self._positions.reach
         below = 0.0 if with_ends and low <= first else self.posterior.below(max(low, least))
         above = 0.0 if with_ends and high >= last else self.posterior.above(min(high, most))
-        return Window(max(low, first), min(high, last), below, above)
+        return Window(low, high, below, above)
 
     @property
     def flips(self) -> Flips:
@@ -96,10 +97,20 @@ class Mixture:
         around, (least, most) = self._window, self._positions.reach
         single = isinstance(self._positions, Integers) and around.high - around.low <= 1
         blocked = any(around.low <= point <= around.high for point in self._skipped)
-        if single or blocked or not window.is_close(around) or self._is_sure(around):
+        sure = self._is_sure(around)
+        if single or blocked or not window.is_close(around) or (sure and self._change_is_shown()):
             return None
-        near = self._positions.points_near(window.confirming_query(around))
-        return min(max(near[0] if around.below > around.above else near[-1], least), most)
+        if self._model.rates.sides_differ:
+            # Labels on one side never show that the other side's rate differs, so they take turns.
+            # Every third label goes where it says most, which may be to rule out "no change".
+            turn = sum(map(sum, self._counts.values())) % 3
+            if turn == 2:
+                return None
+            around = around._replace(below=turn, above=1 - turn)
+        if not math.isfinite(point := window.confirming_query(around)):
+            return None
+        near = self._positions.points_near(min(max(point, least), most))
+        return near[0] if around.below > around.above else near[-1]
 
     def _informative_point(self) -> float:
         gains, skips = Gains(self.posterior), self._skips

@@ -40,7 +40,7 @@ class Prior:
         elif not isinstance(positions, Integers):
             lower = upper = inside * END_PRIOR
         self.ends = float(lower), float(upper)
-        self.odds_of_ends = float((lower + upper) / inside)
+        self.odds_of_ends = float(lower / inside + upper / inside)
 
     def masses(self, cuts: Table) -> Table:
         """The mass between each two neighbours. It is summed, so that tiny weights survive."""

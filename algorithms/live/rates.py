@@ -29,6 +29,11 @@ class Rates(NamedTuple):
     def known(self) -> Flips | None:
         return Flips(float(self.p0[0]), float(self.p1[0])) if len(self.p0) == 1 else None
 
+    @property
+    def sides_differ(self) -> bool:
+        """Whether a side has an unknown rate of its own, which only labels on that side reveal."""
+        return len(self.p0) > 1 and not np.array_equal(self.p0, self.p1)
+
     def swapped(self) -> "Rates":
         """The rates of the opposite label."""
         return Rates(self.p1, self.p0, self.both_unknown)

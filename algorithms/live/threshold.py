@@ -232,7 +232,8 @@ class ThresholdSearch(Search):
         """
         found = self._interval
         at_lo, at_hi = found.low <= self._positions.lo, found.high >= self._positions.hi
-        if at_lo == at_hi or (self._model.rates.both_unknown and self._reason() != "tolerance"):
+        shown_inside = self._model.no_change and self._reason() in ("tolerance", "precision")
+        if at_lo == at_hi or shown_inside or self._model.rates.both_unknown:
             return None
         return ("lo" if at_lo else "hi") if self._reason() or found.end_likely else None
 

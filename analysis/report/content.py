@@ -63,7 +63,7 @@ def plus_minus(value: float, low: float | None, high: float | None) -> Cell:
     >>> plus_minus(0.53104, 0.52981, 0.53227).text
     '0.5310 ± 0.0012'
     """
-    if low is None or high is None:
+    if low is None or high is None or math.isnan(high - low):
         return number(value)
     half = (high - low) / 2
     places = min(max(1 - math.floor(math.log10(half)), 0), 6) if 0 < half < math.inf else 3

@@ -71,7 +71,9 @@ def print_labels(answers: pl.DataFrame) -> None:
 def print_comparison(comparison: pl.DataFrame) -> None:
     """Of the ratios, only the one at the largest n where both learners are reliable."""
     keys = "first_curve", "second_curve", "metric", "statistic", "quantity"
-    last = comparison.filter("reliable").unique(keys, keep="last", maintain_order=True)
+    last = comparison.filter(pl.col("reliable") | pl.col("reason").is_not_null()).unique(
+        keys, keep="last", maintain_order=True
+    )
     if last.is_empty():
         print(f"There is {UNDECIDED}: at no n are both reliable. Add trials, or lower n.")
         return
@@ -89,7 +91,7 @@ def print_comparison(comparison: pl.DataFrame) -> None:
             f"{row['statistic']} {row['metric']}".replace("_", " "),
             words[row["quantity"]].format_map(row),
             between(row["value"], row["ci_low"], row["ci_high"]),
-            row["better"] or UNDECIDED,
+            row["better"] or row["reason"] or UNDECIDED,
         )
         for row in last.iter_rows(named=True)
     ]

@@ -34,6 +34,7 @@ _COMPARISON = {
     "better": pl.String,
     "task": pl.String,
     **dict.fromkeys(("tolerance", "delta"), pl.Float64),
+    "reason": pl.String,
 }
 RATIO, EXPONENT_DIFFERENCE = "ratio", "exponent difference"
 _DIGITS = 11

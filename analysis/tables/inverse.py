@@ -70,7 +70,10 @@ def labels_needed(
         if series.statistic == Statistic("quantile", probability)
     ]
     if not rows:
-        raise AnalysisError(f"{results.folder.shown} has no plain trials, only resampling")
+        raise AnalysisError(
+            f"{results.folder.shown} has no plain trials on a fixed budget, only resampling or"
+            " searches that stop"
+        )
     results.warn()
     return frame(rows, _LABELS)
 

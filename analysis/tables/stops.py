@@ -136,12 +136,14 @@ def contrast(one: Stops, other: Stops, unfit: set[Curve]) -> dict[str, Any]:
     row = {"metric": "labels", "statistic": "mean", "n": one.cap, "trials": one.trials}
     ours, theirs = one.mean, other.mean
     if not (ours and theirs and ours.value and theirs.value):
-        return {**row, "reliable": False}
+        reason = "trials were capped: raise grid.n" if one.capped or other.capped else None
+        return {**row, "reliable": False, "reason": reason}
     shifts = ours.shifts / ours.value - theirs.shifts / theirs.value
     logs = Estimate(np.log(ours.value / theirs.value), shifts, ours.groups)
     value, low, high = np.exp([logs.value, *logs.interval]).tolist()
     fewer = one.info if high < 1 else other.info if low > 1 else None
     reliable = one.trials >= stopping.FEWEST_TRIALS
-    wins = fewer.name.learner if fewer and reliable and fewer.curve not in unfit else None
-    row |= {"value": value, "ci_low": low, "ci_high": high}
-    return {**row, "reliable": reliable, "better": wins}
+    row |= {"value": value, "ci_low": low, "ci_high": high, "reliable": reliable}
+    if fewer and fewer.curve in unfit:
+        return {**row, "reason": f"{fewer.name.learner} is quicker, but its intervals are in doubt"}
+    return {**row, "better": fewer.name.learner if fewer and reliable else None}

@@ -172,6 +172,8 @@ def _against_the_limit(slope: Slope) -> Verdict | None:
         return Verdict(ABOVE, f"Its whole interval is over {_FAR:.0%} above the limit.")
     if half > _NEAR and abs(excess) - half <= _FAR:
         return Verdict(UNDECIDED, f"Run about {math.ceil((half / _NEAR) ** 2)} times the trials.")
+    if small and excess > 0:
+        return Verdict(UNDECIDED, f"At {excess:.0%} above the limit, it is between the verdicts.")
     advice = "smaller values" if small else f"two values of at most {_SMALL:g}"
     return Verdict(UNDECIDED, f"The limit is for small values. Add {advice} to stop.{slope.axis}.")
 

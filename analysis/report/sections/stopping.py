@@ -145,6 +145,14 @@ def _remarks(cells: Sequence[Stops], slopes: Sequence[Slope]) -> Iterator[str]:
     for same in grouped(undecided, lambda slope: (slope.axis, slope.verdict.reason))[:_MOST_NAMED]:
         whose, axis = _named([slope.family[0] for slope in same]), _SYMBOLS[same[0].axis]
         yield f"A bit of {axis} is not judged for {whose}. {same[0].verdict.reason}"
+    fixed = (stops for stops in largest if stops.info.curve.target and stops.stopped_at)
+    rivals = grouped(fixed, lambda stops: stops.info.curve.with_target(None))
+    worst = [max(same, key=lambda stops: stops.missed[0]) for same in rivals if len(same) > 1]
+    for stops in sorted(worst, key=lambda stops: -stops.missed[0] / stops.delta)[:_MOST_NAMED]:
+        yield (
+            f"At its worst fixed target, {stops.info.name.learner} misses {stops.missed[0]:.2%} of"
+            f" the time ({stops.info.name.setting})."
+        )
     if not slopes:
         yield "To judge the labels against their limits, give stop.tolerance or stop.delta a list."
 
@@ -177,8 +185,10 @@ def _panel(learners: Sequence[str], view: Sequence[Slope]) -> Panel:
             if stops.mean and getattr(stops, other) == value
         ]
         x, y, low, high = np.array(sorted(rows)).T
+        honest = slope.verdict.words not in (stopping.MISSES, stopping.SUSPECT)
+        label = label if honest else f"{label} ({slope.verdict.words})"
         panel.curves.append(points := Points(label, look, x, y, low, high, np.isfinite(low)))
-        if slope.limit is not None and y[-1] <= lowest.get(slope.limit, points).y[-1]:
+        if honest and slope.limit is not None and y[-1] <= lowest.get(slope.limit, points).y[-1]:
             lowest[slope.limit] = points
     for per_bit, points in lowest.items():
         line = points.y[-1] + per_bit * (points.x - points.x[-1])

@@ -11,7 +11,9 @@ from algorithms.learners import adaptive_pba, confirming_pba, pba
 from algorithms.live import prior
 from algorithms.noise import Flips
 from algorithms.posteriors import unknown_flip, window
+from algorithms.simulation.trials import simulate
 from tests.algorithms.learners.naive_stopping import NaiveSearch
+from tests.algorithms.settings import setting
 
 LEVELS = [((k + 0.5) / 64,) * 2 for k in range(32)]
 
@@ -92,6 +94,14 @@ def test_the_mixture_stays_exact_when_its_units_are_folded():
     np.testing.assert_array_equal(rows[:, 0][np.isin(rows[:, 0], edges)], edges[:-1])
     found = np.cumsum([0, *rows[:-1, 2]])
     np.testing.assert_allclose(found, np.interp(rows[:, 0], edges, below), atol=1e-9)
+
+
+@pytest.mark.parametrize(("p", "capacity"), [(0.02, 0.8586), (0.2, 0.2781)])
+def test_adaptive_pba_gains_the_capacity_without_being_told_it(p, capacity):
+    logs = np.log2(simulate(setting("adaptive_pba", "bsc", p=p), [500, 1000], range(300)).error)
+    exponents = (logs[0] - logs[1]) / 500
+    # Learning p costs about half a bit between these n, and the grid of levels a little more.
+    assert abs(exponents.mean() - capacity) < 0.003 + 4 * exponents.std() / np.sqrt(300)
 
 
 def test_the_live_search_has_the_learners_posterior_and_confirms_alike(monkeypatch):

@@ -199,3 +199,10 @@ def test_a_wide_tolerance_on_integers_is_confirmed():
         low, high = drive(search, threshold_oracle(truth, 0.1, 0.1, seed, True)).interval
         assert (low <= truth <= high, high - low) == (True, 101)
         assert search.labels < 120
+
+
+@pytest.mark.parametrize(("hi", "tolerance"), [(3, 4), (3, 1), (200, 100)])
+def test_a_change_within_the_tolerance_of_an_end_is_told_from_no_change(hi, tolerance):
+    search = ThresholdSearch(0, hi, integer=True, tolerance=tolerance, no_change=0.05, **BOTH)
+    low, high = drive(search, lambda x: x >= 1, 60).interval
+    assert (search.reason, low <= 1 <= high, search.at_end) == ("tolerance", True, None)

@@ -12,6 +12,7 @@ from scipy import stats
 import analysis
 from algorithms.simulation.setting import Stop
 from algorithms.simulation.stopping import Searches
+from analysis.report.terminal import print_comparison
 from analysis.store.folder import Folder
 from analysis.store.parts import encode
 from tests.analysis.folders import only, renamed, setting
@@ -138,6 +139,23 @@ def test_a_learner_that_misses_too_often_wins_no_comparison(tmp_path):
     ]
     row = only(analysis.compare(tmp_path, "hasty", "pba", where={"delta": 1e-6}), metric="labels")
     assert (row["ci_high"] < 1, row["better"]) == (True, None)
+    assert row["reason"].startswith("hasty is quicker, but")
+
+
+def test_capped_trials_decide_no_comparison(tmp_path, capsys):
+    store(tmp_path, [40] * 100, cap=50)
+    store(tmp_path, [50] + [20] * 99, cap=50, chosen=renamed(BSC, "erratic"))
+    table = analysis.compare(tmp_path, "pba", "erratic")
+    assert table.select("value", "better").rows() == [(None, None)]
+    print_comparison(table)
+    assert "trials were capped: raise grid.n" in capsys.readouterr().out
+
+
+def test_the_worst_fixed_target_is_named(tmp_path, capsys):
+    for target, misses in ((0.1, 2), (0.5, 7), (0.9, 4)):
+        store(tmp_path, [30] * 100, chosen=replace(BSC, target=target), missed=range(misses))
+    analysis.analyze(tmp_path, figures=0)
+    assert "pba misses 7.00% of the time (bsc, p=0.1, target=0.5," in capsys.readouterr().out
 
 
 def test_the_report_names_what_is_wrong(tmp_path, capsys):

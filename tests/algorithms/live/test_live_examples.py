@@ -1,0 +1,25 @@
+"""The examples of the live searches, in their docstrings and in the manual."""
+
+import doctest
+import random
+import re
+from pathlib import Path
+
+import pytest
+
+from algorithms.live import halfspace, threshold
+
+
+@pytest.mark.parametrize("module", [threshold, halfspace])
+def test_the_docstrings(module):
+    failed, tried = doctest.testmod(module)
+    assert (failed, tried > 0) == (0, True)
+
+
+def test_the_manual(capsys, monkeypatch):
+    monkeypatch.setattr(random, "random", random.Random(0).random)
+    page = Path(threshold.__file__).parents[2] / "docs/live.md"
+    exec("\n".join(re.findall(r"```python\n(.*?)```", page.read_text("utf-8"), re.DOTALL)), {})
+    reals, commits, _ = capsys.readouterr().out.splitlines()
+    assert reals.startswith(("threshold 36.59", "threshold 36.60"))
+    assert commits.startswith("threshold 317 ")
