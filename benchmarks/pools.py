@@ -96,7 +96,7 @@ def ratios() -> None:
 
 def sizes() -> None:
     print(f"{'':<14}{'pool':>10}{'µs a label':>12}{'ns a point':>12}{'MB':>8}{'bytes a point':>15}")
-    for name, work in (("margin", 3_000_000), ("min_capacity", 300_000)):
+    for name, work in (("margin", 4_000_000), ("min_capacity", 300_000)):
         runs = {size: product(name, size) for size in (10_000, 100_000, 1_000_000)}
         rounds = [
             [microseconds(run, max(work // size, 1)) for size, run in runs.items()]
@@ -121,7 +121,14 @@ def assembly() -> None:
     kernels = {
         "margin's scan": (screen.next_tile, view, view.everything, 64, 0, 0.0),
         "min_capacity's scan": (_quadratic, points, matrix),
-        "the Hessian": (tiles.gram, points, tiles.allocate(64), tiles.gram_scratch(), matrix),
+        "the Hessian": (
+            tiles.add_gram,
+            points,
+            tiles.allocate(64),
+            0,
+            tiles.gram_scratch(),
+            matrix,
+        ),
     }
     for name, (kernel, *arguments) in kernels.items():
         compiled = numba.njit(**OPTIONS)(kernel)

@@ -61,7 +61,7 @@ def ask(seen: Seen, tuning: Tuning, memory: Memory, key: Key, picks: np.ndarray)
         return
     if len(picks) > 1:
         newton.laplace(sample, seen.labels, weights)
-    unlisted = screen.aim(view, seen.pool, weights)
+    unlisted = screen.aim(view, weights)
     held = 0
     for place in range(len(picks)):
         listed = view.facts[0]["listed"]

@@ -89,10 +89,12 @@ def ask(seen: Seen, tuning: Tuning, memory: Memory, key: Key, picks: np.ndarray)
 def _prepare(criterion: Criterion, weights: Table, factor: Table) -> None:
     """Set v, A and S."""
     points, information, covariance = criterion.points, criterion.information, criterion.covariance
-    for tile in range(len(points)):
-        _, variance = newton.predict(tiles.margins(points, tile, weights))
-        lanes.store(criterion.variances, tile, variance)
-    tiles.gram(points, criterion.variances, criterion.scratch, information)
+    information[:] = 0.0
+    for first in range(0, len(points), tiles.CHUNK):
+        for tile in range(first, min(first + tiles.CHUNK, len(points))):
+            _, variance = newton.predict(tiles.margins(points, tile, weights))
+            lanes.store(criterion.variances, tile, variance)
+        tiles.add_gram(points, criterion.variances, first, criterion.scratch, information)
     for j in range(len(factor)):
         for k in range(len(factor)):
             information[j, k] = information[max(j, k), min(j, k)]
@@ -108,6 +110,7 @@ def _most_gain(criterion: Criterion, asked: np.ndarray) -> int:
     _multiply(product, covariance, form)
     winner, best = -1, -math.inf
     for tile in range(len(points)):
+        tiles.prefetch(points, tile)
         variance = lanes.load(variances, tile)
         ceiling = variance * abs(tiles.quadratic(points, tile, form))
         if not lanes.at_most(lanes.broadcast(best), ceiling):

@@ -19,16 +19,24 @@ from numba.core import cgutils
 from numba.extending import lower_builtin, models, register_model, type_callable
 
 WIDTH = 16
+CACHE_LINE = 64
 Lanes = np.ndarray
 
 
 def load(array: np.ndarray, index: Any) -> Lanes:
-    """array[index], where the last axis has `WIDTH` numbers. The index is not checked."""
-    return array[index].copy()
+    """array[index], where the last axis has `WIDTH` numbers. The index is not checked.
+
+    Integers are converted to single precision.
+    """
+    return array[index].astype(np.float32 if array.dtype.kind == "i" else array.dtype)
 
 
 def store(array: np.ndarray, index: Any, value: Lanes) -> None:
     array[index] = value
+
+
+def prefetch(array: np.ndarray, index: Any) -> None:
+    """Start to fetch what `load` will soon read. An index past the end does no harm."""
 
 
 def broadcast(number: Any) -> Lanes:
@@ -127,11 +135,17 @@ _teach_pair(copysign, _intrinsic("copysign"))
 _teach_pair(minimum, _emit_minimum)
 _teach_pair(at_most, _emit_at_most, types.int64)
 
+
+def _as_float(kind: Any) -> Any:
+    return types.float32 if isinstance(kind, types.Integer) else kind
+
+
 type_callable(abs)(lambda _: lambda value: value if isinstance(value, _Vector) else None)
 type_callable(total)(lambda _: lambda value: value.dtype)
 type_callable(broadcast)(lambda _: lambda number: _Vector(number))
-type_callable(load)(lambda _: lambda array, index: _Vector(array.dtype))
+type_callable(load)(lambda _: lambda array, index: _Vector(_as_float(array.dtype)))
 type_callable(store)(lambda _: lambda array, index, value: types.none)
+type_callable(prefetch)(lambda _: lambda array, index: types.none)
 
 
 @lower_builtin(abs, _Vector)
@@ -169,11 +183,27 @@ def _address(context: Any, builder: Any, signature: Any, values: Any) -> Any:
 
 @lower_builtin(load, types.Array, types.Any)
 def _lower_load(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-    vector = context.get_value_type(signature.return_type)
-    return builder.load(_address(context, builder, signature, values), align=4, typ=vector)
+    stored = _Vector(signature.args[0].dtype)
+    address = _address(context, builder, signature, values)
+    value = builder.load(address, align=2, typ=context.get_value_type(stored))
+    if stored == signature.return_type:
+        return value
+    return builder.sitofp(value, context.get_value_type(signature.return_type))
 
 
 @lower_builtin(store, types.Array, types.Any, _Vector)
 def _lower_store(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     builder.store(values[2], _address(context, builder, signature, values), align=4)
+    return context.get_dummy_value()
+
+
+@lower_builtin(prefetch, types.Array, types.Any)
+def _lower_prefetch(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    start = builder.bitcast(_address(context, builder, signature, values), cgutils.voidptr_t)
+    number = ir.IntType(32)
+    kind = ir.FunctionType(ir.VoidType(), [start.type, number, number, number])
+    fetch = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+    for offset in range(0, WIDTH * signature.args[0].dtype.bitwidth // 8, CACHE_LINE):
+        # The three numbers say: for reading, into every cache, as data.
+        builder.call(fetch, [builder.gep(start, [number(offset)]), *map(number, (0, 3, 1))])
     return context.get_dummy_value()

@@ -103,7 +103,10 @@ def _differentiate(sample: Sample, count: int, weights: Table) -> None:
 @routine
 def _factorise(sample: Sample, count: int) -> None:
     """Set `factor`, from `variances`."""
-    tiles.gram(sample.points[: tiles.count(count)], sample.variances, sample.scratch, sample.factor)
+    points = sample.points[: tiles.count(count)]
+    sample.factor[:] = 0.0
+    for first in range(0, len(points), tiles.CHUNK):
+        tiles.add_gram(points, sample.variances, first, sample.scratch, sample.factor)
     for j in range(len(sample.ridge)):
         sample.factor[j, j] += sample.ridge[j]
     cholesky.factorise(sample.factor)

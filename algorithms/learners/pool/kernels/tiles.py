@@ -10,19 +10,19 @@ from typing import Any
 import numpy as np
 
 from algorithms.learners.pool.kernels import lanes
-from algorithms.learners.pool.kernels.lanes import WIDTH, Lanes
+from algorithms.learners.pool.kernels.lanes import CACHE_LINE, WIDTH, Lanes
 from algorithms.steps import Table, routine, step
 
-_CHUNK = 8  # tiles that `gram` reads again and again, so they should stay in the nearest cache
-_CACHE_LINE = 64
+CHUNK = 8
+"""So many tiles stay in the nearest cache while `add_gram` reads them again and again."""
 
 
 def allocate(points: int, *features: int, dtype: Any = np.float64) -> np.ndarray:
     """Tiles for so many points. Without `features`, there is one number for each point."""
     shape = (count(points), *features, WIDTH)
     size = math.prod(shape) * np.dtype(dtype).itemsize
-    raw = np.zeros(size + _CACHE_LINE, dtype=np.uint8)
-    offset = -raw.ctypes.data % _CACHE_LINE  # a load across two cache lines costs double
+    raw = np.zeros(size + CACHE_LINE, dtype=np.uint8)
+    offset = -raw.ctypes.data % CACHE_LINE  # a load across two cache lines costs double
     return raw[offset : offset + size].view(dtype).reshape(shape)
 
 
@@ -39,6 +39,13 @@ def put(tiles: np.ndarray, place: int, point: Table) -> None:
         tiles[tile, j, lane] = point[j]
     if tiles.shape[1] > len(point):
         tiles[tile, len(point), lane] = 1.0
+
+
+@step
+def prefetch(tiles: np.ndarray, tile: int) -> None:
+    """Start to fetch a tile that a scan will soon reach. A large pool fits in no cache."""
+    for j in range(tiles.shape[1]):
+        lanes.prefetch(tiles, (tile + CHUNK, j))
 
 
 @step
@@ -64,21 +71,20 @@ def quadratic(tiles: Table, tile: int, matrix: Table) -> Lanes:
 
 
 @routine
-def gram(tiles: Table, weights: Table, scratch: Table, out: Table) -> None:
-    """Write the lower triangle of Σ weight·x·xᵀ. `scratch` comes from `gram_scratch`."""
-    out[:] = 0.0
-    for first in range(0, len(tiles), _CHUNK):
-        chunk = min(_CHUNK, len(tiles) - first)
-        for j in range(tiles.shape[1]):
+def add_gram(tiles: Table, weights: Table, first: int, scratch: Table, out: Table) -> None:
+    """Add Σ weight·x·xᵀ over a chunk of tiles, from `first` on, to the lower triangle of `out`."""
+    chunk = min(CHUNK, len(tiles) - first)
+    for j in range(tiles.shape[1]):
+        for t in range(chunk):
+            lanes.prefetch(tiles, (first + CHUNK + t, j))
+            weighted = lanes.load(weights, first + t) * lanes.load(tiles, (first + t, j))
+            lanes.store(scratch, t, weighted)
+        for k in range(j + 1):
+            sums = lanes.broadcast(0.0)
             for t in range(chunk):
-                weighted = lanes.load(weights, first + t) * lanes.load(tiles, (first + t, j))
-                lanes.store(scratch, t, weighted)
-            for k in range(j + 1):
-                sums = lanes.broadcast(0.0)
-                for t in range(chunk):
-                    sums = sums + lanes.load(scratch, t) * lanes.load(tiles, (first + t, k))
-                out[j, k] += lanes.total(sums)
+                sums = sums + lanes.load(scratch, t) * lanes.load(tiles, (first + t, k))
+            out[j, k] += lanes.total(sums)
 
 
 def gram_scratch() -> Table:
-    return allocate(_CHUNK * WIDTH)
+    return allocate(CHUNK * WIDTH)

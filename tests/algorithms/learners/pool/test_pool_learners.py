@@ -118,7 +118,7 @@ def test_no_point_off_the_shortlist_is_nearer_than_its_bound(intercept):
     screen.start(view, pool, intercept)
     for _ in range(80):
         weights[: 3 + intercept] += 0.01 * rng.normal(size=3 + intercept)
-        anchor, bound = view.anchor.copy(), screen.aim(view, pool, weights)
+        anchor, bound = view.anchor.copy(), screen.aim(view, weights)
         distances = abs(pool @ weights[:3] + weights[3]) / np.linalg.norm(weights)
         listed = view.shortlist.indices[: view.facts[0]["listed"]]
         assert np.delete(distances, listed).min() > bound
@@ -126,7 +126,7 @@ def test_no_point_off_the_shortlist_is_nearer_than_its_bound(intercept):
     assert kept > 30
 
 
-def test_margin_tells_apart_points_that_single_precision_cannot():
+def test_margin_tells_apart_points_that_its_scan_cannot():
     pool = np.array([[1.0, 1.0], [-1.0, -1.0], *([1.0, -1 + 1e-10 * k] for k in range(40, 0, -1))])
     assert drive(margin, pool, np.arange(42) == 0, 3)[0][2] == 41
 
