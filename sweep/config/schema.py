@@ -264,9 +264,15 @@ def _parameters(group: str, name: str, given: Any, catalog: Catalog) -> dict[str
         raise refusal(f"{group}.{name}", given, f"set by parameter: {group}.{name}.<parameter>=…")
     plugin = catalog.plugin(group, name)
     defaults = load(plugin).defaults if group == "algorithm" else load(plugin).parameters
-    parameters = {}
+    if plugin.file_keys:
+        defaults = {**dict.fromkeys(plugin.file_keys), **plugin.fields.get("parameters", {})}
+    parameters: dict[str, list[Any]] = {}
     for parameter, value in (given or {}).items():
         key = f"{group}.{name}.{parameter}"
+        if parameter in plugin.file_keys:  # text, even where it looks like a number
+            items = values.listed(key, value)
+            parameters[parameter] = _distinct(None if item is None else str(item) for item in items)
+            continue
         if parameter not in defaults:
             if parameter in _AXES:
                 raise SweepError(f"{key}={shown(value)}: unknown key; use grid.{parameter}")
