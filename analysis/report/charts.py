@@ -50,9 +50,10 @@ def charts(study: Study, headlines: Sequence[Finding]) -> Charts:
     for view in views:
         series = view[0].series
         stem = f"{series.statistic.name}-{series.metric}".replace("_", "-")
-        panels = list(into_panels(view, _name))
+        # One n makes no curve, and the table of errors has its value.
+        panels = [p for p in into_panels(view, _name) if any(len(f.series.n) > 1 for f in p)]
         pages = paged(stem, series.title, [partial(_values, study, learners, p) for p in panels])
-        first.append(pages[0]._replace(asked=_asked(view)))
+        first += [page._replace(asked=_asked(view)) for page in pages[:1]]
         later += pages[1:]
         showing |= {f: pages[i // MOST_PANELS].name for i, some in enumerate(panels) for f in some}
         sloped = [partial(_slopes, learners, some) for some in panels if any(f.fit for f in some)]

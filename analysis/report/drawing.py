@@ -9,10 +9,13 @@ from importlib import import_module
 from typing import Any, NamedTuple
 
 import matplotlib
+import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
+from PIL import Image
 
 from analysis.report.artist import draw_panel, legend_entries
 from analysis.report.content import Chart, Panel
@@ -36,6 +39,7 @@ _STYLE: Any = {
 }
 # In inches. A layout engine would draw every figure twice more.
 _COLUMN, _LEFT, _RIGHT, _PLOT, _BELOW, _LINE = 3.4, 0.68, 0.14, 1.65, 0.42, 0.135
+_DPI = 200
 _LETTERS_A_TITLE, _LETTERS_A_LEGEND = 46, 48
 
 
@@ -49,8 +53,7 @@ class Drawn(NamedTuple):
 
 def warm_up() -> None:
     """Load what the first figure would have to wait for. A sweep calls this while it runs."""
-    for backend in ("agg", "pdf"):
-        import_module(f"matplotlib.backends.backend_{backend}")
+    import_module("matplotlib.backends.backend_pdf")
     import_module("fontTools.subset")
 
 
@@ -59,9 +62,20 @@ def draw(chart: Chart) -> Drawn:
     with matplotlib.rc_context(matplotlib.rcParamsDefault | _STYLE), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # a name in a script the font lacks
         drawn = figure(panels)
-        drawn.savefig(png, format="png", dpi=200)
+        _with_palette(drawn).save(png, "png", dpi=(_DPI, _DPI))
         drawn.savefig(pdf, format="pdf", metadata={"CreationDate": None})
     return Drawn(chart, panels, drawn.get_figwidth() > _COLUMN, png.getvalue(), pdf.getvalue())
+
+
+def _with_palette(drawn: Figure) -> Image.Image:
+    """An image of 256 colours is a third of the size, and is written sooner."""
+    canvas = FigureCanvasAgg(drawn)
+    canvas.draw()
+    image = Image.fromarray(np.asarray(canvas.buffer_rgba())).convert("RGB")
+    image = image.quantize(method=Image.Quantize.FASTOCTREE)
+    # White is averaged with its neighbours, and would show as grey on paper.
+    image.putpalette([255 if level > 252 else level for level in image.getpalette() or ()])
+    return image
 
 
 def figure(panels: Sequence[Panel]) -> Figure:
@@ -71,7 +85,7 @@ def figure(panels: Sequence[Panel]) -> Figure:
     above = [0.1 + _LINE * max(len(_title(panel)) for panel, _ in row) for row in rows]
     below = [_BELOW + 0.08 + _LINE * max(key.lines for _, key in row) for row in rows]
     width, height = _COLUMN * columns, sum(above) + sum(below) + _PLOT * len(rows)
-    drawn, top = Figure(figsize=(width, height)), height
+    drawn, top = Figure(figsize=(width, height), dpi=_DPI), height
     for row, over, under in zip(rows, above, below):
         bottom = top - over - _PLOT
         for column, (panel, key) in enumerate(row):

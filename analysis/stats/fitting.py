@@ -128,6 +128,8 @@ def window(series: Series, options: Options) -> Fit | None:
     The half is taken in n for an exponential law and in log n for a power law. `n_min` and `n_max`
     each replace the rule for their end.
     """
+    if len(series.n) < LEAST_CELLS:
+        return None
     law = options.law or series.law
     allowed = (series.n >= (options.n_min or 0)) & (series.n <= (options.n_max or np.inf))
     if options.n_max is None:
@@ -159,11 +161,11 @@ class LocalSlopes(NamedTuple):
 def local_slopes(series: Series, law: str, most: int | None = None) -> LocalSlopes:
     """Between neighbouring reliable cells, or over `most` longer and so less noisy steps."""
     cells = np.flatnonzero(series.reliable)
+    if len(cells) < 2:
+        return LocalSlopes(cells[:0], cells[:0], np.empty(0), np.empty(0))
     if most is not None and len(cells) > most + 1:
         cells = cells[np.linspace(0, len(cells) - 1, most + 1).round().astype(int)]
     step = np.diff(abscissa(law, series.n[cells]))
-    if len(step) == 0:
-        return LocalSlopes(cells[:0], cells[:0], step, step)
     groups = np.minimum(series.groups[cells[:-1]], series.groups[cells[1:]])
     return LocalSlopes(
         cells[:-1],

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -125,7 +125,7 @@ class Series:
         key, rates = (self.metric, self.statistic.name), self.info.facts.rates
         return next((rate for rate in rates if (rate["metric"], rate["statistic"]) == key), {})
 
-    @property
+    @cached_property
     def law(self) -> str:
         if self.stated_rate:
             return self.stated_rate["law"]
@@ -141,7 +141,7 @@ class Series:
 
     @cached_property
     def reliable(self) -> np.ndarray:
-        return ~np.any(list(self.flaws.values()), axis=0)
+        return ~reduce(np.logical_or, self.flaws.values())
 
     @cached_property
     def flaw(self) -> list[str | None]:

@@ -88,11 +88,11 @@ class CurveInfo:
     cells: Mapping[int, Mapping[str, float]]
     name: Name
 
-    @property
+    @cached_property
     def informative(self) -> bool:
         return not self.facts.flips or (self.facts.capacity or 0.0) > 1e-12
 
-    @property
+    @cached_property
     def law(self) -> str:
         """How the theory has the error fall."""
         if self.facts.rates:
@@ -110,7 +110,7 @@ class CurveInfo:
     def floor(self) -> float:
         return max(self.facts.floor, 1e-300)
 
-    @property
+    @cached_property
     def on_pool(self) -> bool:
         """Whether its learner picked from a pool or a table."""
         return any("pool_size" in facts for facts in self.cells.values())

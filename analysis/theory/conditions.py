@@ -5,24 +5,41 @@ from the facts in the footers, so a user's learner or channel gets its theorems 
 """
 
 from collections.abc import Iterable, Mapping
+from functools import cache
 from typing import TypeVar
+from weakref import WeakKeyDictionary
 
 from analysis.stats.series import BEYOND_BIN, MEAN, Series
 from analysis.store.curve_info import WORST, CurveInfo
 
 Row = TypeVar("Row", bound=tuple)
+_KNOWN: WeakKeyDictionary[Series, dict[str, object]] = WeakKeyDictionary()
 
 
 def first_row(table: Iterable[Row], known: Mapping[str, object]) -> Row | None:
     """The first row whose conditions, which are its first column, all hold."""
+    for row in table:
+        for name, wanted in _parsed(row[0]):
+            if bool(known[name]) is not wanted:
+                break
+        else:
+            return row
+    return None
 
-    def holds(condition: str) -> bool:
-        return bool(known[condition.removeprefix("not ")]) != condition.startswith("not ")
 
-    return next((row for row in table if all(map(holds, row[0].split(", ")))), None)
+@cache
+def _parsed(text: str) -> list[tuple[str, bool]]:
+    return [(one.removeprefix("not "), not one.startswith("not ")) for one in text.split(", ")]
 
 
 def conditions(series: Series) -> dict[str, object]:
+    """Each series is looked up in several tables, so its conditions are worked out once."""
+    if series not in _KNOWN:
+        _KNOWN[series] = _conditions(series)
+    return _KNOWN[series]
+
+
+def _conditions(series: Series) -> dict[str, object]:
     curve, facts = series.info.curve, series.info.facts
     # `uneven` sees x, but is built to obey the margin condition with its κ and μ.
     covered = facts.linear and (facts.margin_only or curve.channel == "uneven")

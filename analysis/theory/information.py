@@ -10,27 +10,27 @@ from analysis.stats.series import Statistic
 from analysis.store.curve_info import Facts
 
 
-def _likelihoods(facts: Facts) -> np.ndarray:
-    """P(label 0, 1 or erased | clean 0 or 1)."""
+def _likelihoods(facts: Facts) -> list[tuple[float, float]]:
+    """For the labels 0, 1 and erased: their chances if the clean label is 0, and if it is 1."""
     p0, p1, kept = facts.p0 or 0.0, facts.p1 or 0.0, 1 - facts.erasure
-    return np.array(
-        [[kept * (1 - p0), kept * p0, 1 - kept], [kept * p1, kept * (1 - p1), 1 - kept]]
-    )
+    return [(kept * (1 - p0), kept * p1), (kept * p0, kept * (1 - p1)), (1 - kept, 1 - kept)]
 
 
 def cutoff_rate(facts: Facts) -> float:
     """R₀ = −log₂ρ, with ρ = (1 + Σ√(P(y|0)·P(y|1)))/2."""
-    return -math.log2((1 + np.sqrt(_likelihoods(facts).prod(axis=0)).sum()) / 2)
+    return -math.log2((1 + sum(math.sqrt(zero * one) for zero, one in _likelihoods(facts))) / 2)
 
 
 def halving_information(facts: Facts) -> tuple[float, float]:
     """The mean and the variance (the dispersion) of what a query at the median teaches."""
-    joint = _likelihoods(facts) / 2
-    possible = joint > 0
-    chance = joint[possible]
-    density = np.log2(2 * chance / np.broadcast_to(joint.sum(axis=0), joint.shape)[possible])
-    mean = float((chance * density).sum())
-    return mean, float((chance * (density - mean) ** 2).sum())
+    outcomes = [
+        (chance / 2, math.log2(2 * chance / sum(pair)))
+        for pair in _likelihoods(facts)
+        for chance in pair
+        if chance > 0
+    ]
+    mean = sum(chance * bits for chance, bits in outcomes)
+    return mean, sum(chance * (bits - mean) ** 2 for chance, bits in outcomes)
 
 
 @cache

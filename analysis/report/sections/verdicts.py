@@ -62,7 +62,7 @@ def section(study: Study) -> Section:
         if finding.fit or finding.verdict.words != UNDECIDED or finding.series.info not in fitted
     ]
     figures, showing = charts(study, study.headlines)
-    table = Table("rates", _CAPTION, _HEADER, [_row(f, showing[f]) for f in shown], keys=4)
+    table = Table("rates", _CAPTION, _HEADER, [_row(f, showing.get(f, "")) for f in shown], keys=4)
     text = " ".join({cell.text for row in table.rows for cell in row})
     terms = {**verdicts.MEANINGS, **_TERMS}
     symbols = {key.strip("()="): meaning for key, meaning in _SYMBOLS.items() if key in text}
