@@ -1,13 +1,16 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test browser lint lock
+.PHONY: run test quick browser lint lock
 
 run: .venv/run
 	$(BIN)/python -m sweep +experiment=spm_d3
 
 test: .venv/dev
 	$(BIN)/python -m pytest -n 2 --dist loadfile --ignore tests/browser
+
+quick: .venv/dev
+	$(BIN)/python -m pytest -n 2 --dist loadfile --ignore tests/browser -m "not slow"
 
 # The report in a real browser. On Debian it installs what is missing, which needs root.
 browser: .venv/dev

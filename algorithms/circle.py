@@ -5,6 +5,13 @@ turn ahead of the pointer, in order. A row holds an arc's width, its mass, and t
 opposite arc, which lies behind. Each half has one lazy scale, so Bayes' rule for a label changes
 two numbers, and turning the diameter costs only the arcs that it crosses. Angles are never
 stored, only widths and turns, so an arc of 1e-300 is as exact as any other.
+
+After a label that puts 0.9 on the half turn ahead, the diameter turns a quarter turn:
+
+>>> ring = np.empty((rows(1), 3))
+>>> state, turn = observe(start(ring), ring, ahead=0.9, behind=0.1)
+>>> round(float(turn / math.pi), 3), heavier_end(state, ring)
+(0.5, 1.0)
 """
 
 import math

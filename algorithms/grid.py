@@ -2,6 +2,9 @@
 
 A point is phase + k·spacing, with the phase smaller than the spacing. The obvious lo + k·spacing
 rounds to 1e-16 of lo, and so puts a point on the origin, where the truth lies.
+
+>>> [float(end) for end in around(over(0.0, 1.0, bins=8.0, shift=0.0), 0.3)]
+[0.25, 0.375]
 """
 
 from typing import NamedTuple

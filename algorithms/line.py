@@ -6,6 +6,13 @@ label at the cut changes one number, and moving the cut costs only the segments 
 
 Nothing is a difference of large numbers. A row has its own mass and width, its edge on the far
 side from the cut, and the sum of its stack's masses from the end of the interval up to itself.
+
+A label 1 at ½, which is 9 times as likely if the threshold is below it (Horstein 1963):
+
+>>> table = allocate(2)
+>>> state = bisect(start(table, 0.0, 1.0), table, x=0.5, odds=9.0, level=0.5)
+>>> round(float(state.cut), 4), round(float(quantile(state, table, 0.9)), 4)
+(0.2778, 0.5)
 """
 
 from typing import NamedTuple

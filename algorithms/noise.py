@@ -105,7 +105,13 @@ def _default_risk(kind: type) -> Callable[..., float]:
 
 
 risk = _method("risk", _default_risk)
-"""(noise, offset) ↦ the excess risk, before erasures, of a threshold that is off by `offset`."""
+risk.__doc__ = """The excess risk, before erasures, of a threshold that is off by `offset`.
+
+It is the integral of |2η − 1| from 0 to `offset`, for the `noise` that a task's `score` is given.
+
+>>> risk(Flips(0.1, 0.1), -0.25)
+0.2
+"""
 probability_at = _method("probability_at", lambda kind: None)
 draw_noise = _method("draw", lambda kind: lambda noise, key, truth, drawn: None)
 

@@ -1,7 +1,9 @@
 """Counter-based random numbers: a draw is a pure function of a key and an index.
 
-The mixer is SplitMix64's (Steele, Lea and Flood 2014). Called from Python, the arithmetic wraps
-as it should but NumPy warns, so callers use `np.errstate(over="ignore")`.
+The mixer is SplitMix64's (Steele, Lea and Flood 2014).
+
+>>> uniform(Key(7), 3) == float(uniforms(Key(7), 5)[3]) != uniform(Key(7), 4)
+True
 """
 
 import math
@@ -9,18 +11,26 @@ from typing import Any
 
 import numpy as np
 
-from algorithms.steps import Table, step
+from algorithms.steps import Table, compiled_as, step
 
 Key = np.uint64
 
 
-@step
-def split(key: Key, index: int) -> Key:
-    """The key of substream `index`, which is also 64 random bits."""
+def _mix(key: Key, index: Any) -> Any:
     bits = key + (np.uint64(index) + np.uint64(1)) * np.uint64(0x9E3779B97F4A7C15)
     bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
     return bits ^ (bits >> np.uint64(31))
+
+
+@compiled_as(_mix)
+def split(key: Key, index: int) -> Key:
+    """The key of substream `index`, which is also 64 random bits."""
+    # `_mix` again, since Python's integers are several times faster than NumPy's scalars.
+    bits = (int(key) + (int(index) + 1) * 0x9E3779B97F4A7C15) % 2**64
+    bits = (bits ^ (bits >> 30)) * 0xBF58476D1CE4E5B9 % 2**64
+    bits = (bits ^ (bits >> 27)) * 0x94D049BB133111EB % 2**64
+    return np.uint64(bits ^ (bits >> 31))
 
 
 @step
@@ -31,8 +41,7 @@ def uniform(key: Key, index: int) -> float:
 
 def uniforms(key: Key, count: int) -> Table:
     """The first `count` draws of `uniform`, for Python callers."""
-    indices: Any = np.arange(count)
-    return (split(key, indices) >> np.uint64(11)) * 2.0**-53  # type: ignore[return-value]
+    return (_mix(key, np.arange(count)) >> np.uint64(11)) * 2.0**-53
 
 
 @step

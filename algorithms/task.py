@@ -21,7 +21,11 @@ from algorithms.steps import Table
 
 
 class Request(NamedTuple):
-    """What a task is built for. It is not told n, so that one run can serve several budgets."""
+    """What a task is built for. It is not told n, so that one run can serve several budgets.
+
+    >>> Request(d=2, target=None, level=NoiseLevel(2.0, 0.5, 0.0, None), framed=False).level.kappa
+    2.0
+    """
 
     d: int
     target: float | tuple[float, ...] | None
@@ -34,7 +38,7 @@ class Request(NamedTuple):
 class Rate(NamedTuple):
     """The best possible rate on a task: the statistic falls as n^−exponent, or 2^(−exponent·n).
 
-    >>> Rate(0.5, "Castro and Nowak (2008), Theorem 3", active=True).law
+    >>> Rate(0.5, "Castro and Nowak (2008)", active=True).law
     'power'
     """
 

@@ -1,4 +1,9 @@
-"""Vector arithmetic that allocates nothing and keeps angles of 1e-300."""
+"""Vector arithmetic that allocates nothing and keeps angles of 1e-300.
+
+>>> import numpy as np
+>>> angle(np.array([1.0, 1e-200]), np.array([1.0, 0.0]))
+1e-200
+"""
 
 import math
 

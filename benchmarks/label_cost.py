@@ -1,17 +1,21 @@
 """The cost of a label through the product's trial loop, as ratios from interleaved runs.
 
-python -m benchmarks.label_cost [--peer PYTHON] [--learners]
+python -m benchmarks.label_cost [--peer PYTHON] [--learners] [--release CHECKOUT] [--harness]
 """
 
 import argparse
 import statistics
 import subprocess
+import sys
 import time
 from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
 
+from algorithms.simulation import contract
+from algorithms.simulation.classes import ClassSteps
+from algorithms.simulation.plugins import Learner
 from algorithms.simulation.setting import Setting
 from algorithms.simulation.trials import simulate
 from benchmarks.baselines import fused_bisection, numpy_bisection
@@ -78,12 +82,67 @@ def learners() -> None:
             print(f"| `{name}` | {d} | {costs[0]:,.0f} ns | {costs[1]:,.0f} ns |", flush=True)
 
 
+_SERVER = """
+import sys
+from benchmarks.label_cost import product
+timer = product(sys.argv[1], "bsc", 200, d=int(sys.argv[2]))
+for _ in sys.stdin:
+    print(timer(), flush=True)
+"""
+
+
+def against_release(checkout: str) -> None:
+    """The other checkout's own copy of this file does its timing, in a process that waits."""
+    for learner, d in (("pba", 1), ("spm", 3)):
+        command = [sys.executable, "-c", _SERVER, learner, str(d)]
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+        with subprocess.Popen(command, cwd=checkout, **pipes) as other:
+
+            def theirs() -> float:
+                print(file=other.stdin, flush=True)
+                return float(other.stdout.readline())
+
+            compare(f"{learner} / the same in {checkout}", product(learner, "bsc", 200, d), theirs)
+
+
+class Empty:
+    def __init__(self, problem: object, rng: object) -> None: ...
+
+    def ask(self) -> float:
+        return 0.5
+
+    def tell(self, x: float, label: int) -> None: ...
+
+    def estimate(self) -> float:
+        return 0.5
+
+
+def harness() -> None:
+    """What the loop costs a class that does nothing, each trial's set-up included."""
+    learner = Learner("empty", {"threshold": ClassSteps(Empty)})
+    setting = Setting(learner, catalog.channels()["bsc"], {}, NOISES["bsc"])
+    for n in (20, 200, 2000):
+        cost = timer(lambda trials, n=n: simulate(setting, [n], range(trials)), n)
+        print(f"n = {n}: {statistics.median(cost() for _ in range(ROUNDS)) * 1e6:.2f} µs a label")
+    start = time.process_time()
+    passed = all(finding.passed for finding in contract.check(setting))
+    print(f"its check {'passes' if passed else 'fails'} in {time.process_time() - start:.2f} s")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--peer", metavar="PYTHON", help="a Python that has pba_waeber2013")
     parser.add_argument("--learners", action="store_true", help="the cost of every learner")
+    parser.add_argument(
+        "--release", metavar="CHECKOUT", help="pba and spm against another checkout"
+    )
+    parser.add_argument("--harness", action="store_true", help="the cost of an empty class")
     arguments = parser.parse_args()
-    if arguments.learners:
+    if arguments.release:
+        against_release(arguments.release)
+    elif arguments.harness:
+        harness()
+    elif arguments.learners:
         learners()
     else:
         ratios(arguments.peer)

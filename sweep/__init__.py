@@ -35,8 +35,19 @@ _claim_siblings()
 def run(*arguments: str | os.PathLike[str]) -> Path | str:
     """Run the sweep that `python -m sweep` would with these arguments, and analyse it.
 
-    Returns the results folder, or its URI. Raises `SweepError` if the config is refused or if any
-    planned trial is not stored.
+    Args:
+        arguments: Each word of the command line, such as "+experiment=spm_d3" or "trials=500".
+            docs/experiments.md lists the keys.
+
+    Returns:
+        The results folder, or its URI.
+
+    Raises:
+        SweepError: The config is refused, or some planned trial is not stored.
+
+    >>> run("grid.n=[10,20]", "trials=50", "cluster=inline", "analysis.figures=0").name
+    1 curve, 2 cells, 100 cell-trials: ...
+    'default'
     """
     from sweep.commands import cli  # Hydra and numba take a second to load
 

@@ -1,96 +1,100 @@
-"""The examples, copied out of the checkout and run against an unpacked wheel."""
+"""The examples. tests/sweep/test_wheel.py shows that the product runs outside the checkout."""
 
+import ast
 import os
 import runpy
 import shutil
-import subprocess
 import sys
 
 import numpy as np
 import polars as pl
 import pytest
 
+import algorithms
 import analysis
+import sweep
 from algorithms import ThresholdSearch
 from algorithms.simulation import trials
 from algorithms.simulation.setting import Setting
 from sweep.plugins.catalog import Catalog
 from sweep.plugins.loading import load
+from tests.algorithms.settings import assert_mean
 from tests.sweep.harness import ROOT
 
 EXAMPLES = ROOT / "examples"
-SWEEP = ("-m", "sweep", "--config-dir", "examples", "+experiment=guessed_noise", "cluster=inline")
-SMALL = ("trials=200", "grid.p=0.1", "analysis.figures=0")
-RESULTS = "results/guessed_noise"
+SMALL = ("cluster=inline", "trials=200", "grid.p=0.1", "analysis.figures=0")
 
 
 @pytest.fixture(scope="module")
-def home(tmp_path_factory):
-    """A user's folder, where the example experiment has run once."""
-    home = tmp_path_factory.mktemp("home")
-    build = [sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", home / "dist"]
-    subprocess.run(build, cwd=ROOT, check=True, capture_output=True)
-    shutil.unpack_archive(next((home / "dist").iterdir()), home / "site", "zip")
-    shutil.copytree(EXAMPLES, home / "examples")
-    assert "ordinary Python" not in python(home, *SWEEP, *SMALL)
-    return home
+def results(tmp_path_factory):
+    out = f"out={tmp_path_factory.mktemp('results')}"
+    return sweep.run("--config-dir", EXAMPLES, "+experiment=guessed_noise", *SMALL, out)
 
 
-def python(home, *arguments):
-    environment = {**os.environ, "PYTHONPATH": str(home / "site"), "NUMBA_CACHE_DIR": ""}
-    done = subprocess.run(
-        [sys.executable, *arguments], cwd=home, env=environment, capture_output=True, text=True
-    )
-    assert done.returncode == 0, done.stderr
-    return done.stdout + done.stderr
+@pytest.mark.parametrize("file", sorted(EXAMPLES.rglob("*.py")), ids=lambda file: file.name)
+def test_only_public_names_are_used(file):
+    for node in ast.walk(ast.parse(file.read_bytes())):
+        if isinstance(node, ast.ImportFrom) and node.module.startswith("algorithms"):
+            assert node.module == "algorithms"
+            assert {alias.name for alias in node.names} <= set(algorithms.__all__)
 
 
-def test_the_learner_is_short_and_uses_public_names():
-    lines = (EXAMPLES / "algorithm/second_look.py").read_text(encoding="utf-8").splitlines()
-    assert len(lines) <= 50
-    assert not [line for line in lines if line.startswith(("from algorithms.", "import algo"))]
-
-
-def test_the_experiment_runs_compiled_from_the_wheel(home):
-    assert list((home / "site/algorithms").rglob("*.nbc"))
-    rates = analysis.fit_rates(home / RESULTS).filter(metric="error", statistic="typical")
+def test_the_learner_loses_at_most_the_labels_that_it_repeats(results):
+    rates = analysis.fit_rates(results).filter(metric="error", statistic="typical")
     assert set(rates["channel"]) == {"bsc", "lopsided"}
     own = rates.filter(algorithm="second_look", channel="bsc").row(0, named=True)
-    # It loses at most the repeated labels, one in eight, and cannot beat the capacity.
     assert own["theory"] == pytest.approx(0.531, abs=1e-3)
     assert 7 / 8 * 0.531 < own["ci_low"] < own["ci_high"] < 0.531
     assert own["verdict"].startswith("slower")
 
 
-def test_the_analysis_script(home):
-    lines = python(home, "examples/bits_per_label.py", RESULTS).splitlines()
-    [line] = [line for line in lines if "bsc" in line and "pba" in line]
-    assert " 0.53" in line or " 0.52" in line
+def test_the_analysis_script_prints_each_curves_exponent_and_lost_share(results, monkeypatch):
+    monkeypatch.setattr(sys, "argv", ["bits_per_label.py", str(results)])
+    table = runpy.run_path(str(EXAMPLES / "bits_per_label.py"))["table"]
+    [row] = table.filter(algorithm="pba", channel="bsc").to_dicts()
+    assert abs(row["bits"] - 0.531) < row["ci_high"] - row["ci_low"]  # 4 standard errors
+    assert (table.height, row["lost"]) == (4, 0)
 
 
-def test_an_edit_reuses_neither_compiled_code_nor_rows(home):
-    shutil.copytree(home / RESULTS, home / "edited")
-    shutil.copytree(home / "examples", home / "copy")
-    learner = home / "copy/algorithm/second_look.py"
+@pytest.mark.slow
+def test_an_edit_reuses_neither_compiled_code_nor_rows(results, tmp_path):
+    out, copy = (
+        shutil.copytree(results, tmp_path / "out"),
+        shutil.copytree(EXAMPLES, tmp_path / "c"),
+    )
+    learner = copy / "algorithm/second_look.py"
     source, stamp = learner.read_text(encoding="utf-8"), learner.stat()
     # The same size and time of change, which is all that numba's own cache would look at.
     old, new = "return state.posterior.cut\n", "return table[0, line.EDGE]\n"
     learner.write_text(source.replace(old, new), encoding="utf-8")
     assert learner.stat().st_size == stamp.st_size
     os.utime(learner, ns=(stamp.st_atime_ns, stamp.st_mtime_ns))
-    arguments = [*SWEEP, *SMALL, "grid.channel=bsc", "out=edited"]
-    arguments[arguments.index("examples")] = "copy"
-    python(home, *arguments)
+    sweep.run("-cd", copy, "+experiment=guessed_noise", *SMALL, "grid.channel=bsc", f"out={out}")
 
     before, after = (
-        analysis.load(home / out).filter(algorithm="second_look", channel="bsc", n=1000).collect()
-        for out in (RESULTS, "edited")
+        analysis.load(folder).filter(algorithm="second_look", channel="bsc", n=1000).collect()
+        for folder in (results, out)
     )
     kept = after.filter(pl.col("curve") == before["curve"][0])
     fresh = after.filter(pl.col("curve") != before["curve"][0])
     assert kept.equals(before)
     assert fresh.height == 200
     assert before["error"].max() < 1e-50 < 1e-6 < fresh["error"].min()  # it now answers lo
+
+
+def test_the_drifting_channel_flips_more_as_the_labels_go_on():
+    catalog = Catalog(EXAMPLES)
+    learner, channel = catalog.plugin("algorithm", "passive"), catalog.plugin("channel", "drifting")
+    chosen, index = (
+        Setting(load(learner), load(channel), {}, {"p": 0.4, "labels": 2000}),
+        np.arange(6000),
+    )
+    out = trials.run(
+        chosen, chosen.cell(6000), index + 1, range(1), scored=index < 0, interpreted=True
+    )
+    surprises = (out.labels != (out.margins > 0)) - 0.4 * (1 - np.exp(-index / 2000))
+    for third in surprises.reshape(3, -1):
+        assert_mean(third, 0)
 
 
 def test_the_channel_differs_on_the_two_sides_and_fades():

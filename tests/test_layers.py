@@ -1,4 +1,4 @@
-"""Imports run one way: sweep -> analysis -> algorithms."""
+"""Imports run one way: between the packages, and between the folders of each."""
 
 import ast
 from pathlib import Path
@@ -6,23 +6,47 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[1]
+LAYERS = [
+    *("algorithms", "algorithms.posteriors", "algorithms.metrics", "algorithms.simulation"),
+    *("algorithms.channels", "algorithms.learners", "algorithms.tasks"),
+    *("algorithms.capacity", "algorithms.live"),
+    *("analysis", "analysis.store", "analysis.stats", "analysis.theory", "analysis.tables"),
+    "analysis.report",
+    *("sweep", "sweep.plugins", "sweep.config", "sweep.plan", "sweep.execution", "sweep.replay"),
+    "sweep.commands",
+]
+"""A folder imports only from those before it. So `simulation` imports no plug-in."""
+ENTRY_POINTS = {"analysis/__main__.py", "sweep/__init__.py", "sweep/__main__.py"}
 FORBIDDEN = {
-    "analysis": {"sweep", "conf", "ray", "hydra", "omegaconf"},
-    "algorithms": {"sweep", "analysis", "conf", "ray", "hydra", "omegaconf", "pyarrow", "polars"}
-    | {"yaml", "pathlib"},
+    "algorithms": {"ray", "hydra", "omegaconf", "pyarrow", "polars", "yaml", "pathlib", "unittest"},
+    "analysis": {"ray", "hydra", "omegaconf", "unittest"},
+    "sweep": {"unittest"},
 }
 
 
 def imports(file):
     for node in ast.walk(ast.parse(file.read_bytes())):
         if isinstance(node, ast.Import):
-            yield from (alias.name.partition(".")[0] for alias in node.names)
-        elif isinstance(node, ast.ImportFrom) and node.level == 0:
-            yield node.module.partition(".")[0]
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            assert node.level == 0, file
+            yield from (f"{node.module}.{alias.name}" for alias in node.names)
+
+
+def layer(module):
+    package, folder, *_ = *module.split("."), ""
+    return f"{package}.{folder}" if folder and (ROOT / package / folder).is_dir() else package
 
 
 @pytest.mark.parametrize("package", FORBIDDEN)
-def test_a_package_imports_nothing_above_it(package):
-    found = {(file.name, name) for file in (ROOT / package).rglob("*.py") for name in imports(file)}
-    assert "numpy" in {name for _, name in found}
-    assert {pair for pair in found if pair[1] in FORBIDDEN[package]} == set()
+def test_imports_run_one_way(package):
+    found = {
+        (file.relative_to(ROOT).as_posix(), module)
+        for file in (ROOT / package).rglob("*.py")
+        for module in imports(file)
+    }
+    assert {pair for pair in found if pair[1].partition(".")[0] in FORBIDDEN[package]} == set()
+    ours = [(f, m) for f, m in found if m.partition(".")[0] in FORBIDDEN and f not in ENTRY_POINTS]
+    assert ours
+    rank = {name: index for index, name in enumerate(LAYERS)}
+    assert [(f, m) for f, m in ours if rank[layer(m)] > rank[layer(f.replace("/", "."))]] == []

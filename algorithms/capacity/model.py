@@ -68,8 +68,14 @@ def threshold_table(
 ) -> Table:
     """The table of the `points` + 1 thresholds on ordered points: the clean label is x ≥ θ.
 
-    Labels flip with probability `p`, or `p0` = P(1 | clean 0) and `p1` = P(0 | clean 1). With
-    an `erasure` probability there is a third label, 2.
+    Args:
+        points: How many points there are.
+        p: The chance that a label is flipped.
+        p0, p1: In place of `p`: P(1 | clean 0) and P(0 | clean 1).
+        erasure: The chance of a third label, 2, which says nothing.
+
+    >>> threshold_table(2, p=0.1)[1].tolist()  # θ = 1: [x][y]
+    [[0.9, 0.1], [0.1, 0.9]]
     """
     points = whole("points", points, 1)
     policies.refuse_large_table((points + 1, points, 2))
@@ -87,7 +93,7 @@ def model_capacity(
 ) -> ModelCapacity:
     """The capacity after `n` labels of the class with `table[θ, x, y]` = P(y | x, θ).
 
-    `policy` is one of:
+    This is Shayovitz and Feder's Theorem 3.1. `policy` is one of:
 
     - "passive": each x is drawn as the test point is;
     - "best": the deterministic policy of least capacity;
@@ -97,6 +103,9 @@ def model_capacity(
 
     `weights` says how often each x is the test point; by default all are equally likely.
     A problem too large to enumerate raises `Unsupported`, with its size.
+
+    >>> round(model_capacity(threshold_table(3, p=0.1), n=2, policy="best").bits, 6)
+    0.174752
     """
     table, n = _checked_table(table), whole("n", n, 0, 10**15)
     points = table.shape[1]

@@ -23,7 +23,7 @@ from algorithms.stream import Key
 
 class Stages(NamedTuple):
     n: int
-    count: int
+    stages: int
     tempered: bool
     if_0: tuple[float, float]
     """After label 0, the probabilities that the normal is on the query's side, and on the other."""
@@ -37,11 +37,11 @@ class Stage(NamedTuple):
 
 
 def allocate(problem: Problem, stage: str, alpha: float | None) -> tuple[Stages, Planes]:
-    n, count = problem.n, problem.d - 1
+    n, stages = problem.n, problem.d - 1
     tempered = choice("stage", stage, "plain", "tempered") == "tempered"
-    longest = -(-n // count)
+    longest = -(-n // stages)
     p0, p1 = bisection_flips(problem.level, longest, alpha)
-    if n < count:
+    if n < stages:
         raise Unsupported("spm needs n ≥ d − 1, a label for each stage")
 
     def halves(ahead: float, behind: float) -> tuple[float, float]:
@@ -49,14 +49,14 @@ def allocate(problem: Problem, stage: str, alpha: float | None) -> tuple[Stages,
             ahead, behind = math.sqrt(ahead), math.sqrt(behind)
         return ahead / (ahead + behind), behind / (ahead + behind)
 
-    tuning = Stages(n, count, tempered, halves(p1, 1 - p0), halves(1 - p1, p0))
+    tuning = Stages(n, stages, tempered, halves(p1, 1 - p0), halves(1 - p1, p0))
     return tuning, planes.allocate(problem.d, longest)
 
 
 @step
 def _stage(tuning: Stages, memory: Planes, number: int) -> Stage:
     """Lines 3 and 4: the next angle has a uniform posterior, and its share of the labels."""
-    share = (tuning.n + tuning.count - number) // tuning.count
+    share = (tuning.n + tuning.stages - number) // tuning.stages
     return Stage(planes.open_plane(memory, number), number, share)
 
 
@@ -77,7 +77,7 @@ def tell(state: Stage, tuning: Stages, memory: Planes, x: Table, label: int) -> 
     if label != ERASED:
         ahead, behind = tuning.if_1 if label else tuning.if_0
         posterior = planes.observe(posterior, memory, ahead, behind)  # line 9
-    if labels_left > 1 or number == tuning.count:
+    if labels_left > 1 or number == tuning.stages:
         return Stage(posterior, number, labels_left - 1)
     planes.close(posterior, memory, number, tuning.tempered)  # line 10
     return _stage(tuning, memory, number + 1)

@@ -127,10 +127,9 @@ def _chance(setting: Setting, noise: Any) -> Callable[[float], float]:
         return noise.probability
     rng, drawn = np.random.default_rng(0), np.zeros(setting.d + trials.SPARE_DRAWS)
     truth = rng.dirichlet(np.ones(setting.d + 1))[1:]
-    with np.errstate(over="ignore"):
-        draw_noise(
-            noise, np.uint64(0), truth / np.linalg.norm(truth) if len(truth) > 1 else truth, drawn
-        )
+    draw_noise(
+        noise, np.uint64(0), truth / np.linalg.norm(truth) if len(truth) > 1 else truth, drawn
+    )
     return lambda margin: noise.probability_at(
         margin, rng.random(setting.d), int(rng.integers(1000)), drawn
     )

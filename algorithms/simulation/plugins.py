@@ -14,11 +14,12 @@ docs/extending.md has the details, and the optional steps.
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from functools import cache
+from importlib import import_module
 from types import ModuleType
 from typing import Any
 
 from algorithms.errors import Unsupported
-from algorithms.tasks import halfspace, threshold
 
 REQUIRED = ("allocate", "start", "ask", "tell", "estimate")
 """The functions that every compiled learner's module has."""
@@ -40,8 +41,11 @@ class TaskFamily:
     """The channel of a sweep that names none."""
 
 
+@cache
 def default_task(d: int) -> TaskFamily:
-    return TaskFamily("threshold", threshold) if d == 1 else TaskFamily("halfspace", halfspace)
+    """The task of a sweep that names none."""
+    name = "threshold" if d == 1 else "halfspace"
+    return TaskFamily(name, import_module(f"algorithms.tasks.{name}"))
 
 
 @dataclass(frozen=True, eq=False)

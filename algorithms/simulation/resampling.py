@@ -23,12 +23,12 @@ from algorithms.posteriors import segments
 from algorithms.simulation import compiler
 from algorithms.simulation.facts import curve_facts
 from algorithms.simulation.loop import POPULATIONS, trial_key
+from algorithms.simulation.plugins import default_task
 from algorithms.simulation.position import Position, announced
 from algorithms.simulation.setting import Setting
 from algorithms.simulation.trials import Outcomes, runs
 from algorithms.steps import ERASED, Table, routine
 from algorithms.stream import Key
-from algorithms.tasks import threshold
 
 _BLOCK = 3
 """Labels between two resamplings."""
@@ -46,7 +46,7 @@ class Population(NamedTuple):
 def check_resampling(setting: Setting, n: int) -> None:
     """Raise `Unsupported` unless the learner's posterior is the true one, as the method needs."""
     name, facts = setting.learner.name, curve_facts(setting, n)
-    if setting.task.module is not threshold:
+    if setting.task.module is not default_task(1).module:
         raise Unsupported("resampling needs the task threshold")
     if not hasattr(setting.steps, "forecast"):
         raise Unsupported(f"resampling needs a forecast step, which {name} lacks")
@@ -73,8 +73,7 @@ def resample(setting: Setting, budgets: Sequence[int], populations: range, size:
         )
         means = np.zeros((len(populations), len(group), 2))
         for population, out in zip(populations, means):
-            with np.errstate(over="ignore"):
-                key = trial_key(np.uint64(setting.seed), POPULATIONS, population)
+            key = trial_key(np.uint64(setting.seed), POPULATIONS, population)
             arguments = (key, np.array(group), flips, erasure, members, out)
             arguments += (cell.tuning, cell.memory)  # type: ignore[assignment]
             kernel = compiler.compiled(_population_loop, (setting.steps,), (), arguments)

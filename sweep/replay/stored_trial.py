@@ -29,6 +29,12 @@ _MOST_SHOWN = 30
 
 @dataclass(frozen=True, eq=False)
 class Replay:
+    """What `replay` returns.
+
+    >>> replay(example, "pba", n=10).table.columns
+    ['step', 'query', 'label', 'estimate', 'margin', 'error']
+    """
+
     curve: str
     name: str
     n: int
@@ -85,12 +91,16 @@ class Replay:
 def replay(
     out: Out, curve: str | None = None, n: int | None = None, trial: int | str = 0
 ) -> Replay:
-    """Run a stored trial again.
+    """Run a stored trial again. This runs the code of any plug-in that the folder holds.
 
-    `curve` is an id, the start of one, or a learner's name; it can be left out if there is only
-    one. `n` defaults to the largest stored. `trial` is an index, "median" or "worst": by the
-    error, or for searches that stop, by the labels. This runs the code of any plug-in that
-    the folder holds.
+    Args:
+        out: A results folder, or its URI.
+        curve: An id, the start of one, or a learner's name. Leave it out if there is only one.
+        n: A stored budget; the largest by default.
+        trial: An index, "median" or "worst": by the error, or for searches, by the labels.
+
+    >>> replay(example, "pba", n=10, trial="worst").matches
+    True
     """
     folder = Folder.open(out)
     parts, damaged = folder.listing()

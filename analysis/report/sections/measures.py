@@ -33,7 +33,7 @@ _HEADER = (
 )
 _MOST_PRINTED, _MOST_NAMED = 16, 6
 _WIDE = 100
-"""Positive values that differ by this factor get a logarithmic axis."""
+"""Values that are surely positive, and differ by this factor, get a logarithmic axis."""
 
 
 def section(study: Study) -> Section | None:
@@ -80,8 +80,8 @@ def _charts(metrics: Sequence[Sequence[Series]]) -> list[Chart]:
 
 
 def panel(curves: Sequence[Series], title: str, labels: Sequence[tuple[str, int]]) -> Panel:
-    n, values = (np.concatenate([getattr(s, name) for s in curves]) for name in ("n", "value"))
-    wide = 0 < _WIDE * values.min() < values.max()
+    n, values, lows = (np.concatenate([getattr(s, k) for s in curves]) for k in ("n", "value", "low"))
+    wide = lows.min() > 0 and _WIDE * values.min() < values.max()
     points = [
         Points(*label, series.n, series.value, series.low, series.high, series.reliable)
         for series, label in zip(curves, labels)

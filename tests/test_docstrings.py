@@ -1,4 +1,4 @@
-"""The examples in the docstrings of the analysis."""
+"""Every public call has an example in its docstring, and every example runs."""
 
 import doctest
 from importlib import import_module
@@ -11,8 +11,9 @@ from tests.analysis.folders import run, run_searches, setting
 
 ROOT = Path(analysis.__file__).parents[1]
 MODULES = [
-    ".".join(path.relative_to(ROOT).with_suffix("").parts)
-    for path in sorted(ROOT.glob("analysis/**/*.py"))
+    ".".join(path.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__")
+    for package in ("algorithms", "analysis", "sweep")
+    for path in sorted(ROOT.glob(f"{package}/**/*.py"))
     if ">>>" in path.read_text("utf-8")
 ]
 
@@ -34,7 +35,24 @@ def searches(tmp_path_factory):
 
 
 @pytest.mark.parametrize("name", MODULES)
-def test_examples(name, example, searches):
+def test_examples(name, example, searches, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     module, names = import_module(name), {"example": example, "searches": searches}
     failed, tried = doctest.testmod(module, extraglobs=names, optionflags=doctest.ELLIPSIS)
     assert (failed, tried > 0) == (0, True)
+
+
+@pytest.mark.parametrize("package", ["algorithms", "analysis", "sweep", "sweep.replay"])
+def test_every_public_call_and_module_has_an_example(package):
+    public = {
+        name: getattr(import_module(package), name) for name in import_module(package).__all__
+    }
+    lacking = [
+        name
+        for name, value in public.items()
+        if not (
+            isinstance(value, int) or (isinstance(value, type) and issubclass(value, Exception))
+        )
+        and ">>>" not in value.__doc__
+    ]
+    assert lacking == []
