@@ -47,18 +47,18 @@ class PowerLaw(NamedTuple):
     def probability(self, margin: float) -> float:
         if margin > self.certain:
             return 1.0
-        bias = min(self.mu * _power(min(abs(margin), self.reach), self.kappa - 1.0), 0.5)
+        bias = min(self.mu * power(min(abs(margin), self.reach), self.kappa - 1.0), 0.5)
         return 0.5 + bias if margin > 0.0 else 0.5 - bias
 
     def risk(self, offset: float) -> float:
         noisy = abs(min(offset, self.certain))
         rising = min(noisy, self.reach)
-        height = min(2.0 * self.mu * _power(rising, self.kappa - 1.0), 1.0)
+        height = min(2.0 * self.mu * power(rising, self.kappa - 1.0), 1.0)
         return height * (rising / self.kappa + (noisy - rising)) + (abs(offset) - noisy)
 
 
 @step
-def _power(base: float, exponent: float) -> float:
+def power(base: float, exponent: float) -> float:
     """base^exponent; `pow` costs more than a whole label, so the usual exponents avoid it."""
     if exponent == 1.0:
         return base

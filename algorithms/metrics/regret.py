@@ -40,6 +40,8 @@ def _mean_term(p: float, shift: float, further: float) -> float:
     if p < 1e-100:
         return shift + 0.5 * further
     first, span = shift / p, further / p
+    if span == 0.0:
+        return p * _gap(first)
     if abs(span) > 0.1 * min(1.0 + first, 1.0 + first + span):
         return p * (_gap_area(first + span) - _gap_area(first)) / span
     if abs(first) + abs(span) < 1e-7:  # most of a long tail

@@ -17,17 +17,19 @@ import numpy as np
 
 from algorithms import stream, vectors
 from algorithms.metrics.regret import NODES, WEIGHTS, divergence
-from algorithms.noise import Flips, Noise
+from algorithms.noise import Flips, Noise, PowerLaw, power
 from algorithms.steps import Table, either, routine, step
 from algorithms.stream import Key
 
 NORMALS = 1024
 MERIDIANS = 16
+_LANES = 128
+"""Sums over the normals are kept in this many parts, so that the CPU can add several at once."""
 
 
 def allocate(d: int) -> Table:
-    """Rows: the normals, then one direction. Two more columns hold a meridian's crossings."""
-    return np.empty((NORMALS + 1, d + 2))
+    """Rows of d numbers: the normals, one direction, and room for a meridian's three arrays."""
+    return np.empty((NORMALS + 1 + math.ceil((2 * NORMALS + _LANES) / d), d))
 
 
 def halfspace_regret(sample: Callable[..., None]) -> Callable[..., float]:
@@ -44,17 +46,18 @@ def halfspace_regret(sample: Callable[..., None]) -> Callable[..., float]:
         key: Key,
         scratch: Table,
     ) -> float:
-        d = scratch.shape[1] - 2
-        normals, spare = scratch[:NORMALS], scratch[NORMALS][:d]
+        d = scratch.shape[1]
+        normals, spare = scratch[:NORMALS], scratch[NORMALS]
+        room = scratch.reshape(scratch.size)[(NORMALS + 1) * d :]
         _latin_hypercube(stream.split(key, 0), normals[1:], d)
-        sample(state, tuning, memory, normals[1:, :d])
+        sample(state, tuning, memory, normals[1:])
         normals[0, :] = 0.0
         normals[0, 0] = 1.0
         meridians = 1 if d == 2 else MERIDIANS
         nats = 0.0
         for meridian in range(meridians):
             _direction(stream.split(key, 1), meridian, spare)
-            nats += _meridian_regret(noise, normals, spare)
+            nats += _meridian_regret(noise, normals, spare, room)
         return nats / (meridians * math.log(2.0))
 
     return regret
@@ -83,13 +86,13 @@ def _direction(key: Key, meridian: int, out: Table) -> None:
     vectors.normalise(out)
 
 
-def _staircase_regret(noise: Flips, normals: Table, direction: Table) -> float:
+def _staircase_regret(noise: Flips, normals: Table, direction: Table, room: Table) -> float:
     """The mean divergence along one meridian and its opposite, where all labels are reversed."""
     d = len(direction)
-    crossings, signs = normals[:, d], normals[:, d + 1]
+    crossings, signs = room[:NORMALS], room[NORMALS : 2 * NORMALS]
     rising = 0
     for row in range(NORMALS):
-        along, across = normals[row, 0], vectors.dot(normals[row][:d], direction)
+        along, across = normals[row, 0], vectors.dot(normals[row], direction)
         signs[row] = math.copysign(1.0, along)
         crossings[row] = math.atan2(-across * signs[row], abs(along))
         rising += signs[row] > 0.0
@@ -110,29 +113,20 @@ def _staircase_regret(noise: Flips, normals: Table, direction: Table) -> float:
     return 0.5 * nats / whole
 
 
-def _smooth_regret(noise: Noise, normals: Table, direction: Table) -> float:
+def _smooth_regret(noise: Noise, normals: Table, direction: Table, room: Table) -> float:
     """The same, on panels that start well inside the normals' spread and double."""
     d = len(direction)
-    across, spread = normals[:, d], 0.0
+    axial, across, spread = room[:NORMALS], room[NORMALS : 2 * NORMALS], 0.0
     for row in range(NORMALS):
-        across[row] = vectors.dot(normals[row][:d], direction)
+        axial[row], across[row] = normals[row, 0], vectors.dot(normals[row], direction)
         spread += abs(across[row]) / NORMALS
     near, width, nats = 0.0, max(spread / 8, 1e-305), 0.0
     while near < 0.5 * math.pi:
         width, panel = min(width, 0.5 * math.pi - near, 0.7 / math.sqrt(d)), 0.0
         for i in range(len(NODES)):
             sine, cosine = math.sin(near + width * NODES[i]), math.cos(near + width * NODES[i])
-            for along, aside in (
-                (sine, cosine),
-                (sine, -cosine),
-                (-sine, cosine),
-                (-sine, -cosine),
-            ):
-                p, shift = noise.probability(along), 0.0
-                for row in range(NORMALS):
-                    shift += noise.probability(along * normals[row, 0] + aside * across[row]) - p
-                density = math.pow(cosine, d - 2.0)
-                panel += WEIGHTS[i] * width * density * divergence(p, shift / NORMALS, 0.0)
+            both = _antipodes(noise, room, sine, cosine) + _antipodes(noise, room, sine, -cosine)
+            panel += WEIGHTS[i] * width * math.pow(cosine, d - 2.0) * both
         nats, near = nats + panel, near + width
         if near > NORMALS * spread and panel <= 1e-12 * nats:  # every normal agrees from here on
             break
@@ -141,6 +135,60 @@ def _smooth_regret(noise: Noise, normals: Table, direction: Table) -> float:
 
 
 _meridian_regret = either(Flips, _staircase_regret, _smooth_regret)
+
+
+@routine
+def _any_antipodes(noise: Noise, room: Table, along: float, aside: float) -> float:
+    """The divergence at the test point with these two coordinates, plus that at its opposite."""
+    nats = 0.0
+    for sign in (1.0, -1.0):
+        p, shift = noise.probability(sign * along), 0.0
+        for row in range(NORMALS):
+            margin = along * room[row] + aside * room[NORMALS + row]
+            shift += noise.probability(sign * margin) - p
+        nats += divergence(p, shift / NORMALS, 0.0)
+    return nats
+
+
+def _power_antipodes(noise: PowerLaw, room: Table, along: float, aside: float) -> float:
+    """The same for a power law, under which the opposite point has the same divergence."""
+    if noise.certain < 1.0:
+        return _any_antipodes(noise, room, along, aside)
+    exponent = noise.kappa - 1.0
+    # With a constant exponent the compiler leaves no branch in the sum, and can vectorise it.
+    if exponent == 1.0:
+        shift = _mean_shift(noise, 1.0, room, along, aside)
+    elif exponent == 2.0:
+        shift = _mean_shift(noise, 2.0, room, along, aside)
+    elif exponent == 0.5:
+        shift = _mean_shift(noise, 0.5, room, along, aside)
+    else:
+        shift = _mean_shift(noise, exponent, room, along, aside)
+    return 2.0 * divergence(noise.probability(along), shift, 0.0)
+
+
+@step
+def _mean_shift(noise: PowerLaw, exponent: float, room: Table, along: float, aside: float) -> float:
+    """How far the mixture's probability of a 1 is from the truth's."""
+    sums, truth = room[2 * NORMALS : 2 * NORMALS + _LANES], _bias(noise, exponent, along)
+    sums[:] = 0.0
+    for first in range(0, NORMALS, _LANES):
+        axial, across = room[first:], room[NORMALS + first :]
+        for lane in range(_LANES):
+            sums[lane] += _bias(noise, exponent, along * axial[lane] + aside * across[lane]) - truth
+    total = 0.0
+    for lane in range(_LANES):
+        total += sums[lane]
+    return total / NORMALS
+
+
+@step
+def _bias(noise: PowerLaw, exponent: float, margin: float) -> float:
+    size = noise.mu * power(min(abs(margin), noise.reach), exponent)
+    return math.copysign(min(size, 0.5), margin)
+
+
+_antipodes = either(PowerLaw, _power_antipodes, _any_antipodes)
 
 
 @routine
