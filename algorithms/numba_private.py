@@ -6,12 +6,15 @@ If a name here is gone, the import fails: nothing falls back in silence.
 from types import SimpleNamespace
 from typing import Any
 
+from numba.core.caching import FunctionCache
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
 from numba.core.cpu import CPUTargetOptions
+from numba.core.runtime import rtsys
 
 for _owner, _name in (
     (CPUTargetOptions, "_nrt"),
+    (FunctionCache, "_load_overload"),
     (JITCodeLibrary, "_optimize_final_module"),
     (JITCodeLibrary, "_finalize_final_module"),
 ):
@@ -51,3 +54,17 @@ class _StepCompiler(Compiler):
 LINK_ONLY = {**OPTIONS, "no_cfunc_wrapper": True, "pipeline_class": _StepCompiler}
 """numba would optimise and assemble each step with all that it calls, at every level of calls.
 Leaving that to the loop halves the time to compile. Such a step cannot `print`."""
+
+
+class _QuickCache(FunctionCache):
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        """numba first imports all that it would need to compile, which takes 0.4 s."""
+        import numba.cpython.hashing  # noqa: F401 (this and the runtime define symbols)
+
+        rtsys.initialize(context)
+        return self._load_overload(signature, context)
+
+
+def enable_caching(dispatcher: Any) -> None:
+    """As the dispatcher's own method, but quicker to load. Raises `RuntimeError` as that does."""
+    dispatcher._cache = _QuickCache(dispatcher.py_func)

@@ -1,3 +1,4 @@
+import gc
 import os
 import sys
 
@@ -8,4 +9,8 @@ if __name__ == "__main__":
 
     from sweep.commands.cli import main
 
-    sys.exit(main(sys.argv[1:]))
+    # Imports make a million objects and no garbage. Searching them takes a second in all.
+    gc.set_threshold(100_000)
+    status = main(sys.argv[1:])
+    gc.freeze()
+    sys.exit(status)

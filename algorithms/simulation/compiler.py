@@ -25,7 +25,7 @@ import numba
 import numpy as np
 from numba.core.errors import NumbaError, UnsupportedBytecodeError
 
-from algorithms.numba_private import OPTIONS
+from algorithms.numba_private import OPTIONS, enable_caching
 
 _LIBRARIES = {"builtins", "numba", "numpy", "scipy", *sys.stdlib_module_names}
 _ALLOCATES = "a step allocates memory, as new arrays, array arithmetic and copies of slices do"
@@ -100,6 +100,21 @@ def machine() -> dict[str, str]:
     }
 
 
+def _kind(value: Any) -> object:
+    """Equal only for values of one numba type. `numba.typeof` takes longer than a short batch."""
+    if isinstance(value, tuple):
+        return type(value), *map(_kind, value)
+    if type(value) is np.ndarray:
+        flags = value.flags
+        return value.dtype, value.ndim, flags.c_contiguous, flags.f_contiguous, flags.writeable
+    if isinstance(value, float | bool | np.number) or (type(value) is int and abs(value) < 2**63):
+        return type(value)
+    try:
+        return numba.typeof(value)
+    except (ValueError, NumbaError):
+        return None
+
+
 def _classes(value: object) -> Iterator[type]:
     if isinstance(value, tuple):
         yield type(value)
@@ -119,14 +134,12 @@ def compiled(
     arguments: tuple[Any, ...],
 ) -> Callable[..., int]:
     """`factory(*modules, *options)`, compiled for arguments like these if numba can."""
-    try:
-        signature = tuple(numba.typeof(argument) for argument in arguments)
-    except (ValueError, NumbaError):
-        signature = None
-    key = (factory, modules, options, signature)
+    key = (factory, modules, options, _kind(arguments))
     if key not in _compiled:
         loop = factory(*modules, *options)
-        if signature is None:
+        try:
+            signature = tuple(numba.typeof(argument) for argument in arguments)
+        except (ValueError, NumbaError):
             _compiled[key] = _fall_back(loop, "its parameters or memory are Python objects")
             return _compiled[key]
         homes = [inspect.getmodule(item) for item in (factory, *_classes(arguments))]
@@ -144,7 +157,7 @@ def _compile(loop: Callable[..., int], signature: tuple[Any, ...]) -> Callable[.
         return interpreted(loop)
     dispatcher = numba.njit(nogil=True, no_cfunc_wrapper=True, **OPTIONS)(loop)
     try:
-        dispatcher.enable_caching()
+        enable_caching(dispatcher)
     except RuntimeError:
         warnings.warn("no writable folder for compiled code: set NUMBA_CACHE_DIR", stacklevel=2)
     try:

@@ -3,7 +3,7 @@
 import hashlib
 import json
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self
 
@@ -72,10 +72,14 @@ class Curve:
             **(setting.stop._asdict() if setting.stop else {}),
         )
 
+    def record(self) -> dict[str, Any]:
+        """Its fields. `asdict` would copy them all, which shows at thousands of curves."""
+        return {field.name: getattr(self, field.name) for field in fields(self)}
+
     @cached_property
     def id(self) -> str:
         # Nulls are left out, so that a later release can add a field and keep every id.
-        record = {key: value for key, value in asdict(self).items() if value is not None}
+        record = {key: value for key, value in self.record().items() if value is not None}
         digest = hashlib.sha256(json.dumps(record, sort_keys=True).encode()).hexdigest()
         # The letter keeps CSV readers from taking an id such as 12e4… for a number.
         return f"c{digest[:15]}"

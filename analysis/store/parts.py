@@ -6,7 +6,7 @@ Its rows run through the trials of the first n, then of the next. Its footer say
 import json
 import secrets
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
@@ -97,7 +97,7 @@ class Footer:
     @property
     def format(self) -> int:
         """1 if release 0.1.0 can read the part, and else 2."""
-        given = {name for name, value in asdict(self.curve).items() if value is not None}
+        given = {name for name, value in self.curve.record().items() if value is not None}
         return 1 if given <= set(_FORMAT_1_FIELDS) else 2
 
     @property
@@ -133,7 +133,8 @@ class Footer:
         )
 
     def to_json(self) -> str:
-        record = {**asdict(self), "trials": [self.trials.start, self.trials.stop]}
+        record = {**vars(self), "curve": self.curve.record()}
+        record["trials"] = [self.trials.start, self.trials.stop]
         if self.format == 1:  # its readers refuse a field that they do not know
             record["curve"] = {name: record["curve"][name] for name in _FORMAT_1_FIELDS}
         return json.dumps({"format": self.format, **record})

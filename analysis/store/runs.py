@@ -4,7 +4,7 @@ import json
 import platform
 import secrets
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from importlib import metadata
 from typing import Any, NamedTuple, Self
@@ -46,7 +46,7 @@ class Run:
 
     def to_json(self) -> str:
         plan = {curve: wanted._asdict() for curve, wanted in self.plan.items()}
-        return json.dumps({**asdict(self), "plan": plan}, default=str, ensure_ascii=False)
+        return json.dumps({**vars(self), "plan": plan}, default=str, ensure_ascii=False)
 
     @classmethod
     def from_json(cls, text: bytes) -> Self:

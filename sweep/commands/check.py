@@ -10,9 +10,9 @@ from sweep.config import compose, overrides
 from sweep.config.overrides import Override
 from sweep.config.schema import Config
 from sweep.errors import PluginError, SweepError, unknown
-from sweep.execution.watch import watched
 from sweep.plan import checks
 from sweep.plan.expansion import expand
+from sweep.plan.watch import watched
 from sweep.plugins.catalog import Catalog
 from sweep.plugins.loading import load
 

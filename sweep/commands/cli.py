@@ -134,7 +134,7 @@ def _sweep(arguments: Sequence[str], interrupts: Interrupts) -> Path | str:
             (Config.parse(compose.compose(catalog, job), catalog), list(map(str, job)))
             for job in jobs
         ]
-        session.run(configs, interrupts)
+        session.run(configs, interrupts, catalog.folder)
     except AnalysisError as error:
         raise SweepError(str(error)) from None
     out = configs[-1][0].out

@@ -1,22 +1,22 @@
 """One command from start to end: plan every job, run them in turn, analyse what they stored."""
 
-import os
-import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from functools import cache
+from importlib import import_module
 from itertools import groupby
-from typing import Any, NamedTuple
+from pathlib import Path
+from typing import NamedTuple
 
 import analysis
-from algorithms.simulation.compiler import machine
 from analysis.store.folder import Folder
-from analysis.store.keys import without_keys
 from analysis.store.overlap import Coverage
-from analysis.store.runs import Run, Wanted, versions
+from analysis.store.runs import Wanted
 from sweep import console
+from sweep.commands.record import run_record, shown_arguments
 from sweep.config.schema import Cluster, Config
 from sweep.console import CONTINUE, counted
 from sweep.errors import Incomplete, SweepError
@@ -31,30 +31,33 @@ from sweep.plan.expansion import Plan, Planned, expand
 from sweep.plan.recipe import show_budgets
 
 _LISTED = 40
-_PATH_START = r"(?:^|(?<=[=,\[]))"
-"""Where a path can begin in a value, in `key=value` or in a list."""
 
 
 class PlannedSweep(NamedTuple):
     config: Config
     plan: Plan
     arguments: Sequence[str]
+    config_dir: Path | None
 
 
-def run(configs: Sequence[tuple[Config, Sequence[str]]], interrupts: Interrupts) -> None:
+def run(
+    configs: Sequence[tuple[Config, Sequence[str]]], interrupts: Interrupts, config_dir: Path | None
+) -> None:
     """Run configs, each with the overrides that gave it. None runs unless all are valid."""
     plans = [expand(config) for config, _ in configs]
     folders = {config.out: Folder.peek(config.out) for config, _ in configs}
     for out, folder in folders.items():
         cluster.check_out(out, folder.files)
     jobs = [
-        PlannedSweep(config, plan, _without_keys(arguments, folders[config.out]))
+        PlannedSweep(
+            config, plan, shown_arguments(arguments, folders[config.out].files), config_dir
+        )
         for (config, arguments), plan in zip(configs, plans)
     ]
     failures, filled = [], {}
     for place, group in groupby(jobs, lambda job: job.config.cluster):
         with ExitStack() as stack:
-            pool = _lazy_pool(stack, place, interrupts)
+            pool = _lazy_pool(stack, place, interrupts, jobs[-1].config.analysis.figures > 0)
             for job in group:
                 folder = folders[job.config.out]
                 if len(jobs) > 1:
@@ -73,26 +76,24 @@ def run(configs: Sequence[tuple[Config, Sequence[str]]], interrupts: Interrupts)
         raise Incomplete("\n".join(failures))
 
 
-def _without_keys(arguments: Sequence[str], folder: Folder) -> list[str]:
-    """A URI can hold keys, which must reach neither a log nor the report."""
-    out = f"out={folder.files.shown}"
-    return [out if text.startswith("out=") else without_keys(text) for text in arguments]
+def _lazy_pool(
+    stack: ExitStack, place: Cluster, interrupts: Interrupts, figures: bool
+) -> Callable[[], Pool]:
+    @cache
+    def pool() -> Pool:
+        opened = stack.enter_context(cluster.open_pool(place, interrupts))
+        if place.kind != "inline":  # this process now only waits for its workers
+            stack.enter_context(ThreadPoolExecutor(1)).submit(_load_analysis, figures)
+        return opened
+
+    return pool
 
 
-def _portable(value: Any) -> Any:
-    """`value` without this machine's absolute paths, for a folder that others may be given."""
-    if isinstance(value, dict):
-        return {key: _portable(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return list(map(_portable, value))
-    if not isinstance(value, str):
-        return value
-    relative = re.sub(rf"{_PATH_START}{re.escape(os.getcwd() + os.sep)}", "", value)
-    return re.sub(rf"{_PATH_START}(?:[A-Za-z]:\\|/)(?:[^=,]*[/\\])?", ".../", relative)
-
-
-def _lazy_pool(stack: ExitStack, place: Cluster, interrupts: Interrupts) -> Callable[[], Pool]:
-    return cache(lambda: stack.enter_context(cluster.open_pool(place, interrupts)))
+def _load_analysis(figures: bool) -> None:
+    """If an import fails, the analysis meets that again and reports it."""
+    import_module("analysis.report.outputs")
+    if figures:
+        import_module("analysis.report.drawing").warm_up()
 
 
 @contextmanager
@@ -130,8 +131,7 @@ def _fill(
 
     Folder.create(config.out)
     stored.keep_sources(folder, curves)
-    given = _portable(config.record(folder.files.shown))
-    record = Run(given, _wanted(curves), _portable(job.arguments), versions() | machine())
+    record = run_record(config, job.config_dir, job.arguments, folder.files, _wanted(curves))
     folder.record(record)
     executor = Executor(folder, coverage, pool, interrupts, limit)
     if config.precision is None:

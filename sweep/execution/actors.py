@@ -19,8 +19,8 @@ from sweep.errors import Incomplete
 from sweep.execution import parcel, ray_private, remote_code
 from sweep.execution.remote_code import versions
 from sweep.execution.schedule import Lease
-from sweep.execution.watch import POLL_SECONDS
 from sweep.execution.worker import Report
+from sweep.plan.watch import POLL_SECONDS
 
 _CENSUS_SECONDS = 1.0
 _QUICK_SECONDS = 0.1
@@ -62,6 +62,7 @@ class ActorPool:
         self._cpus = self._failed_starts = 0
         self._census = self._asked = self._needed = -math.inf
         self._idle_since: float | None = None
+        self._resize(1)  # it loads the code while the sweep records its plan
 
     @property
     def size(self) -> int:

@@ -12,10 +12,10 @@ from sweep import console
 from sweep.execution.pool import Pool
 from sweep.execution.progress import Progress
 from sweep.execution.schedule import Costs, Lease, Schedule, Work
-from sweep.execution.watch import Stopwatch
 from sweep.execution.worker import Fault, Report
 from sweep.interrupts import Interrupts
 from sweep.plan.expansion import Planned
+from sweep.plan.watch import Stopwatch
 
 FIRST_ROUND = {"trial": 256, "population": 8}
 """With `precision`, a curve is judged at this count and at each doubling of it."""

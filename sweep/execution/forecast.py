@@ -14,9 +14,9 @@ from sweep import console
 from sweep.config.schema import Cluster
 from sweep.execution import cpus
 from sweep.execution.schedule import PART_ROWS, Work
-from sweep.execution.watch import watched
 from sweep.execution.worker import Batch, work
 from sweep.plan.recipe import Recipe, show_budgets
+from sweep.plan.watch import watched
 
 _SAMPLE_SECONDS = 0.05
 _LONGEST_SAMPLE = 10_000

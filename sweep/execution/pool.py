@@ -6,8 +6,8 @@ from typing import Protocol
 from algorithms.simulation.position import Position
 from sweep import console
 from sweep.execution.schedule import Lease
-from sweep.execution.watch import CRASH, Background
 from sweep.execution.worker import Report, work
+from sweep.plan.watch import CRASH, Background
 
 
 class Pool(Protocol):

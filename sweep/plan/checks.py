@@ -12,9 +12,9 @@ from algorithms.simulation import contract
 from algorithms.simulation.compiler import source_digest
 from sweep import console
 from sweep.errors import PluginError
-from sweep.execution.watch import watched
 from sweep.plan.expansion import Planned
 from sweep.plan.recipe import Recipe
+from sweep.plan.watch import watched
 from sweep.plugins.loading import load, users_traceback
 
 

@@ -16,9 +16,9 @@ from analysis.store.overlap import Block, Share
 from analysis.store.parts import Part
 from sweep import console
 from sweep.errors import SweepError
-from sweep.execution.watch import watched
 from sweep.plan.expansion import Planned
 from sweep.plan.recipe import Recipe
+from sweep.plan.watch import watched
 
 _RECHECKED = {"trial": 16, "population": 1}
 _SAME = 1e-9

@@ -19,8 +19,8 @@ ROOT = Path(sweep.__file__).resolve().parent.parent
 PATIENCE = 300
 """Seconds after which a test gives up waiting. No test passes by being quick."""
 NO_REPORT = """if True:
-    import sys, analysis, sweep.commands.cli
-    analysis.analyze = lambda out: None
+    import sys, analysis, sweep.commands.cli, sweep.commands.session
+    analysis.analyze = sweep.commands.session._load_analysis = lambda _: None
     sys.exit(sweep.commands.cli.main(sys.argv[1:]))"""
 """The command, for `python -c`, without the report that takes longer than its trials."""
 UNRULY = """
@@ -68,7 +68,7 @@ def parts(out, table="trials"):
 def rows(out, table="trials"):
     """Every stored row as a reader with none of our code sees it, doubles included."""
     found = pa.concat_tables(pq.ParquetFile(path).read() for path in parts(out, table))
-    index = "trial" if table == "trials" else "population"
+    index = "population" if table == "populations" else "trial"
     return found.sort_by([(column, "ascending") for column in ("curve", "n", index)])
 
 

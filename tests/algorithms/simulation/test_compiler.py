@@ -44,19 +44,34 @@ channel = ChannelFamily("clean", importlib.import_module(sys.argv[1]))
 setting = Setting(Learner("fixed", {"threshold": fixed}), channel, target=0.0)
 print("error", round(simulate(setting, [1], range(1)).error[0, 0], 6))
 """
+MISHAPS = """
+import numba, pathlib
+from algorithms.simulation import compiler
+
+def again():
+    compiler._compiled.clear()
+    print("error", round(simulate(setting, [1], range(1)).error[0, 0], 6))
+
+for suffix in ("nbi", "nbc"):
+    [file] = pathlib.Path("cache").rglob(f"*.{suffix}")
+    file.write_bytes(file.read_bytes()[: file.stat().st_size // 2])
+    again()
+numba.config.CPU_NAME = "another"
+again()
+"""
+"""Each cache file is cut short in turn, and then another type of CPU uses the same folder."""
 
 
 @pytest.mark.slow
 def test_compiled_code_is_reused_until_anything_that_it_reaches_changes(tmp_path):
-    def run(channel="clean", **variables):
+    def run(channel="clean", then=""):
         environment = os.environ | {
             "PYTHONPATH": str(ROOT),
             "PYTHONDONTWRITEBYTECODE": "1",
             "NUMBA_CACHE_DIR": str(tmp_path / "cache"),
             "NUMBA_DEBUG_CACHE": "1",
-            **variables,
         }
-        command = [sys.executable, "-W", "error", "-c", RUN, channel]
+        command = [sys.executable, "-W", "error", "-c", RUN + then, channel]
         output = subprocess.check_output(command, cwd=tmp_path, env=environment, text=True)
         return output.split()[-1], "data loaded" in output
 
@@ -64,14 +79,9 @@ def test_compiled_code_is_reused_until_anything_that_it_reaches_changes(tmp_path
     (tmp_path / "fixed.py").write_text(LEARNER)
     (tmp_path / "clean.py").write_text(CHANNEL)
     (tmp_path / "helper.py").write_text(helper.format(0.25))
-    assert run() == ("0.25", False)
-    [index], [data] = (list(tmp_path.rglob(f"*.{suffix}")) for suffix in ("nbi", "nbc"))
-    for damaged in (index, data):
-        damaged.write_bytes(damaged.read_bytes()[: damaged.stat().st_size // 2])
-        assert run() == ("0.25", False)
+    assert run(then=MISHAPS) == ("0.25", False)
+    assert len(list(tmp_path.rglob("*.nbi"))) == 2  # one for each type of CPU
     assert run() == ("0.25", True)
-    assert run(NUMBA_CPU_NAME="generic") == ("0.25", False)
-    assert len(list(tmp_path.rglob("*.nbi"))) == 2
     (tmp_path / "helper.py").write_text(helper.format(0.75))
     assert run() == ("0.75", False)
     (tmp_path / "clean.py").rename(tmp_path / "renamed.py")

@@ -1,11 +1,12 @@
 """Drivers that are killed, run out of disk or race each other, in real processes."""
 
-import random
 import resource
 import signal
-import time
+from pathlib import Path
 
-from tests.sweep.harness import inline, parts, rows
+import pytest
+
+from tests.sweep.harness import inline, parts, rows, write
 
 SWEEP = """if True:
     import sys, analysis, sweep.commands.cli, sweep.execution.schedule
@@ -15,22 +16,53 @@ SWEEP = """if True:
 """The command with small parts, so that most of its time goes into writing them."""
 
 
-def test_sigkill_at_random_moments(spawn, gate):
-    arguments = (*gate.arguments, "grid.p=[0.1,0.2,0.3]", "grid.n=[10,20]", "trials=1000")
-    expected = rows(inline(*arguments, "out=undisturbed"))
-    chance = random.Random(0)
-    gate.close(0.3)
-    for _ in range(4):
-        enough = len(parts("a")) + chance.randint(1, 20)
-        process = spawn("-c", SWEEP, 14, *arguments, "out=a")
-        process.until(lambda n=enough, pid=process.pid: len(parts("a")) >= n or pid in gate.held())
-        time.sleep(chance.uniform(0, 0.01))
-        process.kill()
-        process.ends_with(-signal.SIGKILL)
-    gate.open()
-    assert rows(inline(*arguments, "out=a")) == expected
+KILLER = """if True:
+    import os, random, signal, sys, time
+    from pathlib import Path
+    import analysis, sweep, sweep.execution.schedule
+
+    analysis.analyze = lambda out: None
+    sweep.execution.schedule.PART_ROWS = 14
+    chance, killed = random.Random(0), 0
+    for job in map(str.split, sys.argv[1:]):
+        sweep.run("cluster=inline", *job, "trials=1", "out=warm")  # each fork starts from here
+        Path("ended").unlink(missing_ok=True)
+        for _ in range(5):
+            count = lambda: len(list(Path("a").glob("*/*/*.parquet")))
+            enough = count() + chance.randint(1, 10)
+            if not (child := os.fork()):
+                try:
+                    sweep.run("cluster=inline", *job, "out=a")
+                finally:
+                    Path("ended").touch()
+                    os._exit(1)
+            while count() < enough and not Path("ended").exists():
+                time.sleep(0.001)
+            time.sleep(chance.uniform(0, 0.004))
+            os.kill(child, signal.SIGKILL)
+            killed += os.waitpid(child, 0)[1] == signal.SIGKILL
+    print("killed", killed)"""
+"""Kills each sweep five times as it writes its parts. A fork saves two seconds of imports."""
 
 
+@pytest.mark.slow
+def test_after_random_kills_a_rerun_gives_every_table_of_a_quiet_run(spawn):
+    write(Path("mine/metric/ones.py"), "measure = lambda trial: sum(trial.labels)")
+    common = "--config-dir mine grid.p=[0.1,0.2,0.3]"
+    jobs = [
+        f"{common} grid.n=[10,20] trials=200 metrics=[ones]",
+        f"{common} grid.n=100 trials=500 stop.tolerance=0.01",
+    ]
+    assert int(spawn("-c", KILLER, *jobs).ends_with(0).split()[-1]) >= 8
+    for job in jobs:
+        for out in ("a", "quiet"):
+            inline(*job.split(), f"out={out}")
+    for table in ("trials", "measures", "searches"):
+        assert rows("a", table) == rows("quiet", table)
+        assert len(parts("a", table)) > 8
+
+
+@pytest.mark.slow
 def test_ctrl_c_inline(spawn, gate):
     gate.close(0.2)
     process = spawn("-c", SWEEP, 10**6, *gate.arguments, "grid.p=[0.1,0.2]", "out=a")
@@ -40,6 +72,7 @@ def test_ctrl_c_inline(spawn, gate):
     assert len(rows("a")) == 20 * 1000
 
 
+@pytest.mark.slow
 def test_a_full_disk(spawn):
     arguments = ("grid.p=[0.1,0.2]", "grid.n=[10,20]")
     expected = rows(inline(*arguments, "trials=20000", "out=undisturbed"))
@@ -56,6 +89,7 @@ def test_a_full_disk(spawn):
     assert rows(inline(*arguments, "trials=20000", "out=a")) == expected
 
 
+@pytest.mark.slow
 def test_two_sweeps_on_one_folder(spawn, gate):
     arguments = (*gate.arguments, "grid.p=[0.1,0.2]", "grid.n=[10,20]", "trials=300")
     expected = rows(inline(*arguments, "out=undisturbed"))

@@ -27,9 +27,10 @@ def test_rows_are_the_same_inline_and_on_any_number_of_workers_twice_in_one_scri
         f"""
         import os
         import ray, sweep, analysis
+        from sweep.commands import session
         from sweep.execution import actors, schedule
 
-        analysis.analyze = lambda out: None
+        analysis.analyze = session._load_analysis = lambda _: None
         schedule.PART_ROWS = 200
         before = dict(os.environ)
         close = actors.ActorPool.close

@@ -16,7 +16,8 @@ import pytest
 import sweep
 from sweep import console
 from sweep.commands import cli
-from sweep.execution import cluster, ray_private, watch
+from sweep.execution import cluster, ray_private
+from sweep.plan import watch
 from tests.sweep.harness import ROOT, UNRULY, inline, rows, wait_for, write
 
 SMALL = ("grid.p=[0.1,0.2]", "grid.n=[10,20]", "trials=200")

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 import sweep
-from sweep.execution import watch
+from sweep.plan import watch
 from tests.sweep.harness import UNRULY, inline, rows, wait_for, write
 
 COMPILED = """
@@ -26,8 +26,8 @@ def ask(state, tuning, memory, key):
     return 0.5 * (state[0] + state[1])
 """
 IMPATIENT = """if True:
-    import sys, sweep.commands.cli, sweep.execution.watch, sweep.plan.checks
-    sweep.execution.watch.OVERDUE_SECONDS = 0.1
+    import sys, sweep.commands.cli, sweep.plan.watch, sweep.plan.checks
+    sweep.plan.watch.OVERDUE_SECONDS = 0.1
     sweep.plan.checks.failures = lambda curves, limit: {}
     sys.exit(sweep.commands.cli.main(["cluster=inline", "-cd", "mine", *sys.argv[1:]]))"""
 """The command, quick to call a trial overdue, and without the contract check's compiling."""

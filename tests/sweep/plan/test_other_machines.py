@@ -75,6 +75,7 @@ def test_a_folder_holds_no_path_of_its_author(tmp_path, monkeypatch):
     assert not [path for path in out.rglob("*.*") if b"alice" in path.read_bytes()]
     [run] = (json.loads(path.read_bytes()) for path in out.glob("runs/*"))
     assert run["overrides"][1:] == ["+experiment=[.../fig.yaml]", "out=a"]
+    assert run["config"]["config_dir"] == ".../mine"
     assert stored.setting_of(out, rows(out)["curve"][0].as_py()).learner.name == "unruly"
 
 
