@@ -80,7 +80,9 @@ def _charts(metrics: Sequence[Sequence[Series]]) -> list[Chart]:
 
 
 def panel(curves: Sequence[Series], title: str, labels: Sequence[tuple[str, int]]) -> Panel:
-    n, values, lows = (np.concatenate([getattr(s, k) for s in curves]) for k in ("n", "value", "low"))
+    n, values, lows = (
+        np.concatenate([getattr(s, k) for s in curves]) for k in ("n", "value", "low")
+    )
     wide = lows.min() > 0 and _WIDE * values.min() < values.max()
     points = [
         Points(*label, series.n, series.value, series.low, series.high, series.reliable)
