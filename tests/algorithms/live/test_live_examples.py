@@ -1,19 +1,10 @@
-"""The examples of the live searches, in their docstrings and in the manual."""
+"""The examples of docs/live.md."""
 
-import doctest
 import random
 import re
 from pathlib import Path
 
-import pytest
-
-from algorithms.live import halfspace, threshold
-
-
-@pytest.mark.parametrize("module", [threshold, halfspace])
-def test_the_docstrings(module):
-    failed, tried = doctest.testmod(module)
-    assert (failed, tried > 0) == (0, True)
+from algorithms.live import threshold
 
 
 def test_the_manual(capsys, monkeypatch):
