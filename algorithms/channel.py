@@ -33,6 +33,13 @@ class Channel:
     needs_normal: bool = False
     """Whether its `draw` reads the truth as the normal of a halfspace."""
 
+    def __post_init__(self) -> None:
+        if not (self.sees_x or hasattr(self.noise, "probability")):
+            raise TypeError(
+                f"the noise {type(self.noise).__name__} needs the method `probability(margin)` or "
+                "`probability_at(margin, x, index, drawn)`"
+            )
+
     @classmethod
     def flipping(cls, p0: float, p1: float, erasure: float = 0.0) -> "Channel":
         """The channel with P(1 | clean 0) = p0 and P(0 | clean 1) = p1, whatever the margin."""

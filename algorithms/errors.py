@@ -44,6 +44,10 @@ class TrialFailed(RuntimeError):
         return f"trial {self.trial}: {self.cause}"
 
 
+class TrialsDiffer(TrialFailed):
+    """Each trial runs alone, but together they do not make one table."""
+
+
 def is_number(value: Any) -> bool:
     """Whether `value` is a number, Python's or NumPy's, that a finite float can hold."""
     if isinstance(value, bool) or not isinstance(value, numbers.Real):

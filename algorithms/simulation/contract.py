@@ -106,6 +106,12 @@ def _channel(run: _Check) -> str:
                 "P(label 1) must lie in [0, ½] below the boundary and in [½, 1] above it; at a "
                 f"margin of ∓{margin:.3g} it is {below:.6g} and {above:.6g}"
             )
+    twins = [_chance(run.setting, channel.noise) for _ in range(2)]
+    if any(twins[0](margin) != twins[1](margin) for margin in np.linspace(-0.5, 0.5, 200)):
+        raise _Broken(
+            "P(label 1) differs when it is asked again: only `draw` may use random numbers, and "
+            "only from its `key`"
+        )
     if not (kappa >= 1 and mu >= 0 and 0 <= channel.erasure <= 1):
         raise _Broken("a channel needs kappa ≥ 1, mu ≥ 0 and an erasure probability in [0, 1]")
     # As close to the boundary as η − ½ still has digits.
@@ -169,7 +175,7 @@ def _determinism(run: _Check) -> str:
                 advice = "`rng`, and keep all state on `self`, not in the class or the module"
             raise _Broken(
                 f"trial {trial} gives another error when it runs again: draw random numbers only "
-                f"from {advice}"
+                f"from {advice}. The task and the channel may draw only from their `key`"
             )
     return f"{len(indices)} trials give the same errors alone and in a batch"
 

@@ -1,12 +1,13 @@
 """Say what went wrong in a trial, and in which of the user's lines."""
 
 import inspect
+import linecache
 import sysconfig
 import traceback
 from typing import Any
 
 from algorithms.errors import BadAnswer
-from algorithms.simulation import loop
+from algorithms.simulation import classes, loop
 from algorithms.simulation.loop import LoopBuffers
 from algorithms.simulation.setting import Cell, Setting
 
@@ -18,10 +19,14 @@ def exception(setting: Setting, error: Exception) -> str:
     if isinstance(error, BadAnswer):
         return f"{error}{_home(setting, error.method)}"
     text = f"{type(error).__name__}: {error}"
-    for frame, line in reversed(list(traceback.walk_tb(error.__traceback__))):
+    frames = list(traceback.walk_tb(error.__traceback__))
+    for frame, line in reversed(frames):
         file, module = frame.f_code.co_filename, frame.f_globals.get("__name__", "")
         if not (module.startswith("algorithms.") or file.startswith(_LIBRARIES)):
             return f"{text} ({file}, line {line})"
+    frame, line = frames[-1]
+    if frame.f_code.co_filename in (loop.__file__, classes.__file__):  # a call that did not fit
+        return f"{text}, at `{linecache.getline(frame.f_code.co_filename, line).strip()}`"
     return text
 
 

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from algorithms.errors import TrialFailed
+from algorithms.errors import TrialFailed, TrialsDiffer
 from algorithms.simulation import faults, loop, trials
 from algorithms.simulation.loop import LoopBuffers
 from algorithms.simulation.plugins import Metric
@@ -73,15 +73,16 @@ def simulate(
                 for key, value in found.items():
                     measures[key][row, column] = value
     outcomes = Outcomes.scored(setting.floor(cell), scores, regret)
-    return require_every_key(outcomes._replace(measures=dict(measures)), indices)
+    return require_every_key(setting, outcomes._replace(measures=dict(measures)), indices)
 
 
-def require_every_key(outcomes: Outcomes, indices: range) -> Outcomes:
+def require_every_key(setting: Setting, outcomes: Outcomes, indices: range) -> Outcomes:
     """An average over only the trials that reported a key would mislead."""
     for (_, name), values in outcomes.measures.items():
         if np.isnan(values).any():
             cause = f"report gave {name!r} at some n or in some trials only: it must always give it"
-            raise TrialFailed(indices[int(np.isnan(values).any(axis=0).argmax())], cause)
+            trial = indices[int(np.isnan(values).any(axis=0).argmax())]
+            raise TrialsDiffer(trial, cause + faults.place_of(setting.steps.kind.report))
     return outcomes
 
 
@@ -103,13 +104,16 @@ def _measures(
     for n in budgets:
         found = {}
         for metric in metrics:
+            what = f"the metric {metric.name}"
             try:
                 value = metric.measure(trial(n))
+                again = value if index else metric.measure(trial(n))
             except Exception as error:
                 raise TrialFailed(index, faults.exception(setting, error)) from error
-            found[metric.name, metric.name] = _number(
-                index, f"the metric {metric.name}", value, metric.measure
-            )
+            found[metric.name, metric.name] = _number(index, what, value, metric.measure)
+            if again != value:
+                cause = f"{what} gives two values for one trial: seed its random numbers from it"
+                raise TrialFailed(index, cause + faults.place_of(metric.measure))
         if reports:
             taken = (*_BUILT_IN, *(metric.name for metric in metrics))
             found |= _reported(index, reports.pop(0), setting.steps.kind.report, taken)

@@ -180,6 +180,10 @@ def run(
     broken = np.isnan(scores[: loop.REGRET + regret]).any(axis=(0, 1))
     if broken.any():
         raise TrialFailed(trials[int(broken.argmax())], "the excess risk or the regret is NaN")
+    broken = ((scores[: loop.REGRET] < -1e-12) | np.isinf(scores[: loop.REGRET])).any(axis=(0, 1))
+    if broken.any():
+        cause = "score gave an error or an excess risk that is negative or infinite"
+        raise TrialFailed(trials[int(broken.argmax())], cause + faults.place_of(module.score))
     return out
 
 

@@ -53,7 +53,7 @@ def build(request: Request) -> Task:
     world = World(fixed, request.framed, 1 / WIDTH if request.framed else 1.0, np.empty(1))
     return Task(
         world,
-        allowed_query="a point of the interval",
+        allowed_query="a point of the interval" + (" from start's lo to hi" * request.framed),
         allowed_answer="a point of the interval",
         truth=world.truth,
         fixed=True,

@@ -52,8 +52,8 @@ def _show(result: Replay) -> None:
     truth = np.array2string(np.array(result.truth), precision=12, threshold=6, max_line_width=200)
     console.say(f"{result} (curve {result.curve})\ntruth {truth}\n")
     table = result.table
-    if table.width > 10:
-        table = table.select("step", "label", "margin", "error")
+    for wide in ("^estimate_.*$", "^query_.*$"):  # the saved table has every column
+        table = table.drop(wide) if table.width > 10 else table
     gap = table.height > _MOST_SHOWN
     rows = table.head(20).rows() + table.tail(10).rows() if gap else table.rows()
     cells = [table.columns, *([_cell(*pair) for pair in zip(table.columns, row)] for row in rows)]

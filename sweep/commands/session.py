@@ -150,7 +150,8 @@ def _fill(
 
 
 def _wanted(curves: Sequence[Planned]) -> dict[str, Wanted]:
-    return {p.curve.id: Wanted(p.budgets, p.trials, p.regret) for p in curves}
+    wanted = {p.curve.id: Wanted(p.budgets, p.trials, p.regret) for p in curves}
+    return wanted | {name: Wanted(p.budgets, p.trials) for p in curves for name in p.measures}
 
 
 def _describe(faults: Sequence[tuple[Planned, Fault]]) -> list[str]:

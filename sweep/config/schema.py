@@ -250,7 +250,7 @@ def _choices(
             console.note(f"{path} takes the place of the built-in {GROUPS[group]} {name}.")
         try:
             parameters = _parameters(group, name, given[group].get(name), catalog)
-            choices.append(Choice(catalog.plugin(group, name), parameters))
+            choices.append(Choice(catalog.checked(group, name), parameters))
         except PluginError as error:
             broken.append(str(error))
     if not choices:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-from algorithms.errors import TrialFailed
+from algorithms.errors import TrialFailed, TrialsDiffer
 from algorithms.simulation.measuring import require_every_key
 from algorithms.simulation.trials import simulate
 from analysis.store.parts import Encoded, encode, encode_measures
@@ -60,6 +60,9 @@ def work(batch: Batch) -> Report:
     with console.caught_warnings(batch.recipe.author) as notes:
         try:
             report = _run(batch)
+        except TrialsDiffer as failure:
+            trials = range(failure.trial, failure.trial + 1)
+            report = Report(fault=Fault(batch.budgets, trials, failure.cause))
         except TrialFailed as failure:
             fault = _diagnose(batch, failure.trial)
             report = Report(fault=fault, lost=None if fault else users_traceback(failure))
@@ -87,7 +90,7 @@ def _run(batch: Batch) -> Report:
         chunk, last = timed(trials[done : done + size])
         chunks.append(chunk)
         done += size
-    joined = require_every_key(first.joined(chunks), trials)
+    joined = require_every_key(recipe.setting, first.joined(chunks), trials)
     part = encode(
         recipe.setting,
         batch.budgets,
@@ -119,5 +122,6 @@ def _diagnose(batch: Batch, trial: int) -> Fault | None:
             try:
                 simulate(recipe.setting, [n], trials, batch.regret, interpreted=True)
             except TrialFailed as failure:
-                error = failure.__cause__ if failure.cause == first.cause else error
+                if type(failure.__cause__) is type(error):
+                    first, error = failure, failure.__cause__
     return Fault(tuple(failures), trials, first.cause, users_traceback(error) if error else "")

@@ -41,7 +41,7 @@ def findings(recipe: Recipe) -> Iterator[contract.Finding]:
 def failures(curves: Iterable[Planned], limit: float | None = None) -> dict[str, str]:
     """Check the users' plug-ins among these curves. Returns the cause, by id, of those that fail.
 
-    A channel is checked at each of its values, and a learner once on each of its tasks.
+    A channel is checked at each of its values, and a learner once on each task and channel.
     A trial that takes more than `limit` seconds fails the check.
     """
     causes: dict[tuple[str, ...], str | None] = {}
@@ -49,7 +49,7 @@ def failures(curves: Iterable[Planned], limit: float | None = None) -> dict[str,
     for planned in sorted(curves, key=lambda planned: planned.recipe.d):
         recipe = planned.recipe
         noise = ("channel", recipe.channel.name, str(recipe.channel_parameters))
-        learner = ("learner", recipe.learner.name, recipe.task.name)
+        learner = ("learner", recipe.learner.name, recipe.task.name, recipe.channel.name)
         for key, own, test in (
             (noise, recipe.channel.own, _check_channel),
             (learner, recipe.learner.own or recipe.task.own, _check_learner),
@@ -79,7 +79,9 @@ def _check_learner(planned: Planned) -> str | None:
     if os.path.exists(passed):
         return None
     wait = "" if recipe.setting.is_class else "; compiling it takes a while"
-    console.note(f"checking {recipe.learner.name} on the task {recipe.task.name}{wait}.")
+    console.note(
+        f"checking {recipe.learner.name} on {recipe.task.name} with {recipe.channel.name}{wait}."
+    )
     for finding in findings(recipe):
         if cause := _cause(recipe, finding):
             return cause
@@ -93,6 +95,8 @@ def _check_learner(planned: Planned) -> str | None:
 def _cause(recipe: Recipe, finding: contract.Finding) -> str | None:
     if finding.passed:
         return None
+    files = [one.path for one in (recipe.learner, recipe.task, recipe.channel) if one.own]
     return (
-        f"{recipe} fails the contract check, and was not run:\n  {finding.name}: {finding.detail}"
+        f"{recipe} fails the contract check, and was not run ({', '.join(files)}):\n"
+        f"  {finding.name}: {finding.detail}"
     )

@@ -197,11 +197,11 @@ def _check(recipe: Recipe, setting: Setting, n: int) -> None:
             memory += 2 * recipe.population * n
     except Unsupported:
         raise
-    except BadParameter as error:
-        raise refusal(_key(setting, n, error.name), error.value, error.allowed) from None
     except MemoryError:
         memory = math.inf
     except Exception as error:
+        if isinstance(error, BadParameter) and error.name != "knows":  # which no config sets
+            raise refusal(_key(setting, n, error.name), error.value, error.allowed) from None
         raise PluginError(f"cannot set up {recipe}, n={n}:\n{users_traceback(error)}") from None
     if memory > limits.MEMORY_BYTES:
         needs = f"{memory / 2**30:,.1f} GiB" if memory < math.inf else "more memory than there is"

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from sweep import yamlfile
-from sweep.errors import SweepError, shown, unknown
+from sweep.errors import PluginError, SweepError, shown, unknown
 from sweep.plugins.loading import load
 from sweep.plugins.plugin import CODE, KEYS, Plugin
 
@@ -81,6 +81,16 @@ class Catalog:
                 group, self.files[group][name], folder, self.files["task"]
             )
         return self._plugins[group, name]
+
+    def checked(self, group: str, name: str) -> Plugin:
+        """The plug-in, loaded. Only now can the tasks that a class names be looked up."""
+        plugin = self.plugin(group, name)
+        for task in load(plugin).code if group == "algorithm" else ():
+            if task not in self.files["task"]:
+                raise PluginError(
+                    str(unknown(plugin.path, "task", task, sorted(self.files["task"])))
+                )
+        return plugin
 
     def about(self, group: str, name: str) -> str:
         """One line on a file. It runs none of its code."""

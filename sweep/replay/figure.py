@@ -156,6 +156,8 @@ def _coordinates(axes: Axes, trace: Trace) -> None:
 def _distances(axes: Axes, trace: Trace) -> None:
     _queries(axes, trace, np.log10(np.maximum(abs(trace.margins), FLOOR)))
     _readings(axes, np.log10(np.maximum(trace.errors, FLOOR)), "black", "error")
+    low, high = axes.get_ylim()
+    axes.set_ylim(math.floor(low), math.ceil(high))  # so that two whole powers show
     _as_powers(axes.yaxis, ticks=6)
     axes.set(xlabel="labels", ylabel="the queries' |margin|, and the error")
     _legend(axes)

@@ -1,11 +1,16 @@
 """The disk cache, seen from separate processes."""
 
 import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
+from types import ModuleType
 
 import pytest
+
+import algorithms
+from algorithms.simulation import compiler
 
 ROOT = Path(__file__).parents[3]
 
@@ -86,3 +91,17 @@ def test_compiled_code_is_reused_until_anything_that_it_reaches_changes(tmp_path
     assert run() == ("0.75", False)
     (tmp_path / "clean.py").rename(tmp_path / "renamed.py")
     assert run("renamed") == ("0.75", False)
+
+
+def test_the_digest_covers_a_module_that_is_reached_through_its_package(tmp_path, monkeypatch):
+    """`import algorithms.line` binds only the name `algorithms`."""
+    shutil.copytree(algorithms.__path__[0], tmp_path / "copy")
+    monkeypatch.setattr(compiler.resources, "files", lambda package: tmp_path / "copy")
+    monkeypatch.setattr(compiler, "_fingerprint", compiler._fingerprint.__wrapped__)
+    learner = ModuleType("mine")
+    learner.algorithms = algorithms
+    before = compiler.source_digest.__wrapped__(learner)
+    assert compiler.source_digest.__wrapped__(learner) == before
+    with (tmp_path / "copy/line.py").open("a") as file:
+        file.write("EDITED = 1\n")
+    assert compiler.source_digest.__wrapped__(learner) != before

@@ -8,6 +8,7 @@ from types import ModuleType
 import numpy as np
 import pytest
 
+from algorithms import sphere, vectors
 from algorithms.channel import Channel
 from algorithms.errors import BadParameter, TrialFailed, Unsupported
 from algorithms.simulation import contract
@@ -174,6 +175,28 @@ class TestALearnerInOrdinaryPython:
         with pytest.raises(TrialFailed, match=f"trial 17: {cause}"):
             simulate(halving(**steps), [4], range(17, 30))
 
+    @pytest.mark.parametrize(
+        ("steps", "cause"),
+        [
+            ({"posterior": lambda *_: 1 / 0}, "ZeroDivisionError"),
+            ({"forecast": lambda *_: (1.5, 0.0, 0.0)}, "forecast must return a probability"),
+            ({"forecast": lambda *_: (0.5, math.nan, 0.0)}, "forecast must return a probability"),
+        ],
+    )
+    def test_its_optional_steps_are_called(self, steps, cause):
+        last = check(halving(**steps))[-1]
+        assert (last.name, last.passed) == ("optional steps", False)
+        assert cause in last.detail
+        assert "test_contract.py, line" in last.detail
+
+    def test_a_negative_score_is_a_fault_of_the_task(self):
+        chosen = halving()
+        module = ModuleType("signed")
+        vars(module).update(vars(chosen.task.module), score=lambda *_: (-0.1, 0.0))
+        chosen = replace(chosen, chosen_task=replace(chosen.task, module=module))
+        with pytest.raises(TrialFailed, match=r"trial 3: score gave .*negative.*test_contract.py"):
+            simulate(chosen, [4], range(3, 5), interpreted=True)
+
     def test_sees_no_more_of_the_channel_than_it_declares(self):
         with pytest.raises(BadParameter, match="knows"):
             halving(allocate=lambda problem: (problem.level.mu, 0)).cell(1)
@@ -203,3 +226,32 @@ def test_a_halfspace_learner_may_start_at_the_first_axis_but_not_the_first_coord
     )
     last = check(chosen)[-1]
     assert (last.name, last.passed) == ("frame", innocent)
+
+
+def test_uncompiled_steps_may_keep_and_change_the_arrays_that_they_are_handed():
+    def summing(keep):
+        def tell(state, tuning, memory, x, label):
+            state.append((keep(x), 2 * label - 1))
+            return state
+
+        module = ModuleType("summing")
+        vars(module).update(
+            allocate=lambda problem: (0, 0),
+            start=lambda tuning, memory, axes: keep(axes).fill(0) or [],
+            ask=lambda state, tuning, memory, key, x: (
+                sphere.gaussian(key, x) or vectors.normalise(x)
+            ),
+            tell=tell,
+            estimate=lambda state, tuning, memory, w: np.copyto(w, unit(state)),
+        )
+        learner = Learner("summing", {"halfspace": module})
+        chosen = replace(setting("spm", "noiseless", d=3), learner=learner)
+        return simulate(chosen, [200], range(5), interpreted=True).error
+
+    def unit(state):
+        total = sum(x * y for x, y in state)
+        return total / np.linalg.norm(total)
+
+    kept = summing(lambda array: array)
+    np.testing.assert_array_equal(kept, summing(np.copy))
+    assert kept.max() < 0.1

@@ -141,8 +141,10 @@ ASK = "return self.lo + self.share * (self.hi - self.lo)"
             [("return list(", "return self.rng.normal() + (")],
             r"reading: .*change no state",
         ),
+        (HALVING, [("x, label)", "label)")], r"mine.py\):\n.*3 were given, at `learner.tell"),
+        (HALVING, [('"threshold"', '"treshold"')], r"mine.py: unknown task .did you mean thresh"),
     ],
-    ids=range(15),
+    ids=range(17),
 )
 def test_a_mistake_names_its_place_and_the_other_curves_finish(source, edits, message):
     learner(source, *edits)
@@ -150,6 +152,14 @@ def test_a_mistake_names_its_place_and_the_other_curves_finish(source, edits, me
         inline(*MINE, "grid.algorithm=[mine,pba]", "grid.d=[1,3]", "grid.n=5", "trials=3")
     assert failure.value.status == 1
     assert rows("a")["algorithm"].to_pylist() == ["pba"] * 3
+
+
+@pytest.mark.parametrize("channels", ["[bec,bsc]", "[bsc,bec]"])
+def test_a_failure_on_one_channel_leaves_the_others_in(channels):
+    learner(AVERAGING)  # it cannot take an erased label
+    with pytest.raises(sweep.SweepError, match=r"mine on bec.*fails the contract check"):
+        inline(*MINE, f"grid.channel={channels}", "grid.d=3", "grid.n=5", "trials=3")
+    assert rows("a")["channel"].to_pylist() == ["bsc"] * 3
 
 
 def test_a_helper_is_no_learner_and_a_misnamed_class_is_pointed_out():

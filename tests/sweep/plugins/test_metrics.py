@@ -133,7 +133,8 @@ def test_a_report_becomes_metrics():
         ("trial.labels", '"a": 1', r"the metric bad is array"),
         ("0", '"a": "text"', r"report's 'a' is 'text', which is not.*counting.py, line 16"),
         ("0", '"error": 1', r"report gave 'error', which is a metric already"),
-        ("0", "str(self.ones): 1", r"at some n or in some trials only"),
+        ("0", "str(self.ones): 1", r"(?s)^(?!.*in a row).*some trials only.*counting.py, line 16"),
+        ("__import__('random').random()", '"a": 1', r"bad gives two values.*bad.py, line 1"),
     ],
 )
 def test_a_bad_measure_names_its_place(expression, report, message):

@@ -223,6 +223,11 @@ def test_a_users_channel_is_checked_and_swept_like_ours(capsys):
         (PLAIN, "threshold: halving.py", "missing 1 required positional argument: 'fault'"),
         ("def allocate(:", "threshold: halving.py", "not valid Python"),
         ("import absent_module", "threshold: halving.py", "No module named 'absent_module'"),
+        (
+            PLAIN.replace("fault):", "fault=0):\n    problem.level"),
+            "threshold: halving.py",
+            'halving.py", line 4, in allocate',
+        ),
         (PLAIN.replace("def tell", "def update"), "threshold: halving.py", "must define `tell`"),
     ],
     ids=lambda value: value[:20],
@@ -234,6 +239,42 @@ def test_a_broken_plug_in_is_refused_with_its_cause(source, yaml, message):
     assert message in str(refusal.value)
     assert not Path("a").exists()
     assert parts(inline("--config-dir", "mine", "trials=1"))  # other names still work
+
+
+NOISE = """
+import numpy as np
+from typing import NamedTuple
+from algorithms import Channel
+
+class Mine(NamedTuple):
+    p: float
+    METHODS
+
+def build(n):
+    return Channel(Mine(0.1), kappa=1.0, mu=0.4)
+"""
+AT = "def probability_at(self, margin, x, index, drawn): return 0.5 + np.sign(margin) * "
+
+
+@pytest.mark.parametrize(
+    ("methods", "message"),
+    [
+        ("def chance(self, margin): return 0.5", r'(?s)mine.py", line 10.*Mine needs the method'),
+        (AT + "np.random.uniform(0.4, 0.5)", r"mine.yaml\):\n  channel: .*asked again"),
+        (
+            AT + "drawn[0]\n    def draw(self, key, truth, drawn): "
+            "drawn[0] = np.random.uniform(0.4, 0.5)",
+            r"mine.yaml\):\n  channel: .*asked again",
+        ),
+    ],
+    ids=["misspelt", "random chance", "random draw"],
+)
+def test_a_faulty_channel_is_named_also_under_a_built_in_learner(methods, message):
+    write(Path("mine/channel/mine.yaml"), "code: mine.py")
+    write(Path("mine/channel/mine.py"), NOISE.replace("METHODS", methods))
+    with pytest.raises(sweep.SweepError, match=message):
+        inline("-cd", "mine", "grid.channel=[mine,bsc]", "grid.n=4", "trials=2", "out=a")
+    assert rows("a")["channel"].to_pylist() == ["bsc"] * 2
 
 
 def test_the_catalog_loads_neither_hydra_nor_ray():
