@@ -29,7 +29,10 @@ def _read(path: str, label: str | None) -> Dataset:
 
 
 def find_again(task: str, digest: str, runs: Iterable[Run]) -> Dataset:
-    """A stored curve's table. A results folder has no copy of it, only the paths of its sweeps."""
+    """A stored curve's table, of which a results folder has no copy.
+
+    The folder has each sweep's relative path. Of an absolute one it has only the file's name.
+    """
     places = list(dict.fromkeys(_places(task, runs)))
     for path, label in places:
         try:
@@ -39,12 +42,13 @@ def find_again(task: str, digest: str, runs: Iterable[Run]) -> Dataset:
             continue
     paths = " or ".join(dict.fromkeys(path for path, _ in places))
     raise SweepError(
-        f"this curve's table has moved or changed. Its sweep read {paths or 'a file'}: put the file"
-        " back, and run this from the folder where the sweep ran"
+        f"this curve's table is not here, or has changed: put the file that its sweep read at"
+        f" {paths or 'where it was'}, relative to the current folder"
     )
 
 
 def _places(task: str, runs: Iterable[Run]) -> Iterator[tuple[str, str | None]]:
     for run in runs:
         axes = run.config.get("task", {}).get(task, {})
-        yield from product(axes.get("path", []), axes.get("label", [None]))
+        paths = [path.removeprefix(".../") for path in axes.get("path", [])]
+        yield from product(paths, axes.get("label", [None]))
