@@ -1,0 +1,215 @@
+"""The task `pool`, through the trial loop."""
+
+import sys
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+from scipy import special, stats
+
+from algorithms.errors import BadParameter, TrialFailed, Unsupported
+from algorithms.learners.pool import skactiveml
+from algorithms.simulation import contract
+from algorithms.simulation.facts import cell_facts
+from algorithms.simulation.law import Law
+from algorithms.simulation.trials import simulate
+from tests.algorithms.learners.pool import naive_pool
+from tests.algorithms.pools import on_pool, watched
+from tests.algorithms.settings import assert_mean
+
+pytestmark = pytest.mark.filterwarnings("error::algorithms.simulation.compiler.InterpretedWarning")
+REFERENCE = {"d": 10, "features": "gaussian", "initial": 2}
+
+
+class InOrder:
+    """Asks from the end of the pool, and keeps a log."""
+
+    answer = (1.0, 2.0, 0.5)
+
+    def __init__(self, problem, rng):
+        self.left, self.log = list(range(len(problem.pool))), []
+        InOrder.last = self
+
+    def ask(self, count=1):
+        self.log.append(f"ask {count}")
+        return [self.left.pop() for _ in range(count)]
+
+    def tell(self, index, label):
+        self.log.append(index)
+
+    def estimate(self):
+        return self.answer
+
+
+def answering(answer):
+    return type("Answering", (InOrder,), {"answer": answer})
+
+
+@pytest.mark.parametrize(
+    ("name", "means", "errors"),
+    [
+        ("passive", (0.206, 0.111, 0.0611), (0.003, 0.001, 0.0006)),
+        ("margin", (0.149, 0.0271, 0.0043), (0.003, 0.0006, 0.0001)),
+    ],
+)
+def test_the_errors_are_those_of_an_independent_simulation(name, means, errors):
+    found = simulate(on_pool(name, **REFERENCE), [30, 100, 300], range(100)).error
+    assert (abs(found.mean(axis=1) - means) < 4 * np.hypot(errors, stats.sem(found, axis=1))).all()
+
+
+def test_the_line_of_the_whole_pool():
+    facts = cell_facts(on_pool("margin", **REFERENCE), 10)
+    assert facts["whole_pool_error"] == pytest.approx(
+        0.010, abs=5e-4 + 4 * facts["whole_pool_stderr"]
+    )
+
+
+def test_margin_picks_what_scikit_learn_does_once_it_skips_points():
+    world, picks, labels, _ = watched(on_pool("margin", size=2000, **REFERENCE), 150)
+    known = np.zeros(2000, dtype=int)
+    known[picks] = labels
+    for used in range(2, 150, 3):
+        scores = naive_pool.margin_scores(world.pool, known, picks[:used], 1, False)
+        scores[picks[:used]] = -np.inf
+        assert picks[used] == scores.argmax()
+
+
+@pytest.mark.parametrize("name", ["margin", "min_capacity"])
+def test_vector_instructions_give_the_same_bits_as_numpy(name):
+    chosen = on_pool(name, size=150, features="gaussian", bias=0.3, initial=3, batch=3)
+    compiled, plain = (watched(chosen, 20, interpreted=flag) for flag in (False, True))
+    assert compiled[1] == plain[1]
+    assert np.array_equal(compiled[3], plain[3])
+
+
+@pytest.mark.parametrize(("name", "n"), [("pba", 12), ("a2", 40)])
+def test_on_clean_labels_the_error_comes_down_to_the_floor(name, n):
+    errors = simulate(on_pool(name, d=1, p=0, size=100), [n], range(4000)).error
+    assert_mean(errors[0], 1 / (2 * (100 + 2)))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("name", "d"), [("passive", 3), ("margin", 3), ("min_capacity", 3), ("pba", 1), ("a2", 1)]
+)
+def test_the_learners_keep_the_contract(name, d):
+    findings = contract.check(on_pool(name, d, size=16, initial=1, batch=3))
+    assert [finding for finding in findings if not finding.passed] == []
+
+
+def test_the_features_have_the_stated_distribution():
+    world, *_ = watched(on_pool("passive", size=300_000, features="gaussian", condition=100), 1)
+    normals = (world.pool / [1, 0.1**0.5, 0.1]).ravel()
+    edges = np.r_[-np.inf, np.linspace(-4, 4, 81), np.inf]
+    expected = np.diff(stats.norm.cdf(edges)) * len(normals)
+    assert stats.chisquare(np.histogram(normals, edges)[0], expected).pvalue > 1e-3
+    assert abs(np.corrcoef(world.pool.T) - np.eye(3)).max() < 4 / 300_000**0.5
+    world, *_ = watched(on_pool("passive", size=5000), 1)
+    assert np.linalg.norm(world.pool, axis=1) == pytest.approx(1)
+    assert stats.kstest(world.pool[:, 0], "uniform", (-1, 2)).pvalue > 1e-3  # as Archimedes knew
+
+
+def test_learners_meet_the_same_points_with_the_same_labels():
+    first, picks, labels, _ = watched(on_pool("margin", size=60, bias=0.2), 60)
+    second, _, in_order, _ = watched(on_pool("passive", size=90, bias=0.2), 60)
+    assert np.array_equal(first.pool, second.pool[:60])
+    assert np.array_equal(labels, in_order[picks])
+    assert 0 < np.mean(in_order != (first.pool @ first.truth > 0.2)) < 0.25
+    assert not np.array_equal(first.pool, watched(on_pool("passive", size=60), 1, trial=1)[0].pool)
+
+
+def test_a_batch_is_picked_before_its_labels_and_after_the_initial_ones():
+    watched(on_pool(InOrder, size=7, initial=2, batch=3), 7)
+    assert InOrder.last.log == [0, 1, "ask 3", 6, 5, 4, "ask 2", 3, 2]
+
+
+@pytest.mark.parametrize(
+    "pool",
+    [
+        {"d": 3, "features": "gaussian", "condition": 50, "bias": 0.4, "target": (1.0, 3.0, -2.0)},
+        {"d": 3, "bias": -0.3, "target": (1.0, 3.0, -2.0)},
+        {"d": 1, "target": 0.7},
+        {"d": 1, "features": "gaussian", "target": 0.7},
+    ],
+)
+def test_weights_and_a_classifier_score_as_a_large_pool_says(pool):
+    d = pool["d"]
+    weights = np.array([1.0, 2.0, 0.5, -0.2])[3 - d :]
+    classifier = SimpleNamespace(predict=lambda x: x @ weights[:d] + weights[d] > 0)
+    kind = type("Calibrated", (answering(weights),), {"gives_log_odds": True})
+    exact = simulate(on_pool(kind, size=5, **pool), [1], range(1), regret=True)
+    sampled = simulate(on_pool(answering(classifier), size=5, **pool), [1], range(1))
+    world, *_ = watched(on_pool("passive", size=50_000, **pool), 1)
+    clean = world.pool @ world.truth > world.bias if d > 1 else world.pool[:, 0] > 0.7
+    assert_mean(classifier.predict(world.pool) != clean, exact.error.item())
+    assert abs(sampled.error - exact.error) < 4 * (exact.error / 50_000) ** 0.5
+    assert sampled.excess_risk == pytest.approx(0.8 * sampled.error)
+    predicted = special.expit((world.pool @ weights[:d] + weights[d]) * (2 * clean - 1))
+    nats = special.rel_entr(0.9, predicted) + special.rel_entr(0.1, 1 - predicted)
+    assert_mean(nats / np.log(2), exact.regret.item())
+
+
+@pytest.mark.parametrize(
+    ("changes", "batch", "message"),
+    [
+        ({"ask": lambda self: 3}, 1, "ask gave 3.*, which is not the index, from 0 to 9, of a"),
+        ({"ask": lambda self: -1}, 1, "ask gave -1"),
+        ({"ask": lambda self: 2.5}, 1, "ask gave 2.5, which is not one index"),
+        ({"ask": lambda self, count: [4, 4]}, 2, "has not been asked"),
+        ({"ask": lambda self, count: [4]}, 2, "not 2 indices"),
+        ({"ask": lambda self: 3}, 2, r"needs the method ask\(self, count\)"),
+        ({"answer": (1.0, 2.0)}, 1, "not 3 weights"),
+        ({"answer": (1.0, np.nan, 2.0)}, 1, "not finite weights"),
+        ({"answer": SimpleNamespace(predict=lambda x: x[:, 0])}, 1, "predicts 0 or 1"),
+    ],
+)
+def test_a_faulty_class_is_told_what_it_did(changes, batch, message):
+    with pytest.raises(TrialFailed, match=message):
+        simulate(on_pool(type("Faulty", (InOrder,), changes), size=10, batch=batch), [2], range(1))
+
+
+@pytest.mark.parametrize(
+    ("pool", "error", "message"),
+    [
+        ({"size": 9}, Unsupported, "n is above the 9 labels"),
+        ({"size": Law(0.5, 1)}, Unsupported, "n is above the 5 labels"),
+        ({"condition": 4}, Unsupported, "needs features=gaussian"),
+        ({"bias": 1}, Unsupported, "misses the sphere"),
+        ({"bias": 0.1, "d": 1}, Unsupported, "set target"),
+        ({"size": 1e8}, BadParameter, "size"),
+        ({"features": "normal"}, BadParameter, "one of uniform, gaussian"),
+        ({"batch": 0}, BadParameter, "batch"),
+        ({"initial": 1.5}, BadParameter, "initial"),
+    ],
+)
+def test_what_cannot_run_says_why(pool, error, message):
+    with pytest.raises(error, match=message):
+        on_pool("margin", **pool).cell(10)
+
+
+@pytest.mark.parametrize(("pool", "on"), [({}, False), ({"bias": 0.1}, True), ({"d": 1}, True)])
+def test_the_intercept_is_on_where_the_boundary_needs_it(pool, on):
+    assert on_pool("margin", **pool).cell(5).tuning.intercept is on
+    assert (
+        on_pool("margin", tuning={"intercept": not on}, **pool).cell(5).tuning.intercept is not on
+    )
+
+
+@pytest.mark.slow
+def test_uncertainty_sampling_of_scikit_activeml_is_margin():
+    pool = {"size": 40, "features": "gaussian", "bias": 0.2}
+    ours, theirs = (watched(on_pool(name, **pool), 12) for name in ("margin", "skactiveml"))
+    assert theirs[1] == ours[1]
+    assert theirs[3][-1] == pytest.approx(ours[3][-1], abs=2e-3)
+    tuning = {"strategy": "QueryByCommittee", "model": "ParzenWindowClassifier"}
+    committee = on_pool("skactiveml", tuning=tuning, size=16, initial=8, batch=4)
+    assert simulate(committee, [16], range(1)).error < 0.45
+    with pytest.raises(BadParameter, match="one of Badge"):
+        on_pool("skactiveml", tuning={"strategy": "Best"}).cell(5)
+
+
+def test_without_scikit_activeml_it_says_what_to_install(monkeypatch):
+    monkeypatch.setitem(sys.modules, "skactiveml", None)
+    skactiveml._library.cache_clear()
+    with pytest.raises(Unsupported, match="pip install scikit-activeml"):
+        on_pool("skactiveml").cell(5)
