@@ -41,6 +41,15 @@ def routine(function: Function) -> Function:
     return function
 
 
+def outlined(function: Function) -> Function:
+    """A `routine` that stays one copy. A plain one is inlined wherever a step calls it.
+
+    This is for kernels so large that their copies would take seconds to compile.
+    """
+    register_jitable(forceinline=False, **_options(function))(function)
+    return function
+
+
 def _options(function: Callable[..., Any]) -> dict[str, Any]:
     """A stray index in a user's step must be an error, not a wrong number. Ours are tested."""
     ours = function.__module__.startswith("algorithms.")

@@ -17,6 +17,11 @@ ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", ROOT / "examples/README.md", *sorted(ROOT.glob("docs/*.md"))]
 EXPERIMENTS = sorted(path.stem for path in ROOT.glob("conf/experiment/*.yaml"))
 SMALL = ("cluster=inline", "trials=24", "analysis.figures=0")
+SMALLER = {
+    "pools": ("grid.channel=bsc", "metrics=[error]", "task.pool.size=500"),
+    "pool_size": ("grid.n=[1,2,3,4]", "task.pool.size=[100,10000]"),
+    "batches": ("task.pool.size=500",),
+}
 
 
 def blocks(page, language):
@@ -31,7 +36,7 @@ def test_experiment(name, tmp_path):
     assert f"python -m sweep +experiment={name}\n" in text
     assert f"`{name}`" in (ROOT / "docs/experiments.md").read_text("utf-8")
     tiny = ("grid.n=[64,96,128]", "resampling.populations=4", "resampling.size=20")
-    out = sweep.run(f"+experiment={name}", *SMALL, *tiny, f"out={tmp_path}")
+    out = sweep.run(f"+experiment={name}", *SMALL, *tiny, *SMALLER.get(name, ()), f"out={tmp_path}")
     stops = "\nstop:" in text
     counts = (
         analysis.load(out, "searches" if stops else "trials").group_by("curve", "n").len().collect()

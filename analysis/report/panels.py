@@ -23,7 +23,12 @@ def grouped(items: Iterable[T], key: Callable[[T], Hashable]) -> list[list[T]]:
 
 def into_panels(curves: Iterable[T], name: Callable[[T], Name]) -> Iterator[list[T]]:
     """A panel has one task, channel, κ and d. Rival learners get a panel for each setting."""
-    for family in grouped(curves, lambda one: name(one)._replace(learner="", noise="", target="")):
+
+    def kind(one: T) -> Name:
+        task = name(one).task.partition(" ")[0]  # without its parameters
+        return name(one)._replace(learner="", noise="", target="", task=task)
+
+    for family in grouped(curves, kind):
         rivals = len({name(one).learner for one in family}) > 1
         for setting in grouped(family, lambda one: name(one).setting) if rivals else [family]:
             size = math.ceil(len(setting) / math.ceil(len(setting) / MOST_CURVES))

@@ -7,5 +7,5 @@ grid:
   n: [{from: 1, to: 24, step: 1}, {from: 26, to: 50, step: 2}]
 task:
   pool:
-    size: [100, 1000, 10000, 100000]
+    size: [1000, 10000, 100000]
 trials: 1000

@@ -51,11 +51,17 @@ def section(study: Study) -> Section | None:
     table = Table("gains", _CAPTION, _HEADER, rows, keys=4, printed=len(rows) <= _MOST_PRINTED)
     verdicts = _verdicts(settings)
     alone = any(one.series.info.facts.active and not one.baseline for one in errors)
+    remarks = ["Add passive to grid.algorithm to see what active learning gains."] * alone
+    if short := {f.series.info for f in study.findings if 0 < f.series.floor_at < math.inf}:
+        remarks.append(
+            f"In {len(short):,} of the curves the pool runs short of points near the boundary."
+            " Their fits stop before that; a larger task.pool.size lets them go further."
+        )
     return Section(
         "Gains over passive",
         findings=verdicts,
         tables=[table],
-        remarks=["Add passive to grid.algorithm to see what active learning gains."] * alone,
+        remarks=remarks,
         terms=_TERMS,
         files={"gains.csv": gains.gains_table(found)},
     )
