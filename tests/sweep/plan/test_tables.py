@@ -1,11 +1,13 @@
 """A sweep on the user's own table."""
 
 import pickle
+import re
 import runpy
 import shutil
 import sys
 
 import numpy as np
+import polars as pl
 import pytest
 
 import analysis
@@ -70,3 +72,14 @@ def test_the_example(monkeypatch, capsys):
     assert "margin saves" in capsys.readouterr().out
     gain = analysis.gains("results/breast_cancer").filter(algorithm="margin")
     assert gain["verdict"].item() == "gains"
+
+
+def test_the_manuals_learner_runs_on_both_tasks(table):
+    [code] = re.findall(r"```python\n(.*?)```", (ROOT / "docs/pools.md").read_text("utf-8"), re.S)
+    write(table.parent / "mine/algorithm/farthest.py", code)
+    grid = ("grid.algorithm=farthest", "grid.task=[pool,table]", "grid.d=2", "grid.n=40")
+    tasks = ("task.pool.size=60", "task.pool.batch=3", f"task.table.path='{table}'")
+    out = inline("--config-dir", "mine", *grid, *tasks, "trials=4", "out=out")
+    errors = analysis.load(out).group_by("task").agg(pl.mean("error")).collect()
+    assert len(errors) == 2
+    assert errors["error"].max() < 0.15
