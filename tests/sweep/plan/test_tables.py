@@ -74,6 +74,7 @@ def test_the_example(monkeypatch, capsys):
     assert gain["verdict"].item() == "gains"
 
 
+@pytest.mark.slow
 def test_the_manuals_learner_runs_on_both_tasks(table):
     [code] = re.findall(r"```python\n(.*?)```", (ROOT / "docs/pools.md").read_text("utf-8"), re.S)
     write(table.parent / "mine/algorithm/farthest.py", code)
