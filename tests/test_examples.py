@@ -121,3 +121,14 @@ def test_the_live_search_finds_the_commit_and_continues_from_its_file(
         assert "The first bad commit is commit-317" in capsys.readouterr().out
         labels.append(ThresholdSearch.from_json(saved.read_text()).history)
     assert labels[0] == labels[1]
+
+
+@pytest.mark.slow
+def test_the_figure_for_a_paper_takes_under_20_lines(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    script = EXAMPLES / "paper_figure.py"
+    assert len(script.read_text("utf-8").splitlines()) < 20
+    panels = runpy.run_path(str(script))["panels"]
+    names = ["Burnashev–Zigangirov", "Random queries", "Bisection", "$2^{-nC}$"]
+    assert [[line.get_label() for line in ax.lines] for ax in panels] == [names, names]
+    assert (tmp_path / "paper_figure.pdf").read_bytes().startswith(b"%PDF")

@@ -11,6 +11,7 @@ import pytest
 
 import analysis
 import sweep
+from analysis.__main__ import main as analyse
 from tests.sweep.harness import write
 
 ROOT = Path(__file__).parents[1]
@@ -76,6 +77,24 @@ def save_files(page, folder):
         if name := re.match(r"# (mine/\S+)\n", text):
             write(folder / name[1], text)
     return "--config-dir", folder / "mine", f"out={folder}/out"
+
+
+@pytest.mark.slow
+def test_the_first_ten_minutes(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    save_files("docs/start.md", tmp_path)
+    for line in "".join(blocks("docs/start.md", "sh")).splitlines():
+        _, _, module, *arguments = shlex.split(line)
+        if module == "sweep":
+            sweep.run(*arguments, "analysis.figures=0")
+        else:
+            assert analyse(arguments) == 0
+    printed = {" ".join(line.split()) for line in capsys.readouterr().out.splitlines()}
+    assert {
+        " ".join(row.split()) for row in blocks("docs/start.md", "text")[1].splitlines()
+    } < printed
+    exec(blocks("docs/start.md", "python")[-1], {})
+    assert (tmp_path / "first.png").exists()
 
 
 def test_the_manuals_learners_halve_as_pba_does_and_its_metric_is_the_signed_error(tmp_path):

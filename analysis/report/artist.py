@@ -32,10 +32,7 @@ _STYLES: dict[str, dict[str, Any]] = {
     "passive": {},
     "predicted": {"linestyle": "none", "marker": "_", "markersize": 12, "markeredgewidth": 0.8},
 }
-_TRIANGLES = {
-    "slope": [(-1, 0.7), (-1, -0.7), (1, -0.7)],
-    "passive": [(-1, 0.7), (1, 0.7), (1, -0.7)],
-}
+_TRIANGLES = "slope", "passive"
 _HOLLOW: dict[str, Any] = {
     "linestyle": "none",
     "markerfacecolor": "none",
@@ -72,12 +69,14 @@ def draw_panel(axes: Axes, panel: Panel) -> None:
 
 def legend_entries(panel: Panel) -> list[tuple[str, Artist]]:
     """The label and the sample of everything that `draw_panel` draws."""
-    line = {} if panel.joined else {"linestyle": "none"}
+    joint = {} if panel.joined else {"linestyle": "none"}
     looks: list[tuple[str, dict[str, Any]]]
-    looks = [(curve.label, _look(curve.look) | line) for curve in panel.curves]
-    for label, style in {line.label: line.style for line in panel.references}.items():
-        look = {"color": _GREY, "linewidth": 0.8, **_STYLES[style]}
-        if corners := _TRIANGLES.get(style):
+    looks = [(curve.label, _look(curve.look) | joint) for curve in panel.curves]
+    for label, line in {line.label: line for line in panel.references}.items():
+        look = {"color": _GREY, "linewidth": 0.8, **_STYLES[line.style]}
+        if line.style in _TRIANGLES:
+            rise = 0.7 if line.y[-1] > line.y[0] else -0.7
+            corners = _triangle(line.style, np.array([-1, 1]), np.array([-rise, rise]))
             look |= {**_HOLLOW, "marker": [*corners, corners[0]], "markersize": 8}
         looks.append((label, look))
     if any((~c.reliable & np.isfinite(_visible(c.y, panel))).any() for c in panel.curves):
@@ -177,9 +176,14 @@ def _draw_reference(axes: Axes, line: Reference, panel: Panel, label: str) -> No
     look = {"color": colour, "linewidth": 0.8, "zorder": 2.5, **_STYLES[line.style]}
     axes.plot(x, y, label=label or None, **look)
     if line.style in _TRIANGLES and np.isfinite(y).all():
-        corner = (x[0], y[-1]) if line.style == "slope" else (x[-1], y[0])
-        outline = np.array([*zip(x, y), corner])
+        outline = _triangle(line.style, x, y)
         axes.add_artist(Polygon(outline, facecolor="none", edgecolor=colour, linewidth=0.4))
+
+
+def _triangle(style: str, x: np.ndarray, y: np.ndarray) -> list[tuple[float, float]]:
+    """The line, and then a right angle that points away from the curves."""
+    lower, upper = sorted([(x[0], y[-1]), (x[-1], y[0])], key=lambda corner: corner[1])
+    return [*zip(x, y), lower if style == "slope" else upper]
 
 
 class _DecadeLocator(LogLocator):

@@ -71,6 +71,11 @@ def plot(
     found = study(results, options)
     judged = {finding.series: finding for finding in found.findings}
     every = [*judged, *found.measures]
+    if not every:
+        raise AnalysisError(
+            "the chosen curves are searches that stop, and have no value at each n: the report"
+            " draws them, and analysis.summarize_stops gives their numbers"
+        )
     wanted = [series for series in every if series.metric == metric]
     _require("metric", metric, wanted, [series.metric for series in every])
     held = [series.statistic.name for series in wanted]
@@ -106,7 +111,7 @@ def plot(
 
 def _require(name: str, value: str, found: Sequence[Any], held: Sequence[str]) -> None:
     if not found:
-        known = ", ".join(dict.fromkeys(held)) or "none"
+        known = ", ".join(dict.fromkeys(held))
         raise AnalysisError(f"{name}={value!r}: the chosen curves have {known}")
 
 

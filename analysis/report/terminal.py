@@ -78,7 +78,7 @@ def print_comparison(comparison: pl.DataFrame) -> None:
         print(f"There is {UNDECIDED}: at no n are both reliable. Add trials, or lower n.")
         return
     # Where the excess risk is a multiple of the error, its rows would repeat the error's.
-    numbers = pl.col("value", "ci_low", "ci_high").round_sig_figs(3)
+    numbers = pl.col("ci_low", "ci_high").round_sig_figs(3)
     same = pl.struct("first_curve", "second_curve", "statistic", "quantity", "n", numbers)
     last = last.with_columns(pl.col("metric").str.join(", ").over(same)).filter(
         same.is_first_distinct()
@@ -91,7 +91,9 @@ def print_comparison(comparison: pl.DataFrame) -> None:
             f"{row['statistic']} {row['metric']}".replace("_", " "),
             words[row["quantity"]].format_map(row),
             between(row["value"], row["ci_low"], row["ci_high"]),
-            row["better"] or row["reason"] or UNDECIDED,
+            row["better"]
+            or row["reason"]
+            or ("equal" if row["ci_low"] == row["ci_high"] else UNDECIDED),
         )
         for row in last.iter_rows(named=True)
     ]

@@ -147,7 +147,8 @@ class Results:
         if missing:
             notes.append(
                 f"These results are partial: {planned - missing:,} of {planned:,} planned rows are"
-                " stored. A sweep is running, or stopped early; its command continues it."
+                " stored. A sweep is still running, was stopped, or had cells that failed. Run its"
+                " command again to continue it, or to see why they fail."
             )
         if self._unpooled:
             learners = ", ".join(sorted({curve.algorithm for curve in self._unpooled}))

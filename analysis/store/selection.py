@@ -2,8 +2,9 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, fields
+from operator import attrgetter
 from typing import Any, Self
 
 from analysis.errors import AnalysisError
@@ -21,7 +22,7 @@ class Selection:
     where: Mapping[str, Sequence[Any]] = field(default_factory=dict)
     """A curve is kept if it has, for every key, one of the values."""
     latest: bool = False
-    """Whether to keep only the version of each learner that was run last."""
+    """Whether to keep only the version of each learner, and metric, that was run last."""
     pool_seeds: bool = False
     """Whether to join the curves that differ only in the seed."""
 
@@ -40,10 +41,12 @@ class Selection:
     def choose(self, stored: Collection[Curve], runs: Sequence[Run]) -> set[Curve]:
         """The curves to read. A curve's measures go with it."""
         curves = [curve for curve in stored if curve.measure is None]
+        measures = [curve for curve in stored if curve.measure is not None]
         if self.latest:
-            curves = _newest(curves, runs)
+            curves = _newest(curves, runs, attrgetter("algorithm", "algorithm_version"))
+            measures = _newest(measures, runs, _metric_and_version)
         chosen = self._matching(curves) if self.where else set(curves)
-        return chosen | {c for c in stored if c.measure and c.measured_by(None) in chosen}
+        return chosen | {curve for curve in measures if curve.measured_by(None) in chosen}
 
     def shows(self, curve: Curve) -> bool:
         """A worst target is made from curves that the user need not want to see themselves."""
@@ -135,12 +138,23 @@ def _listed(values: Iterable[Any]) -> str:
     return ", ".join(texts[:_MOST_LISTED]) + ", …" * (len(texts) > _MOST_LISTED)
 
 
-def _newest(curves: Sequence[Curve], runs: Sequence[Run]) -> list[Curve]:
-    """A user's version is a digest and has no order, so the run that planned it last decides."""
+def _metric_and_version(curve: Curve) -> tuple[Hashable, str]:
+    """Within one curve, since a learner's own report has that learner's version."""
+    return (curve.measured_by(None), curve.measure), curve.measure_version or ""
+
+
+def _newest(
+    curves: Sequence[Curve], runs: Sequence[Run], plugin: Callable[[Curve], tuple[Hashable, str]]
+) -> list[Curve]:
+    """Those with the newest version of their `plugin`, which gives a name and a version.
+
+    A user's version is a digest and has no order, so the run that planned it last decides.
+    """
     last_run = {curve: index for index, run in enumerate(runs) for curve in run.plan}
 
     def age(curve: Curve) -> tuple[int, int, str]:
-        return last_run.get(curve.id, -1), len(curve.algorithm_version), curve.algorithm_version
+        _, version = plugin(curve)
+        return last_run.get(curve.id, -1), len(version), version
 
-    newest = {curve.algorithm: curve.algorithm_version for curve in sorted(curves, key=age)}
-    return [curve for curve in curves if curve.algorithm_version == newest[curve.algorithm]]
+    newest = set(dict(map(plugin, sorted(curves, key=age))).items())
+    return [curve for curve in curves if plugin(curve) in newest]

@@ -37,8 +37,8 @@ _COMPARISON = {
     "reason": pl.String,
 }
 RATIO, EXPONENT_DIFFERENCE = "ratio", "exponent difference"
-_DIGITS = 11
-"""Two learners that ask the same points still differ in their rounding, which decides nothing."""
+ROUNDING_BITS = 1e-4
+"""Two learners that ask the same points differ by less than this, in log₂ of their values."""
 
 
 def compare(out: Outs, first: str, second: str, **options: Any) -> pl.DataFrame:
@@ -153,11 +153,11 @@ def _contrast(one: Series, other: Series, options: Options) -> Iterator[dict[str
     }
     reliable, trials = one.reliable & other.reliable, np.minimum(one.trials, other.trials)
     # Leaving the same trials out of both cancels whatever luck they share.
-    half = half_width(one.shifts - other.shifts, np.minimum(one.groups, other.groups)).round(
-        _DIGITS
-    )
+    half = half_width(one.shifts - other.shifts, np.minimum(one.groups, other.groups))
     with np.errstate(invalid="ignore"):
-        ratio = (log2(one.value) - log2(other.value)).round(_DIGITS)
+        ratio = log2(one.value) - log2(other.value)
+    equal = abs(ratio) + half < ROUNDING_BITS
+    ratio[equal] = half[equal] = 0.0
     for cell, n in enumerate(one.n.tolist()):
         value, low, high = exp2(ratio[cell] + half[cell] * np.array([0, -1, 1])).tolist()
         better = first if high < 1 else second if low > 1 else None
@@ -175,10 +175,10 @@ def _contrast(one: Series, other: Series, options: Options) -> Iterator[dict[str
     if ours:
         mine, theirs = ours.exponent, Fit(other, ours.law, ours.cells).exponent
         groups = min(mine.groups, theirs.groups)
-        shifts = (mine.shifts - theirs.shifts).round(_DIGITS)
-        difference = Estimate(
-            round(mine.value - theirs.value, _DIGITS), shifts, groups, mine.skewed
-        )
+        shifts = mine.shifts - theirs.shifts
+        difference = Estimate(mine.value - theirs.value, shifts, groups, mine.skewed)
+        if equal[ours.cells].all():
+            difference = Estimate(0.0, 0 * shifts, groups)
         low, high = difference.interval
         yield {
             **names,

@@ -205,8 +205,9 @@ def remedy(series: Series, flaw: str) -> str:
     if flaw == DOMINATED and info.law == EXPONENTIAL:
         if np.isfinite(info.cell_fact(BIN_WIDTH, series.n[:1])).all():
             return "add trials, start from a smaller n, or read the typical value"
-        if first_row([("linear, d = 1, uniform, flips, not regret",)], conditions(series)):
-            return "use estimator=resampling (pba, tempered_pba), or read the typical value"
+        known = {**conditions(series), "bisects": info.curve.algorithm in ("pba", "tempered_pba")}
+        if first_row([("bisects, linear, d = 1, uniform, flips, not regret",)], known):
+            return "use estimator=resampling, or read the typical value"
         return "add trials, lower n, or read the typical value"
     return {
         FLOORED: f"lower n, since errors at or below {info.floor:g} are rounding",

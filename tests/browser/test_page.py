@@ -125,11 +125,12 @@ def test_a_verdict_leads_to_its_figure(visit):
     assert "bec, p=0.05" in page.inner_text("figure:target figcaption")
 
 
-@pytest.mark.parametrize("width", [390, 850])
+@pytest.mark.parametrize("width", [390, 1000])
 def test_nothing_scrolls_sideways(visit, width):
     page = visit(viewport={"width": width, "height": 800})
     page.evaluate("document.querySelectorAll('details').forEach(fold => fold.open = true)")
-    assert page.evaluate("document.documentElement.scrollWidth") <= width
+    widths = page.locator("html, .table").evaluate_all("all => all.map(one => one.scrollWidth)")
+    assert max(widths) <= width
 
 
 def test_a_dark_scheme_has_light_text_on_a_dark_page(visit):
@@ -158,6 +159,9 @@ def test_the_printed_page_has_every_verdict_and_reason(visit, out, tmp_path, scr
     assert (
         text.count("The exponent") >= typical["reason"].str.starts_with("The exponent").sum() > 30
     )
+    with_rows = [sheet for sheet in text.split("\f") if "(C)" in sheet]
+    assert len(with_rows) > 1
+    assert all("predicted" in sheet for sheet in with_rows)
     images = subprocess.check_output(["pdfimages", "-list", tmp_path / "page.pdf"], text=True)
     image_page = int(images.splitlines()[2].split()[0])
     assert "Bands are 95%" in " ".join(text.split("\f")[image_page - 1].split())

@@ -1,6 +1,7 @@
 """report.html: one file with everything in it. It needs no network, and reads without scripts."""
 
 import base64
+import re
 from collections.abc import Mapping, Sequence
 from functools import cache, partial
 from typing import TYPE_CHECKING, Any
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
 
 _FIRST_ROWS = 25
 """A longer table shows these until the reader asks for all."""
+_LONG_WORD = re.compile(r"\S{24}")
 _MARKS = {
     **dict.fromkeys(("slope", "passive"), "A slope is no bound: its height means nothing."),
     "predicted": "Dashes mark the theory at the values that were run.",
@@ -73,6 +75,7 @@ def _template() -> jinja2.Template:
             yaml.safe_dump, default_flow_style=None, sort_keys=False, allow_unicode=True
         ),
     }
+    environment.tests["unbreakable"] = _LONG_WORD.search
     return environment.get_template("report.html.jinja")
 
 

@@ -10,6 +10,7 @@ from analysis.options import EXPONENTIAL
 from analysis.report.content import Cell, Row, Section, Table, between, listed, number
 from analysis.report.panels import grouped
 from analysis.stats.series import MEAN, TYPICAL, Series, exp2, half_width, log2
+from analysis.tables.comparison import ROUNDING_BITS
 from analysis.tables.study import Study
 from analysis.tables.summary import summary_table
 
@@ -24,6 +25,7 @@ _HEADER = (
 _TERMS = {
     "error": "How much the learner's answer disagrees with the truth, from 0 to 1.",
     "typical": "The geometric mean over the trials. Unlike the mean, rare bad runs do not set it.",
+    "bsc, bec": "Channels that flip (bsc) or erase (bec) each label with probability p.",
     "95% interval": "It covers the luck of the trials, and not the distance from an asymptote.",
     "rank": (
         "Learners meet the same targets, so each is compared with the first of the rank above it,"
@@ -34,8 +36,6 @@ _TERMS = {
         " limit of the arithmetic (floored). It is drawn hollow, and neither fitted nor ranked."
     ),
 }
-_SAME = 1 + 1e-6
-"""Two learners that ask the same points still differ in their rounding."""
 _MOST_PRINTED, _MOST_NAMED = 16, 4
 
 
@@ -94,7 +94,7 @@ def _ranking(rivals: Sequence[Series]) -> list[_Standing]:
     standings: list[_Standing] = []
     leader = 0
     for place, cell in enumerate(ranked):
-        if _ratio(cell, ranked[leader])[1] > _SAME:
+        if _ratio(cell, ranked[leader])[1] > 2**ROUNDING_BITS:
             leader = place
         ratio = between(*_ratio(cell, ranked[0])) if place else Cell("")
         standings.append(_Standing(cell, leader + 1, ratio))
@@ -136,6 +136,10 @@ def _findings(rankings: Sequence[Sequence[_Standing]]) -> list[str]:
         ]
         if tied := listed(firsts[1:], _MOST_NAMED):
             sentences.append(f"The trials cannot tell it from {tied}.")
+    elif len(set(firsts)) == 1:
+        sentences = [
+            f"{firsts[0]} has the smallest error in all {len(contests):,} shared settings."
+        ]
     else:
         wins = [f"{learner} in {count:,}" for learner, count in Counter(firsts).most_common()]
         shared = ", alone or in a tie," * (len(firsts) > len(contests))

@@ -1,5 +1,6 @@
 """Searches that stop by themselves: their labels and misses, and the cost of a further bit."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import partial
 
@@ -20,7 +21,7 @@ from analysis.report.content import (
     number,
     plus_minus,
 )
-from analysis.report.panels import grouped, into_panels, paged, titled
+from analysis.report.panels import MOST_PANELS, grouped, into_panels, paged, titled
 from analysis.stats.searches import Stops
 from analysis.store.curve_info import Name
 from analysis.tables.stops import all_stops, slopes_table, stops_table
@@ -50,6 +51,15 @@ _STOPS_HEADER = (
 )
 _SLOPES = "The labels that it costs to halve the tolerance, or δ, and the fewest possible."
 _SLOPES_HEADER = "setting", "learner", "a bit of", "fitted from", "labels", "limit", "verdict"
+_PHRASES = {
+    stopping.AT_LIMIT: "the fewest labels possible",
+    stopping.ABOVE: "more labels than the limit",
+}
+_TERMS = {
+    "tolerance": "A search stops once its interval for the threshold is no wider than this.",
+    "δ": "The largest share of the intervals that may miss the threshold.",
+    "limit": "The fewest labels with which any learner can halve the tolerance, or δ: one bit.",
+}
 _MOST_NAMED = 3
 
 
@@ -58,9 +68,11 @@ def section(study: Study) -> Section | None:
     if not cells:
         return None
     slopes = list(stopping.slopes(cells))
+    charts, showing = _charts(slopes)
+    rates = [_slope_row(slope, showing.get(id(slope), "")) for slope in slopes]
     tables = [
         Table("stops", _STOPS, _STOPS_HEADER, [*map(_stops_row, cells)], keys=5),
-        Table("stop_rates", _SLOPES, _SLOPES_HEADER, [*map(_slope_row, slopes)]),
+        Table("stop_rates", _SLOPES, _SLOPES_HEADER, rates),
     ]
     shown = {cell.text for table in tables for row in table.rows for cell in row} | {"capped"}
     return Section(
@@ -68,8 +80,8 @@ def section(study: Study) -> Section | None:
         findings=list(_findings(cells, slopes)),
         tables=tables,
         remarks=list(_remarks(cells, slopes)),
-        charts=list(_charts(slopes)),
-        terms={word: text for word, text in stopping.MEANINGS.items() if word in shown},
+        charts=charts,
+        terms=_TERMS | {word: text for word, text in stopping.MEANINGS.items() if word in shown},
         files={"stops.csv": stops_table(cells), "stop_rates.csv": slopes_table(slopes)},
     )
 
@@ -95,7 +107,7 @@ def _stops_row(stops: Stops) -> Row:
     )
 
 
-def _slope_row(slope: Slope) -> Row:
+def _slope_row(slope: Slope, chart: str) -> Row:
     name, (words, reason) = _name(slope.family[0]), slope.verdict
     values = [getattr(stops, slope.axis) for stops in slope.fitted]
     return (
@@ -105,7 +117,7 @@ def _slope_row(slope: Slope) -> Row:
         f"{max(values):.2g} to {min(values):.2g}" if values else "",
         plus_minus(slope.labels.value, *slope.labels.interval) if slope.labels else "",
         number(slope.limit, ".3f"),
-        Cell(words, tone=_TONES.get(words, "neutral"), detail=reason),
+        Cell(words, tone=_TONES.get(words, "neutral"), detail=reason, chart=chart),
     )
 
 
@@ -120,14 +132,14 @@ def _findings(cells: Sequence[Stops], slopes: Sequence[Slope]) -> Iterator[str]:
     if suspect := [stops for stops in cells if stopping.is_suspect(stops)]:
         yield f"No honest learner can stop as soon as {_named(suspect)}."
     for same in grouped(slopes, lambda slope: slope.family[0].info.name.learner)[:_MOST_NAMED]:
-        clauses = []
+        axes = defaultdict(list)
         for along in grouped(same, lambda slope: slope.axis):
             words = {slope.verdict.words for slope in along}
-            for verdict, verb in ((stopping.AT_LIMIT, "attains"), (stopping.ABOVE, "is above")):
-                if words == {verdict}:
-                    clauses.append(f"{verb} the limit for a bit of {_SYMBOLS[along[0].axis]}")
+            if len(words) == 1 and (phrase := _PHRASES.get(words.pop())):
+                axes[phrase].append(_SYMBOLS[along[0].axis])
+        clauses = [f"{' and '.join(both)} with {phrase}" for phrase, both in axes.items()]
         if clauses:
-            yield f"{same[0].family[0].info.name.learner} {', and '.join(clauses)}."
+            yield f"{same[0].family[0].info.name.learner} halves its {', but '.join(clauses)}."
     means = [stops.used for stops in cells if not stops.capped]
     if means and not slopes:
         span = dict.fromkeys(f"{labels:,.1f}" for labels in (min(means), max(means)))
@@ -157,12 +169,20 @@ def _remarks(cells: Sequence[Stops], slopes: Sequence[Slope]) -> Iterator[str]:
         yield "To judge the labels against their limits, give stop.tolerance or stop.delta a list."
 
 
-def _charts(slopes: Sequence[Slope]) -> Iterator[Chart]:
+def _charts(slopes: Sequence[Slope]) -> tuple[list[Chart], dict[int, str]]:
+    """The charts, and by each slope's `id` the name of the one that shows it."""
+    charts: list[Chart] = []
+    showing: dict[int, str] = {}
     for along in grouped((slope for slope in slopes if slope.fitted), lambda slope: slope.axis):
         axis, learners = along[0].axis, list({_name(s.family[0]).learner: 0 for s in along})
-        views = into_panels(along, lambda slope: _name(slope.family[0]))
+        views = list(into_panels(along, lambda slope: _name(slope.family[0])))
         panels = [partial(_panel, learners, view) for view in views]
-        yield from paged(f"stops-against-{axis}", f"Labels against {_SYMBOLS[axis]}", panels)
+        pages = paged(f"stops-against-{axis}", f"Labels against {_SYMBOLS[axis]}", panels)
+        charts += pages
+        showing |= {
+            id(s): pages[i // MOST_PANELS].name for i, view in enumerate(views) for s in view
+        }
+    return charts, showing
 
 
 def _panel(learners: Sequence[str], view: Sequence[Slope]) -> Panel:
@@ -191,6 +211,8 @@ def _panel(learners: Sequence[str], view: Sequence[Slope]) -> Panel:
         if honest and slope.limit is not None and y[-1] <= lowest.get(slope.limit, points).y[-1]:
             lowest[slope.limit] = points
     for per_bit, points in lowest.items():
-        line = points.y[-1] + per_bit * (points.x - points.x[-1])
-        panel.references.append(Reference("the limit's slope", "asymptote", points.x, line))
+        span = np.ptp(points.x)
+        x = points.x[-1] - span * np.array([0.3, 0.1])
+        y = np.interp(x[0], points.x, points.y) + per_bit * (x - x[0] - 0.12 * span)
+        panel.references.append(Reference(f"slope of the limit: {per_bit:.3g}", "slope", x, y))
     return panel

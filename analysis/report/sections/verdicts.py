@@ -11,7 +11,7 @@ from analysis.stats.series import DOMINATED, FLOORED
 from analysis.tables.study import Study
 from analysis.tables.summary import rates_table
 from analysis.theory import verdicts
-from analysis.theory.theorems import ONE_PAIR, PASSIVE_RATE
+from analysis.theory.theorems import ONE_PAIR
 from analysis.theory.verdicts import ATTAINS, FASTER, NO_BOUND, SLOWER, UNDECIDED, Finding
 
 ATTAINS_PASSIVE = "attains the passive bound"
@@ -43,10 +43,11 @@ _TERMS = {
 _SYMBOLS = {
     "excess risk": "How much more often the answer mislabels a noisy point than the truth does.",
     "regret": "The log loss of the learner's predicted labels, less that of the truth.",
-    "(C": "C, the capacity, is the most bits that one noisy label can carry. k angles share it.",
-    "(R₀)": "R₀, the cutoff rate, is the best exponent of a mean error, which rare bad runs set.",
+    "(C": "The capacity: the most bits that a noisy label can carry. The d − 1 angles share it.",
+    "(R₀)": "The cutoff rate: the best exponent of a mean error, which rare bad runs set.",
     "(minimax)": "The best exponent that an active learner can be sure of under such noise.",
     "(passive)": "The best exponent that a learner can be sure of on random queries.",
+    "(task's)": "The best exponent that the task states for such a learner, active or passive.",
     "κ=": "At a distance t from the boundary, a label is right with a chance of ½ + μ·t^(κ−1).",
 }
 """Explained only where the table has them."""
@@ -78,7 +79,7 @@ def section(study: Study) -> Section:
 
 
 def _words(finding: Finding) -> str:
-    passive = finding.rate is not None and finding.rate.name == PASSIVE_RATE
+    passive = not (finding.series.info.facts.active or finding.options.expect)
     return (
         ATTAINS_PASSIVE if passive and finding.verdict.words == ATTAINS else finding.verdict.words
     )
@@ -148,13 +149,16 @@ def _remarks(headlines: Sequence[Finding], shown: Sequence[Finding]) -> list[str
         f" {f.verdict.reason}"
         for f in doubts[:_MOST_REASONS]
     ]
-    remedies = dict.fromkeys(
-        f"Some values of the {series.title} are left out ({flaw}): {verdicts.remedy(series, flaw)}."
-        for series in (finding.series for finding in headlines)
+    flawed = [
+        (flaw, verdicts.remedy(finding.series, flaw), finding.series.title)
+        for finding in headlines
         for flaw in (DOMINATED, FLOORED)
-        if flaw in series.flaw
-    )
-    remarks += list(remedies)[:_MOST_REASONS]
+        if flaw in finding.series.flaw
+    ]
+    for alike in grouped(flawed, lambda one: one[:2])[:_MOST_REASONS]:
+        flaw, remedy, _ = alike[0]
+        titles = listed(list(dict.fromkeys(title for *_, title in alike)), _MOST_NAMED)
+        remarks.append(f"Some values of the {titles} are left out ({flaw}): {remedy}.")
     if any(f.verdict.words == ATTAINS and ONE_PAIR in f.verdict.reason for f in shown):
         remarks.append(ONE_PAIR)
     if any(finding.verdict.words == UNDECIDED for finding in shown):

@@ -27,12 +27,21 @@ from sweep.config import compose, overrides
 from sweep.config.schema import Config
 from sweep.plugins.catalog import Catalog
 from tests.analysis.folders import invent, renamed, setting
+from tests.sweep.harness import write
 
 ROOT = Path(analysis.__file__).parents[1]
 BSC = setting("pba", "bsc", p=0.1)
 N = np.array([50, 100, 200, 400, 800, 1600])
 LUCK = np.random.default_rng(0).uniform(0.1, 0.2, (len(N), 256))
 BEST = LUCK * 2 ** (-0.531 * N[:, None])
+GUESS = """
+    class Learner:
+        tasks = ["threshold"]
+        def __init__(self, problem, rng): self.rng = rng
+        def ask(self): return self.rng.random()
+        def tell(self, x, label): self.last = x
+        def estimate(self): return self.last
+    """
 
 
 def column(section, name):
@@ -102,6 +111,13 @@ def test_a_comparison_prints_no_row_twice(tmp_path, capsys):
     assert "cannot tell" not in printed
 
 
+def test_rounding_makes_neither_learner_better(tmp_path):
+    for name, values in {"one": BEST, "twin": BEST * (1 + 1e-9 * N[:, None])}.items():
+        invent(tmp_path, renamed(BSC, name), N, values)
+    table = analysis.compare(tmp_path, "one", "twin").filter("reliable")
+    assert (set(table["better"]), set(table["value"])) == ({None}, {0, 1})
+
+
 def test_latex_sets_numbers_as_mathematics_and_names_as_text():
     row = "bsc", "a-1e-5", between(2e-30, 1e-30, 0.5), plus_minus(-0.25, -0.3, -0.2)
     text = latex.tabular(Table("t", "", ("setting", "learner", "value", "a"), [row]))
@@ -135,7 +151,10 @@ def test_the_pages_command_gives_the_same_rows_in_a_shell(tmp_path, monkeypatch)
     monkeypatch.chdir(tmp_path)
     Path("my files").mkdir()
     experiment = Path("my files/mine.yaml")
-    experiment.write_text("grid: {p: [0.1, 0.2], n: [5, 9]}\ntarget: [0.5*n^-0.5, uniform]\n")
+    experiment.write_text(
+        "grid: {algorithm: guess, p: [0.1, 0.2], n: [5, 9]}\ntarget: [0.5*n^-0.5, uniform]\n"
+    )
+    write(Path("my files/algorithm/guess.py"), GUESS)
     out = Path("it's $HOME; here")
     quiet = "cluster=inline", "analysis.figures=0", "trials=20"
     sweep.run("--config-dir", "my files", "+experiment=mine", *quiet, f"out={out}")

@@ -119,6 +119,15 @@ def test_latest_is_the_version_that_was_run_last(tmp_path):
     assert kept == [("mine", "1+00"), ("pba", "1")]
 
 
+def test_latest_keeps_one_version_of_a_metric(tmp_path):
+    footer = invent(tmp_path, BSC, N, ERRORS).footer
+    for version in ("ff", "00"):
+        [part] = encode_measures(footer, {"own": version}, {("own", "own"): ERRORS})
+        Folder.open(tmp_path).publish(part)
+        Folder.open(tmp_path).record(Run({}, {part.footer.curve.id: Wanted(N, 300)}))
+    assert set(analysis.load(tmp_path, "measures", latest=True).collect()["version"]) == {"00"}
+
+
 def test_folders_that_overlap_count_each_row_once(tmp_path):
     a, b, copy, whole = (tmp_path / name for name in ("a", "b", "copy", "whole"))
     invent(a, BSC, N, ERRORS[:, :200])
