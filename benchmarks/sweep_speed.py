@@ -1,10 +1,14 @@
 """What a sweep costs beyond its trials. Every time is that of a whole command.
 
-python -m benchmarks.sweep_speed [first_run] [scaling] [overhead] [memory] [planning]
+python -m benchmarks.sweep_speed [main_job] [scaling] [overhead] [many] [memory] [planning]
+
+With `--baseline FOLDER`, another checkout runs the same commands in turn with this one.
 """
 
 import argparse
 import os
+import shutil
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -13,6 +17,9 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
 
+HERE = Path(__file__).resolve().parents[1]
+ROOTS = {"this": HERE}
+MIB = 2**20 if sys.platform == "darwin" else 2**10
 HYDRA_APP = """
 import hydra
 
@@ -39,90 +46,116 @@ sweep.run(*sys.argv[1:])
 
 class Ran(NamedTuple):
     seconds: float
+    cpu_seconds: float
+    """Of the process and those that it waited for, which leaves out Ray's workers."""
+    mebibytes: float
     output: str
 
 
-def python(*arguments: str, **environment: str) -> Ran:
-    """Run Python in a new, empty folder."""
-    with tempfile.TemporaryDirectory() as folder:
+def python(*arguments: str, root: Path = HERE, **environment: str) -> Ran:
+    """Run Python in a new, empty folder, on the checkout at `root`."""
+    with tempfile.TemporaryDirectory() as folder, open(f"{folder}/log", "w+") as log:
         Path(folder, "app.py").write_text(HYDRA_APP)
+        variables = os.environ | {"PYTHONPATH": str(root)} | environment
         began = time.perf_counter()
-        ended = subprocess.run(
-            [sys.executable, *arguments],
-            cwd=folder,
-            env=os.environ | environment,
-            capture_output=True,
-            text=True,
+        process = subprocess.Popen(
+            [sys.executable, *arguments], cwd=folder, env=variables, stdout=log, stderr=log
         )
-        seconds = time.perf_counter() - began
-    if ended.returncode:
-        sys.exit(ended.stderr)
-    return Ran(seconds, ended.stdout)
+        _, process.returncode, used = os.wait4(process.pid, 0)
+        seconds, output = time.perf_counter() - began, Path(log.name).read_text()
+    if process.returncode:
+        sys.exit(output)
+    return Ran(seconds, used.ru_utime + used.ru_stime, used.ru_maxrss / MIB, output)
 
 
-def sweep(*arguments: str) -> float:
-    return python("-m", "sweep", "analysis.figures=0", *arguments).seconds
+def sweep(*arguments: str, root: Path = HERE) -> float:
+    return python("-m", "sweep", "analysis.figures=0", *arguments, root=root).seconds
 
 
-def first_run(scale: float) -> None:
-    """spm_d3 with nothing compiled, and again into a new folder."""
+def compare(what: str, values: dict[str, float], unit: str, goal: float) -> None:
+    text = f"{what}: {values['this']:,.1f} {unit}"
+    if before := values.get("baseline"):
+        text += f", against {before:,.1f}: {values['this'] / before:.2f} (wanted: at most {goal})"
+    print(text, flush=True)
+
+
+def levels(curves: int) -> str:
+    return f"grid.p=[{','.join(f'{0.4 * (index + 1) / curves:.4f}' for index in range(curves))}]"
+
+
+def main_job(scale: float) -> None:
+    """spm_d3 on Ray with its figures: with nothing compiled, and then thrice into new folders."""
     with tempfile.TemporaryDirectory() as cache:
-        stamps = []
-        for name in ("first", "second"):
-            seconds = python("-m", "sweep", "+experiment=spm_d3", NUMBA_CACHE_DIR=cache).seconds
-            stamps.append({(path, path.stat().st_mtime_ns) for path in Path(cache).rglob("*.nbc")})
-            print(f"spm_d3, {name} run: {seconds:.1f} s")
-        print(f"loops compiled: {len(stamps[0])}, then {len(stamps[1] - stamps[0])}")
+
+        def seconds(name: str) -> float:
+            command = ("-m", "sweep", "+experiment=spm_d3")
+            return python(*command, root=ROOTS[name], NUMBA_CACHE_DIR=f"{cache}/{name}").seconds
+
+        for root in ROOTS.values():  # Python's own bytecode is not what "cold" is about
+            python("-m", "compileall", "-q", *(f"{root}/{p}" for p in ("algorithms", "analysis")))
+        compare("spm_d3, cold", {name: seconds(name) for name in ROOTS}, "s", 0.75)
+        rounds = [{name: seconds(name) for name in ROOTS} for _ in range(3)]
+        warm = {name: statistics.median(one[name] for one in rounds) for name in ROOTS}
+        compare("spm_d3, warm", warm, "s", 0.6)
 
 
 def scaling(scale: float) -> None:
-    """Two Ray workers against one inline process, on cells a thousand times apart in cost."""
+    """Two Ray workers against two inline processes, on cells a thousand times apart in cost."""
     grid = ("grid.channel=[bsc,bec]", "grid.p=[0.1,0.2]", "algorithm.pba.alpha=[null,n^-0.5]")
     grid += ("grid.n=[10,100,10000]",)
-    sweep(*grid, "cluster=inline", "trials=1")
+    for root in ROOTS.values():
+        sweep(*grid, "cluster=inline", "trials=1", root=root)
     few, more = (sweep(*grid, "cluster=inline", f"trials={count}") for count in (100, 4100))
     trials = round(120 * scale * 4000 / (more - few))  # about a minute on two workers
-    inline = sweep(*grid, "cluster=inline", f"trials={trials}")
-    ray = sweep(*grid, "cluster.workers=2", f"trials={trials}")
-    with ThreadPoolExecutor(2) as threads:  # what this machine's two cores can do at best
-        halves = [
-            threads.submit(sweep, *grid, "cluster=inline", f"trials={trials // 2}") for _ in "ab"
-        ]
-    pair = max(half.result() for half in halves)
-    print(f"{trials:,} trials: inline {inline:.1f} s, two workers {ray:.1f} s")
-    print(f"two workers do {inline / ray:.2f} times the work (wanted: at least 1.7)")
-    print(f"two separate inline processes do {inline / pair:.2f} times the work")
+    for name, root in ROOTS.items():
+        ray = sweep(*grid, "cluster.workers=2", f"trials={trials}", root=root)
+        with ThreadPoolExecutor(2) as threads:  # what this machine's two cores can do at best
+            half = (*grid, "cluster=inline", f"trials={trials // 2}")
+            halves = [threads.submit(sweep, *half, root=root) for _ in "ab"]
+        pair = max(one.result() for one in halves)
+        print(
+            f"{name}: {trials:,} trials take two workers {ray:.1f} s and two inline processes"
+            f" {pair:.1f} s: {pair / ray:.2f} of the work (wanted: at least 0.97)"
+        )
 
 
 def overhead(scale: float) -> None:
-    """2,000 cells of 10 trials, against Hydra multirun jobs that do nothing."""
-    one, many = (python("app.py", "-m", f"+job=range({jobs})").seconds for jobs in (1, 101))
-    job = (many - one) / 100
+    """2,000 one-cell curves of 10 trials, against Hydra multirun jobs that do nothing."""
+    one, more = (python("app.py", "-m", f"+job=range({jobs})").seconds for jobs in (1, 101))
+    job = (more - one) / 100
     print(f"a Hydra multirun job, without start-up: {job * 1e3:.0f} ms")
-    sweep("cluster=inline", "trials=1")
-    empty = {
-        name: sweep(f"cluster={name}", "trials=10", "grid.n=10") for name in ("local", "inline")
-    }
-    for curves in (100, 2000):
-        levels = ",".join(f"{0.4 * (index + 1) / curves:.4f}" for index in range(curves))
-        grid = (f"grid.p=[{levels}]", f"grid.n={{from:10,to:{9 + 2000 // curves},step:1}}")
-        for cluster, start_up in empty.items():
-            seconds = sweep(*grid, "trials=10", f"cluster={cluster}")
-            whole, marginal = seconds / 2000 / job, (seconds - start_up) / 2000 / job
+    for name, root in ROOTS.items():
+        sweep("cluster=inline", "trials=1", root=root)
+        for cluster in ("local", "inline"):
+            seconds = sweep(levels(2000), "grid.n=10", "trials=10", f"cluster={cluster}", root=root)
             print(
-                f"2,000 cells in {curves:,} curves, {cluster}: {seconds:.1f} s; a cell costs"
-                f" {whole:.3f} of a job, or {marginal:.3f} without start-up (wanted: at most 0.05)"
+                f"{name}, {cluster}: {seconds:.1f} s, so a curve costs {seconds / 2000 / job:.3f}"
+                " of a job (wanted: at most 0.05)"
             )
+
+
+def many(scale: float) -> None:
+    """4,000 curves of 5 cells and 100 trials: the sweep with its analysis, and that alone."""
+    grid = (levels(round(4000 * scale)), "grid.n=[10,20,30,40,50]", "trials=100")
+    swept, analysed = {}, {}
+    with tempfile.TemporaryDirectory() as folder:
+        for name, root in ROOTS.items():
+            sweep("cluster=inline", "trials=1", root=root)
+            swept[name] = python("-m", "sweep", *grid, f"out={folder}/a", root=root)
+            analysed[name] = python("-m", "analysis", f"{folder}/a", root=root)
+            shutil.rmtree(f"{folder}/a")
+    for what, runs in {"the sweep": swept, "the analysis": analysed}.items():
+        for field, unit in {"seconds": "s", "cpu_seconds": "CPU s", "mebibytes": "MiB"}.items():
+            compare(what, {name: getattr(ran, field) for name, ran in runs.items()}, unit, 0.5)
 
 
 def memory(scale: float) -> None:
     """The driver's peak memory at ten times the trials."""
-    unit = 2**20 if sys.platform == "darwin" else 2**10
     peaks = []
     for trials in (round(500_000 * scale), round(5_000_000 * scale)):
         output = python("-c", DRIVER, "analysis.figures=0", f"trials={trials}").output
         lines = [line.split() for line in output.splitlines() if line.startswith("peak ")]
-        peaks.append([int(line[1]) / unit for line in lines])
+        peaks.append([int(line[1]) / MIB for line in lines])
         swept, analysed = peaks[-1]
         print(f"{20 * trials:,} rows: {swept:.0f} MiB, and {analysed:.0f} MiB with the analysis")
     swept, analysed = (large / small for small, large in zip(*peaks))
@@ -133,18 +166,27 @@ def planning(scale: float) -> None:
     """dry_run on 100,000 cells, as few long curves and as many short ones."""
     sweep("cluster=inline", "trials=1")
     for curves in (100, 10_000):
-        levels = f"grid.p=range(0,0.5,{0.5 / curves:.5f})"
-        seconds = sweep(levels, f"grid.n={{from:1,to:{100_000 // curves},step:1}}", "dry_run=true")
+        axis = f"grid.p=range(0,0.5,{0.5 / curves:.5f})"
+        seconds = sweep(axis, f"grid.n={{from:1,to:{100_000 // curves},step:1}}", "dry_run=true")
         print(f"100,000 cells in {curves:,} curves are planned in {seconds:.1f} s")
+    for name, root in ROOTS.items():
+        huge = ("grid.channel=tsybakov", "dry_run=true")
+        sweep(*huge, root=root)
+        print(f"{name}: a dry run at n = 1e7 takes {sweep(*huge, 'grid.n=1e7', root=root):.1f} s")
 
 
 if __name__ == "__main__":
-    benchmarks = {run.__name__: run for run in (first_run, scaling, overhead, memory, planning)}
+    benchmarks = {
+        run.__name__: run for run in (main_job, scaling, overhead, many, memory, planning)
+    }
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("names", nargs="*", help=f"among {', '.join(benchmarks)}; default: all")
-    parser.add_argument("--scale", type=float, default=1.0, help="of scaling's and memory's trials")
+    parser.add_argument("--scale", type=float, default=1.0, help="of scaling, many and memory")
+    parser.add_argument("--baseline", type=Path, help="another checkout, to compare with")
     options = parser.parse_args()
     if unknown := set(options.names) - benchmarks.keys():
         parser.error(f"unknown benchmark: {', '.join(sorted(unknown))}")
+    if options.baseline:
+        ROOTS["baseline"] = options.baseline.resolve()
     for name in options.names or benchmarks:
         benchmarks[name](options.scale)
