@@ -1,6 +1,7 @@
 """python -m analysis FOLDER [FOLDER ...]"""
 
 import argparse
+import gc
 import re
 import sys
 import warnings
@@ -105,4 +106,5 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 if __name__ == "__main__":
+    gc.set_threshold(100_000)  # imports and curves make many objects, and little garbage
     sys.exit(main())

@@ -5,6 +5,7 @@ parts. Sums are kept for each group of trials, `trial % GROUPS`, which is all a 
 """
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -149,6 +150,9 @@ class Tally:
 
         Only the bins that a run of nearby ranks falls in are gathered and sorted.
         """
+        few = self._histogram.shape[1] == 1
+        if few and len(blocks := list(islice(self._rows, 2))) == 1:
+            return np.take_along_axis(np.sort(blocks[0].values)[None], ranks, axis=2)
         ends = self._histogram.cumsum(axis=1)
         first = (ends <= ranks.min(axis=2, keepdims=True)).sum(axis=2)
         last = (ends <= ranks.max(axis=2, keepdims=True)).sum(axis=2)

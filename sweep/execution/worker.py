@@ -14,8 +14,8 @@ from sweep.plan.recipe import Recipe
 from sweep.plugins.loading import users_traceback
 
 _CHUNK_SECONDS = 0.25
-"""Compiled code does not see signals, so it returns this often."""
-_CHUNK_GROWTH = 32
+"""How often a batch looks at the clock, and can be stopped."""
+_CHUNK_GROWTH = 128
 SETUPS_PER_BATCH = 20
 """Tuning a curve of thousands of n takes a while, so its batches last that much longer."""
 _NOTICEABLE_SECONDS = 0.01
