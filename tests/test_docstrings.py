@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 import analysis
+from tests.algorithms.pools import on_pool
 from tests.analysis.folders import run, run_searches, setting
 
 ROOT = Path(analysis.__file__).parents[1]
@@ -34,10 +35,19 @@ def searches(tmp_path_factory):
     return out
 
 
+@pytest.fixture(scope="module")
+def on_a_pool(tmp_path_factory):
+    out = tmp_path_factory.mktemp("on_a_pool")
+    for learner in ("passive", "margin"):
+        run(out, on_pool(learner, size=200), [10, 20, 40], 50)
+    return out
+
+
 @pytest.mark.parametrize("name", MODULES)
-def test_examples(name, example, searches, tmp_path, monkeypatch):
+def test_examples(name, example, searches, on_a_pool, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    module, names = import_module(name), {"example": example, "searches": searches}
+    module = import_module(name)
+    names = {"example": example, "searches": searches, "on_a_pool": on_a_pool}
     failed, tried = doctest.testmod(module, extraglobs=names, optionflags=doctest.ELLIPSIS)
     assert (failed, tried > 0) == (0, True)
 

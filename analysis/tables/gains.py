@@ -58,12 +58,15 @@ def gains(out: Outs, **options: Any) -> pl.DataFrame:
     """The area under each learning curve on a pool or table, and what it gains over `passive`.
 
     Args:
-        out: the results folder.
+        out: a results folder or its URI, or a list of them.
         options: as for `summarize`. `n_min` and `n_max` limit the range of n.
 
     Returns:
         The rows of gains.csv: one for each curve's mean error, and one for its mean regret.
         docs/pools.md defines the columns.
+
+    >>> gains(on_a_pool).select("algorithm", "verdict").rows()
+    [('margin', 'gains'), ('passive', None)]
     """
     results = Results(out, options)
     found = find_gains(study(results, options))

@@ -48,7 +48,7 @@ class State(NamedTuple):
 def allocate(problem: Problem, delta: float) -> tuple[Test, Memory]:
     delta = number("delta", delta, "above 0 and below 1", lambda delta: 0 < delta < 1)
     if problem.d != 1:
-        raise Unsupported("a2 needs d = 1")
+        raise Unsupported(f"a2 needs one feature, and this pool has {problem.d}: try margin")
     room, size = problem.n + 2, problem.size
     memory = Memory(np.zeros(room), np.zeros(room, np.int64), np.zeros(size, np.bool_))
     return Test(delta, problem.level.flips == (0, 0)), memory

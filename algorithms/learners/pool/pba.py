@@ -40,7 +40,7 @@ class State(NamedTuple):
 
 def allocate(problem: Problem, alpha: float | None) -> tuple[Bisection, Memory]:
     if problem.d != 1:
-        raise Unsupported("pba needs d = 1")
+        raise Unsupported(f"pba needs one feature, and this pool has {problem.d}: try margin")
     flips, size = bisection_flips(problem.level, problem.n, alpha), problem.size
     memory = Memory(line.allocate(2 * problem.n), sorting.allocate(size), np.zeros(size, np.bool_))
     return Bisection(best_input(flips), *label_odds(flips)), memory
