@@ -12,6 +12,7 @@ import io
 import shutil
 import tempfile
 import time
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
@@ -46,16 +47,21 @@ def store(out: Path, curves: int, cells: int) -> None:
         folder.publish(encode(setting, n, range(64), outcomes))
 
 
-def seconds_to_open(page: Path) -> list[float]:
+def seconds_to_open(page: Path) -> Iterator[tuple[float, float]]:
+    """By the clock, and in CPU time of the page's process, which a busy machine does not change."""
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=OFFLINE)
-        times = []
         for _ in range(3):
             tab = browser.new_page(offline=True)
+            tools = tab.context.new_cdp_session(tab)
+            tools.send("Performance.enable")
             tab.goto(page.absolute().as_uri())
-            times.append(tab.evaluate(PAINTED) / 1000)
+            seconds = tab.evaluate(PAINTED) / 1000
+            metrics = {
+                m["name"]: m["value"] for m in tools.send("Performance.getMetrics")["metrics"]
+            }
+            yield seconds, metrics["ProcessTime"]
             tab.close()
-        return times
 
 
 def main() -> None:
@@ -75,7 +81,8 @@ def main() -> None:
         print(f"analysis: {time.process_time() - start:.1f} s of CPU time")
         page = out / "report.html"
         print(f"report.html: {page.stat().st_size / 1e6:.1f} MB")
-        print("opens in:", ", ".join(f"{seconds:.2f} s" for seconds in seconds_to_open(page)))
+        for seconds, cpu in seconds_to_open(page):
+            print(f"opens in {seconds:.2f} s, with {cpu:.2f} s of CPU time")
 
 
 if __name__ == "__main__":

@@ -25,7 +25,6 @@ _STYLE: Any = {
     "axes.titlesize": 8,
     "axes.titley": 1.0,
     "axes.titlepad": 4,
-    "axes.labelpad": 2,
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.linewidth": 0.6,
@@ -126,6 +125,9 @@ def _fill(axes: Axes, panel: Panel, key: _Key) -> None:
     for axis in (axes.xaxis, axes.yaxis):
         axis.set_major_locator(MaxNLocator(5, steps=[1, 2, 2.5, 5, 10]))
     draw_panel(axes, panel)
+    # In fixed places they line up from panel to panel, and no tick label has to be measured.
+    axes.xaxis.set_label_coords(0.5, -0.24 / _PLOT)
+    axes.yaxis.set_label_coords((0.15 - _LEFT) / (_COLUMN - _LEFT - _RIGHT), 0.5)
     axes.set_title("\n".join(_title(panel)))
     axes.legend(
         key.samples,
