@@ -22,8 +22,8 @@ def abscissa(law: str, n: np.ndarray) -> np.ndarray:
 
 def slope_weights(x: np.ndarray) -> np.ndarray:
     """The least-squares slope of any y against x is the sum of these times y."""
-    centred = x - x.mean()
-    return centred / np.square(centred).sum()
+    centred = x - x.sum() / len(x)
+    return centred / centred.dot(centred)
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,7 +51,7 @@ class Fit:
 
     def exponent_of(self, logs: np.ndarray) -> float:
         """What this same regression makes of other log₂ values at the window's n."""
-        return float((self._weights * logs).sum())
+        return float(self._weights.dot(logs))
 
     def log_constant(self, exponent: float) -> Estimate:
         """log₂ of the prefactor that fits best when the exponent is given."""
@@ -93,27 +93,28 @@ class Fit:
     @property
     def wrong_law(self) -> bool:
         """Whether the other law fits far better, and by more than the noise could explain."""
-        return self.misfit > 4 * self.other.misfit + 2 * self._noise
+        excess = self.misfit - 2 * self._noise
+        return excess > 0 and excess > 4 * self.other.misfit
 
     @property
     def scatter(self) -> float:
         """The standard deviation about the line, in bits, that more trials would not cure."""
         return (max(self.misfit - 2 * self._noise, 0.0) / max(len(self.cells) - 2, 1)) ** 0.5
 
-    @property
+    @cached_property
     def jaggedness(self) -> float:
         """The exponent's standard error from that scatter."""
         return self.scatter * float(np.linalg.norm(self._weights))
 
-    @property
+    @cached_property
     def _noise(self) -> float:
         return float(np.square(self.series.shifts[self.cells]).sum())
 
-    @property
+    @cached_property
     def misfit(self) -> float:
         """The sum of the squared distances from the line, in bits."""
-        line = log2(self.series.value[self.cells]) + self.exponent.value * self.x
-        return float(np.square(line - line.mean()).sum())
+        line = self.series.logs[self.cells] + self.exponent.value * self.x
+        return float(np.square(line - line.sum() / len(line)).sum())
 
 
 def fit(series: Series, options: Options) -> Fit | None:
@@ -170,6 +171,6 @@ def local_slopes(series: Series, law: str, most: int | None = None) -> LocalSlop
     return LocalSlopes(
         cells[:-1],
         cells[1:],
-        -np.diff(log2(series.value[cells])) / step,
+        -np.diff(series.logs[cells]) / step,
         half_width(np.diff(series.shifts[cells], axis=0), groups) / step,
     )

@@ -1,8 +1,9 @@
 """One statistic of one metric along a curve, with what is needed to put an interval on any fit."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property, reduce
+from functools import cached_property, lru_cache, reduce
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -44,16 +45,20 @@ MEAN, TYPICAL, MEDIAN = Statistic("mean"), Statistic("typical"), Statistic("quan
 BEYOND_BIN = Statistic("tail", BIN_WIDTH)
 
 
-def half_width(
-    shifts: np.ndarray, groups: np.ndarray | int, outside: float = 0.05, freedom: float = np.inf
-) -> np.ndarray:
+def half_width(shifts: np.ndarray, groups: np.ndarray | int, outside: float = 0.05) -> np.ndarray:
     """Half of a jackknife interval with Student's t; NaN with one group.
 
     The last axis of `shifts` says how far the estimate moves when each group is left out.
     """
     others = np.where(np.asarray(groups) > 1, np.asarray(groups) - 1.0, np.nan)
     variance = others / (others + 1) * np.square(shifts).sum(axis=-1)
-    return stdtrit(np.minimum(others, freedom), 1 - outside / 2) * np.sqrt(variance)
+    return stdtrit(others, 1 - outside / 2) * np.sqrt(variance)
+
+
+@lru_cache
+def _student(freedom: float) -> float:
+    """The standard errors in half of a 95% interval; NaN with no degree of freedom."""
+    return float(stdtrit(freedom, 0.975))
 
 
 def log2(values: np.ndarray) -> np.ndarray:
@@ -81,14 +86,14 @@ class Estimate(NamedTuple):
 
     @property
     def standard_error(self) -> float:
-        return float(np.sqrt((1 - 1 / self.groups) * np.square(self.shifts).sum()))
+        return math.sqrt((1 - 1 / self.groups) * self.shifts.dot(self.shifts))
 
     @property
     def interval(self) -> tuple[float, float]:
-        freedom, squares = np.inf, np.square(self.shifts)
-        if self.skewed and squares.any():
-            freedom = squares.sum() ** 2 / np.square(squares).sum()  # Satterthwaite's
-        half = float(half_width(self.shifts, self.groups, freedom=freedom))
+        freedom: float = self.groups - 1
+        if self.skewed and (squares := np.square(self.shifts)).any():
+            freedom = min(squares.sum() ** 2 / np.square(squares).sum(), freedom)  # Satterthwaite's
+        half = _student(freedom) * self.standard_error
         return self.value - half, self.value + half
 
 
@@ -144,6 +149,10 @@ class Series:
         return ~reduce(np.logical_or, self.flaws.values())
 
     @cached_property
+    def logs(self) -> np.ndarray:
+        return log2(self.value)
+
+    @cached_property
     def flaw(self) -> list[str | None]:
         """Each cell's gravest flaw."""
         cells = zip(*(where.tolist() for where in self.flaws.values()))
@@ -159,8 +168,8 @@ class Series:
     def combined(self, cells: np.ndarray, weights: np.ndarray) -> Estimate:
         """The sum of `weights` times the log₂ values of these cells."""
         return Estimate(
-            float((weights * log2(self.value[cells])).sum()),
+            float((weights * self.logs[cells]).sum()),
             (weights[:, None] * self.shifts[cells]).sum(axis=0),
-            int(self.groups[cells].min()),
+            min(self.groups[cells].tolist()),
             self.rare_runs_matter,
         )

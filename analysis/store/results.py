@@ -79,7 +79,8 @@ class Results:
         index = len(self.runs) - 1 if curve is None else self._last_runs.get(curve.id, -1)
         stored = self.runs[index].config.get("analysis") if index >= 0 else None
         own = {key: value for key, value in given.items() if key not in self._choice}
-        return Options.parse({**(stored or {}), **own})
+        worst = {"worst": True} if WORST in self.selection.where.get("target", ()) else {}
+        return Options.parse({**(stored or {}), **own, **worst})
 
     @cached_property
     def _last_runs(self) -> dict[str, int]:

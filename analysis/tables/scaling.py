@@ -63,15 +63,16 @@ def position(info: CurveInfo, axis: str) -> float | None:
 
 def families(findings: Iterable[Finding], axis: str) -> list[list[Finding]]:
     """Groups of two or more fitted findings that differ only along `axis`, in its order."""
-    groups = defaultdict(list)
+    groups, keys = defaultdict(list), {}
     for finding in findings:
         series = finding.series
         curve = series.info.curve
         if finding.fit and position(series.info, axis) is not None:
-            rest = {name: value for name, value in curve.channel_parameters.items() if name != axis}
-            alike = replace(curve, channel_parameters=rest, d=0 if axis == "d" else curve.d)
-            key = repr(alike), curve.task_name
-            groups[key, series.metric, series.statistic, finding.law].append(finding)
+            if curve not in keys:
+                rest = {k: v for k, v in curve.channel_parameters.items() if k != axis}
+                alike = replace(curve, channel_parameters=rest, d=0 if axis == "d" else curve.d)
+                keys[curve] = repr(alike), curve.task_name
+            groups[keys[curve], series.metric, series.statistic, finding.law].append(finding)
     return [
         sorted(group, key=lambda finding: position(finding.series.info, axis) or 0)
         for group in groups.values()

@@ -1,6 +1,7 @@
 """The summary and the rates, as polars DataFrames and as CSV."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -116,8 +117,10 @@ def summary_table(found: Study) -> pl.DataFrame:
     every = [*(finding.series for finding in found.findings), *found.measures]
     cells = [*map(_judged_cells, found.findings), *map(_cells, found.measures)]
     columns = {
-        name: [value for some in cells for value in np.asarray(some[name]).tolist()]
-        for name in _CELL
+        name: list(chain.from_iterable(some[name] for some in cells))
+        if kind == pl.String or not cells
+        else np.concatenate([some[name] for some in cells])
+        for name, kind in _CELL.items()
     }
     owners = np.repeat(np.arange(len(cells)), [len(some["n"]) for some in cells])
     names = frame(map(series_columns, every), SERIES)[owners]

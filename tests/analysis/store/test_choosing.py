@@ -75,7 +75,7 @@ def test_every_call_takes_where(mixed):
 
 
 def test_the_worst_target_can_be_chosen_alone(mixed):
-    assert means(mixed, where={"target": "worst"}, worst=True)["target"].to_list() == ["worst"]
+    assert means(mixed, where={"target": "worst"})["target"].to_list() == ["worst"]
 
 
 @pytest.mark.parametrize(
