@@ -6,7 +6,8 @@ the best one by over √(2k·ln(t/δ)). That is Hoeffding's bound for the k labe
 the two, after t labels. On clean labels one mistake rules it out.
 
 CAL is due to Cohn, Atlas and Ladner (1994), and A² to Balcan, Beygelzimer and Langford (2006).
-This version tests after every label, not in rounds, and is not covered by their theorems.
+Both are cited second-hand. This version tests after every label, not in rounds, and is not covered
+by their theorems.
 """
 
 import math

@@ -1,8 +1,8 @@
 """Standard normal numbers at the cost of about one uniform each.
 
-This is the ziggurat of Marsaglia and Tsang. The area under exp(−x²/2) is covered by 256 stacked
-rectangles of equal area, the lowest of which stands for the tail too. A point of a random
-rectangle nearly always lies under the next one up, and so under the curve.
+This is the ziggurat of Marsaglia and Tsang (cited second-hand). The area under exp(−x²/2) is
+covered by 256 stacked rectangles of equal area, the lowest of which stands for the tail too. A
+point of a random rectangle nearly always lies under the next one up, and so under the curve.
 """
 
 import math
