@@ -21,11 +21,12 @@ CASES = [
     "grid.channel=bsc grid.n=200",
 ]
 TIMER = """
-import json, sys, time
+import gc, json, sys, time
 import sweep, analysis
 
 analysis.analyze = lambda out: None
 def seconds(case, trials, out):
+    gc.collect()  # of what compiling left
     began = time.process_time()
     common = "cluster=inline grid.algorithm=spm grid.d=3 metrics=regret"
     sweep.run(*common.split(), *case.split(), f"trials={trials}", f"out={out}")

@@ -115,8 +115,7 @@ class ActorPool:
                     if lease is running:
                         news.append((lease, pickle.loads(ray.get(answer))))
             if running and not actor.question:
-                asker = actor.handle.position.options(concurrency_group="watch")
-                actor.question = asker.remote(), running
+                actor.question = actor.handle.position.remote(), running
         return news
 
     def cancel(self, lease: Lease) -> list[Lease]:

@@ -11,6 +11,8 @@ import threading
 from importlib import import_module, metadata, util
 from pathlib import Path
 
+import ray
+
 PACKAGES = ("algorithms", "analysis", "sweep")
 DISTRIBUTION = "minimax-sweep"
 _NUMERICAL = ("numba", "numpy", "scipy")
@@ -51,6 +53,7 @@ class Worker:
         # As bytes, batches can pass through a Ray Client server that lacks our classes.
         return pickle.dumps(self._work(pickle.loads(batch)))
 
+    @ray.method(concurrency_group="watch")  # Ray Client refuses this as an option of the call
     def position(self) -> bytes:
         """This runs on a second thread, beside `work`."""
         return pickle.dumps(self._position(self._thread))
