@@ -69,10 +69,12 @@ def test_signals_and_a_killed_actor_then_the_same_command(spawn, gate):
         process.until(lambda: gate.held() and len(parts("a")) >= finished)
         return process
 
-    for finished, number in enumerate([signal.SIGINT, signal.SIGTERM, signal.SIGKILL], 1):
+    for finished, number in [(1, signal.SIGINT), (3, signal.SIGTERM), (4, signal.SIGKILL)]:
         process = start_and_hold(finished)
+        assert set(gate.held()) <= {child.pid for child in process.descendants()}
+        if number == signal.SIGINT:
+            kill_the_actor(process, gate)
         family = process.descendants()
-        assert set(gate.held()) <= {child.pid for child in family}
         if number == signal.SIGINT:
             assert_loopback_only(family)
             os.killpg(process.pid, number)  # as a terminal does
@@ -82,16 +84,20 @@ def test_signals_and_a_killed_actor_then_the_same_command(spawn, gate):
         process.ends_with(-number if number == signal.SIGKILL else 128 + number)
         wait_for(lambda family=family: not any(map(running, family)))
         assert "run the same command again" in process.output
+    gate.open()
+    assert rows(inline(*arguments, "out=a")) == expected
 
-    process = start_and_hold(4)
+
+def kill_the_actor(process, gate):
+    """Its batch runs again, on a new actor."""
     [actor] = gate.held()
     assert psutil().Process(actor).nice() == psutil().Process().nice()
     os.kill(actor, signal.SIGKILL)
-    gate.open()
-    output = process.ends_with(0)
-    assert "a worker died" in output
-    assert ".cc:" not in output  # Ray's own log lines
-    assert rows("a") == expected
+    process.until(lambda: len(gate.held()) == 2)
+    (gate.folder / "closed-0.2").unlink()
+    process.until(lambda: len(parts("a")) == 2)
+    assert "a worker died" in process.output
+    assert ".cc:" not in process.output  # Ray's own log lines
 
 
 def assert_loopback_only(processes):
