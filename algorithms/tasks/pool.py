@@ -83,7 +83,7 @@ def build(
         wrong=np.empty(TEST_POINTS),
         mistakes=np.full(1, -1),
     )
-    facts = {"pool_floor": _floor(size, d, request.level)}
+    facts = {"pool_floor": _floor(size, d, request.level), "bisectable": float(d == 1)}
     return protocol.task(world, d == 1 or bias != 0, facts, truth=world.truth, fixed=True)
 
 

@@ -37,7 +37,6 @@ _UNPRINTABLE = re.compile("[^ -~À-ÏÑ-Ýß-ïñ-ýÿ]")
 _LAWS = {"2^-an": "$2^{-an}$", "n^-a": "$n^{-a}$"}
 _SCIENTIFIC = re.compile(r"([\d.]+)e([+-]\d+)")
 _MINUS = re.compile(r"(?<![\d{])-(?=[\d$])")
-_RANGE = re.compile(r"(?<=\d)-(?=\d)")
 
 
 def escape(text: str) -> str:
@@ -49,7 +48,7 @@ def _cell(cell: Cell) -> str:
     if not cell.numbers:
         return text
     text = _SCIENTIFIC.sub(lambda found: rf"${found[1]}\times10^{{{int(found[2])}}}$", text)
-    return _RANGE.sub("--", _MINUS.sub("$-$", text))
+    return _MINUS.sub("$-$", text)
 
 
 def tabular(table: Table, notes: Sequence[str] = ()) -> str:

@@ -97,7 +97,9 @@ class CurveInfo:
         """How the theory has the error fall."""
         if self.facts.rates:
             return self.facts.rates[0]["law"]
-        bisectable = self.facts.linear or (self.curve.task == "pool" and self.curve.d == 1)
+        bisectable = self.facts.linear or any(
+            cell.get("bisectable") for cell in self.cells.values()
+        )
         bounded_noise = bisectable and self.facts.kappa == 1 and self.informative
         return EXPONENTIAL if bounded_noise and self.facts.active else POWER
 
