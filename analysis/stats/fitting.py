@@ -32,6 +32,8 @@ class Fit:
     law: str
     cells: np.ndarray
     """The window, as indices into the series."""
+    span: np.ndarray | None = None
+    """The cells from which the window was chosen."""
 
     @cached_property
     def n(self) -> np.ndarray:
@@ -83,7 +85,14 @@ class Fit:
             fall = self.exponent.value * (abscissa(self.law, series.n[after]) - self.x[-1])
             seen = log2(series.value[after - 1]) - log2(series.high[after])
             bent = bent or seen - fall > max(_MISSED_BITS, fall)
-        return not bent
+        return not (bent or self.power_in_disguise)
+
+    @cached_property
+    def power_in_disguise(self) -> bool:
+        """A short stretch of any power law looks exponential, so the whole span decides."""
+        if self.law != EXPONENTIAL or self.span is None or len(self.span) <= LEAST_CELLS:
+            return False
+        return Fit(self.series, self.law, self.span).wrong_law
 
     @property
     def other(self) -> "Fit":
@@ -142,12 +151,13 @@ def window(series: Series, options: Options) -> Fit | None:
         # The reliable range ends where a rare run first shows, so its last means lack their share
         # of such runs. Intervals of fits that went up to them covered the truth 90% of the time.
         cells = cells[: max(int((~series.strained[cells]).sum()), LEAST_CELLS)]
+    span = cells
     if options.n_min is None:
         x = abscissa(law, series.n[cells])
         # Budgets are rounded to integers, so the middle of a logarithmic grid is a shade off.
         upper = int((x >= x[0] + 0.499 * (x[-1] - x[0])).sum())
         cells = cells[-max(upper, LEAST_CELLS) :]
-    return Fit(series, law, cells)
+    return Fit(series, law, cells, span)
 
 
 class LocalSlopes(NamedTuple):

@@ -113,8 +113,11 @@ class Finding:
                 f"No exponent is given: from n = {line.n[0]:,} on, the {line.law} law does not"
                 " fit. Read the local exponents, or choose a window with n_min and n_max."
             )
-        if line and line.wrong_law and (other := line.other).holds:
-            more.append(f"The {other.law} law, exponent {other.exponent.value:.3g}, fits better.")
+        if line and (line.wrong_law or line.power_in_disguise) and (other := line.other).holds:
+            more.append(
+                f"The {other.law} law, exponent {other.exponent.value:.3g}, fits better:"
+                f" ask for it with law={other.law}."
+            )
         if self.upper and self.series.statistic.kind != "tail":
             more.append(_against_upper(self).reason)
         more.append(left_out(self.series))

@@ -193,6 +193,14 @@ def test_a_reliable_mean_below_the_cutoff_bound_is_suspect_whatever_its_slope(tm
     assert "below the cutoff-rate bound" in row["reason"]
 
 
+def test_a_short_stretch_of_a_power_law_gets_no_exponential_rate(tmp_path):
+    n = np.array([20, 40, 80, 120, 160, 200, 240])
+    rates = curve(tmp_path, setting("robbins_monro", **BSC), n, n**-1.3, spread=1)
+    row = only(rates, metric="error", statistic="typical")
+    assert (row["exponent"], row["verdict"]) == (None, SLOWER)
+    assert "ask for it with law=power" in row["reason"]
+
+
 def test_the_other_law_is_named_when_it_fits_and_can_be_asked_for(tmp_path):
     rates = curve(tmp_path, setting("robbins_monro", **BSC), N, 1 / N)
     row = only(rates, metric="error", statistic="typical")
