@@ -43,9 +43,10 @@ print(json.dumps(found))
 
 
 def measure(root: Path) -> dict[str, tuple[float, list[float]]]:
+    """The first case runs twice, since a process's first timing is inflated by its start."""
     with tempfile.TemporaryDirectory() as folder:
         ended = subprocess.run(
-            [sys.executable, "-c", TIMER, *CASES],
+            [sys.executable, "-c", TIMER, CASES[0], *CASES],
             cwd=folder,
             env=os.environ | {"PYTHONPATH": str(root.resolve())},
             capture_output=True,

@@ -8,11 +8,12 @@ from contextlib import contextmanager, suppress
 from functools import cache
 
 _LISTENER = """
-import sys
-last = b""
-for last in sys.stdin.buffer:
-    pass
-sys.stderr.buffer.write(last.lstrip())
+import os, time
+last = b"\\n"
+while heard := os.read(0, 65536):
+    last = (last + heard).splitlines(keepends=True)[-1]
+    time.sleep(0.01)  # waking for every line would slow a sweep of many small batches
+os.write(2, last.lstrip())
 """
 """It repeats the last line that it heard, once its input closes."""
 
