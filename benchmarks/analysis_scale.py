@@ -2,7 +2,7 @@
 
     python benchmarks/analysis_scale.py [--rows 1e8] [--cells 10]
 
-One curve grows to the given rows (14 bytes each, in a temporary folder). At a tenth, at three
+One curve grows to the given rows (16 bytes each, in a temporary folder). At a tenth, at three
 tenths and at all of them, a fresh process analyses it. The values are made up, with the spread of
 pba's on BSC(0.1), since simulating them would take far longer than analysing them.
 """
