@@ -37,15 +37,7 @@ def routine(function: Function) -> Function:
     >>> routine(lambda values: max(values))((1.0, 3.0))
     3.0
     """
-    register_jitable(**_options(function))(function)
-    return function
-
-
-def outlined(function: Function) -> Function:
-    """A `routine` that stays one copy. A plain one is inlined wherever a step calls it.
-
-    This is for kernels so large that their copies would take seconds to compile.
-    """
+    # Left unsaid, it would take over `forceinline` from a step that calls it.
     register_jitable(forceinline=False, **_options(function))(function)
     return function
 

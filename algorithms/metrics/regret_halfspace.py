@@ -188,7 +188,13 @@ def _bias(noise: PowerLaw, exponent: float, margin: float) -> float:
     return math.copysign(min(size, 0.5), margin)
 
 
-_antipodes = either(PowerLaw, _power_antipodes, _any_antipodes)
+_chosen_antipodes = either(PowerLaw, _power_antipodes, _any_antipodes)
+
+
+@routine
+def _antipodes(noise: Noise, room: Table, along: float, aside: float) -> float:
+    """One copy of the sums: inlined at every node of the quadrature, they compile for a minute."""
+    return _chosen_antipodes(noise, room, along, aside)
 
 
 @routine

@@ -15,7 +15,7 @@ from algorithms import stream, vectors
 from algorithms.errors import Unsupported, choice, number
 from algorithms.noise import Noise
 from algorithms.problem import NoiseLevel
-from algorithms.steps import Table, compiled_as, outlined, step
+from algorithms.steps import Table, compiled_as, routine, step
 from algorithms.stream import Key
 from algorithms.task import Request, Task
 from algorithms.tasks.halfspace import unit_target
@@ -107,7 +107,7 @@ def _fixed(target: float | tuple[float, ...] | None, d: int) -> Table:
     return np.array([number("target", target, "from 0 to 1", lambda value: 0 <= value <= 1)])
 
 
-@outlined
+@routine
 def _draw(world: World, key: Key) -> int:
     """The trial's truth is in the world's arrays, so what this returns is not used."""
     truth = world.truth
@@ -124,7 +124,7 @@ def _draw(world: World, key: Key) -> int:
     return _scatter(world, stream.split(key, 1), world.pool)
 
 
-@outlined
+@routine
 def _scatter(world: World, key: Key, points: Table) -> int:
     """Point i depends only on the key and on i, so a larger pool begins with a smaller one."""
     count, d = points.shape
@@ -148,7 +148,7 @@ def margin(world: World, truth: int, index: int) -> float:
     return vectors.dot(world.pool[index], world.truth) - world.bias
 
 
-@outlined
+@routine
 def _integrate(world: World, noise: Noise, answer: Table, regret: bool) -> integrals.Scores:
     d = len(world.truth)
     if d == 1:

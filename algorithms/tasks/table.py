@@ -14,7 +14,7 @@ from algorithms import stream, vectors
 from algorithms.dataset import Dataset
 from algorithms.errors import Unsupported, number
 from algorithms.noise import Noise
-from algorithms.steps import Table, outlined, step
+from algorithms.steps import Table, routine, step
 from algorithms.stream import Key
 from algorithms.task import Request, Task
 from algorithms.tasks.pools import protocol, whole
@@ -63,7 +63,7 @@ def build(request: Request, data: Dataset, test: float, initial: int, batch: int
     return protocol.task(world, needs_intercept=True, facts={})
 
 
-@outlined
+@routine
 def _draw(world: World, key: Key) -> int:
     """The trial's split is in the world's arrays, so what this returns is not used."""
     features, order, points, size = world.features, world.order, world.points, len(world.pool)
@@ -97,7 +97,7 @@ def margin(world: World, truth: int, index: int) -> float:
     return 1.0 if world.classes[world.order[index]] else -1.0
 
 
-@outlined
+@routine
 def _mistakes(world: World, answer: Table) -> tuple[int, int]:
     """How many test rows of class 0, and how many of class 1, the answer gets wrong."""
     zeros = ones = 0

@@ -19,7 +19,7 @@ from algorithms.errors import Unsupported, number
 from algorithms.learners.pool import unasked
 from algorithms.learners.pool.kernels import sorting
 from algorithms.problem import Problem
-from algorithms.steps import ERASED, Table, outlined, step
+from algorithms.steps import ERASED, Table, routine, step
 from algorithms.stream import Key
 
 
@@ -105,7 +105,7 @@ def _split(memory: Memory, gaps: int, x: float, label: int) -> None:
     edges[gaps + 1] = x
 
 
-@outlined
+@routine
 def _best(memory: Memory, gaps: int) -> tuple[int, int]:
     """The first and the last gap with the fewest mistakes. A gap between equal points is none."""
     edges, mistakes, _ = memory
@@ -119,7 +119,7 @@ def _best(memory: Memory, gaps: int) -> tuple[int, int]:
     return first, last
 
 
-@outlined
+@routine
 def _narrow(memory: Memory, gaps: int, confidence: float) -> int:
     """Drop the gaps at both ends that are ruled out, and return how many remain."""
     edges, mistakes, _ = memory

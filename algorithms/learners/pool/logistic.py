@@ -15,7 +15,7 @@ from algorithms.learners.pool import unasked
 from algorithms.learners.pool.kernels import newton
 from algorithms.learners.pool.kernels.newton import Sample
 from algorithms.problem import Problem
-from algorithms.steps import ERASED, Table, outlined, step
+from algorithms.steps import ERASED, Table, routine, step
 
 MOST_FEATURES = 500
 """A fit costs the cube of this."""
@@ -74,7 +74,7 @@ def tell(seen: Seen, tuning: Tuning, memory: Any, index: int, label: int) -> See
     return Seen(pool, labels + 1, ones + label, left)
 
 
-@outlined
+@routine
 def fit(seen: Seen, tuning: Tuning, sample: Sample, weights: Table) -> bool:
     """Bring `weights` up to date, and say whether there is a fit.
 

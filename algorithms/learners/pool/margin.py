@@ -17,7 +17,7 @@ from algorithms.learners.pool.kernels.lanes import WIDTH
 from algorithms.learners.pool.kernels.screen import Points, Screen
 from algorithms.learners.pool.logistic import Model, Seen, Tuning
 from algorithms.problem import Problem
-from algorithms.steps import Table, outlined, step
+from algorithms.steps import Table, routine, step
 from algorithms.stream import Key
 
 
@@ -53,7 +53,7 @@ def start(tuning: Tuning, memory: Memory, pool: Table) -> Seen:
     return logistic.start(tuning, memory, pool)
 
 
-@outlined
+@routine
 def ask(seen: Seen, tuning: Tuning, memory: Memory, key: Key, picks: np.ndarray) -> None:
     (sample, weights, asked), view, batch = memory
     if not logistic.fit(seen, tuning, sample, weights) or vectors.dot(weights, weights) == 0.0:
@@ -77,7 +77,7 @@ def ask(seen: Seen, tuning: Tuning, memory: Memory, key: Key, picks: np.ndarray)
             held += 1
 
 
-@outlined
+@routine
 def _nearest(
     view: Screen,
     points: Points,
@@ -101,7 +101,7 @@ def _nearest(
     return winner, best
 
 
-@outlined
+@routine
 def _direction(batch: Batch, pool: Table, index: int, row: int) -> None:
     direction = batch.directions[row]
     logistic.features(pool, index, direction)

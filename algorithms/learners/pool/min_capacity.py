@@ -21,7 +21,7 @@ from algorithms.learners.pool.kernels import cholesky, lanes, newton, tiles
 from algorithms.learners.pool.kernels.lanes import WIDTH
 from algorithms.learners.pool.logistic import Model, Seen, Tuning
 from algorithms.problem import Problem
-from algorithms.steps import Table, outlined, step
+from algorithms.steps import Table, routine, step
 from algorithms.stream import Key
 
 
@@ -71,7 +71,7 @@ def start(tuning: Tuning, memory: Memory, pool: Table) -> Seen:
     return logistic.start(tuning, memory, pool)
 
 
-@outlined
+@routine
 def ask(seen: Seen, tuning: Tuning, memory: Memory, key: Key, picks: np.ndarray) -> None:
     (sample, weights, asked), criterion = memory
     if not logistic.fit(seen, tuning, sample, weights):
@@ -102,7 +102,7 @@ def _prepare(criterion: Criterion, weights: Table, factor: Table) -> None:
         cholesky.solve(factor, covariance[j])
 
 
-@outlined
+@routine
 def _most_gain(criterion: Criterion, asked: np.ndarray) -> int:
     """The point with the most gain among those that are left. Of equals, the first."""
     points, variances, covariance, information, product, form, scratch = criterion
@@ -123,7 +123,7 @@ def _most_gain(criterion: Criterion, asked: np.ndarray) -> int:
     return winner
 
 
-@outlined
+@routine
 def _multiply(first: Table, second: Table, out: Table) -> None:
     out[:] = 0.0
     for i in range(len(out)):

@@ -17,7 +17,7 @@ from algorithms.learners.pool.kernels.sorting import Sorted
 from algorithms.learners.tuning.weights import bisection_flips, label_odds
 from algorithms.line import Line
 from algorithms.problem import Problem
-from algorithms.steps import ERASED, Table, outlined, step
+from algorithms.steps import ERASED, Table, routine, step
 from algorithms.stream import Key
 
 
@@ -63,7 +63,7 @@ def ask(state: State, tuning: Bisection, memory: Memory, key: Key, picks: np.nda
         memory.asked[index] = True
 
 
-@outlined
+@routine
 def _nearest(order: Sorted, asked: np.ndarray, x: float) -> int:
     values, indices, _ = order
     above = sorting.rank(values, x)

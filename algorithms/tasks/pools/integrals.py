@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from algorithms.noise import Flips, Noise
-from algorithms.steps import either, outlined, step
+from algorithms.steps import either, routine, step
 
 
 def _rule(order: int) -> tuple[np.ndarray, np.ndarray]:
@@ -37,14 +37,14 @@ class Plane(NamedTuple):
     intercept: float
 
 
-@outlined
+@routine
 def on_interval(plane: Plane, noise: Noise, regret: bool) -> Scores:
     """For u uniform on [0, 1]."""
     cut = _ratio(-plane.intercept, plane.along)
     return _path(plane, noise, regret, 0.0, plane.bias, min(max(cut, 0.0), 1.0), 0.0)
 
 
-@outlined
+@routine
 def in_plane(plane: Plane, sphere: int, noise: Noise, regret: bool) -> Scores:
     """For a point uniform on the sphere in `sphere` dimensions, or Gaussian if that is 0."""
     angle = math.atan2(plane.across, plane.along)
@@ -97,7 +97,7 @@ def _half_arc(distance: float, radius: float) -> float:
     return math.acos(min(max(distance / radius, -1.0), 1.0))
 
 
-@outlined
+@routine
 def _path(
     plane: Plane, noise: Noise, regret: bool, radius: float, a: float, b: float, c: float
 ) -> Scores:

@@ -10,7 +10,7 @@ import math
 import numpy as np
 
 from algorithms import stream
-from algorithms.steps import outlined, step
+from algorithms.steps import routine, step
 from algorithms.stream import Key
 
 _LAYERS = 256
@@ -44,7 +44,7 @@ def _propose(bits: Key) -> tuple[np.uint64, float]:
     return layer, (float(np.int64(bits >> np.uint64(11))) * 2.0**-52 - 1.0) * _WIDTHS[layer]
 
 
-@outlined
+@routine
 def _settle(bits: Key) -> float:
     """The rare case: the point may lie above the curve, or stands for the tail."""
     while True:

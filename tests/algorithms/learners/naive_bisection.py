@@ -73,11 +73,11 @@ def bz_in_integers(bins, n, p, ratio, random):
 
     def median():
         masses = [h * (b - a) for h, (a, b) in zip(heights, pairwise(edges))]
-        wanted = Fraction(sum(masses), 2)
+        twice_wanted = sum(masses)
         for mass, height, edge in zip(masses, heights, edges):
-            if wanted < mass:
-                return edge + wanted / height
-            wanted -= mass
+            if twice_wanted < 2 * mass:
+                return edge + Fraction(twice_wanted, 2 * height)
+            twice_wanted -= 2 * mass
 
     for _ in range(n):
         middle = median()

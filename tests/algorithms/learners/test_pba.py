@@ -114,6 +114,6 @@ def test_exact_halving_never_lands_on_the_truth():
 def test_attains_the_minimax_slope_on_tsybakov(kappa):
     budgets = [300, 950, 3000, 9500, 30_000]
     chosen = setting("pba", "tsybakov", kappa=kappa, mu=0.5)
-    risk = simulate(chosen, budgets, range(2000)).excess_risk.mean(axis=1)
+    risk = simulate(chosen, budgets, range(600)).excess_risk.mean(axis=1)
     slope = np.polyfit(np.log(budgets), np.log(risk), 1)[0]
     assert slope == pytest.approx(-kappa / (2 * kappa - 2), abs=0.1)

@@ -5,12 +5,12 @@ A factor holds L below its diagonal, and the inverses of L's diagonal on it.
 
 import math
 
-from algorithms.steps import Table, outlined
+from algorithms.steps import Table, routine
 
 _SMALLEST_PIVOT = 1e-14  # as a share of the diagonal entry; anything less is rounding
 
 
-@outlined
+@routine
 def factorise(matrix: Table) -> None:
     """Replace the lower triangle of H by its factor."""
     for j in range(len(matrix)):
@@ -25,7 +25,7 @@ def factorise(matrix: Table) -> None:
             matrix[i, j] = entry * inverse
 
 
-@outlined
+@routine
 def whiten(factor: Table, vector: Table) -> None:
     """Replace x by L⁻¹x, whose squared length is xᵀH⁻¹x."""
     for i in range(len(factor)):
@@ -35,7 +35,7 @@ def whiten(factor: Table, vector: Table) -> None:
         vector[i] = entry * factor[i, i]
 
 
-@outlined
+@routine
 def solve(factor: Table, vector: Table) -> None:
     """Replace x by H⁻¹x."""
     whiten(factor, vector)

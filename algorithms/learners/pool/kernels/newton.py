@@ -14,7 +14,7 @@ import numpy as np
 from algorithms import vectors
 from algorithms.learners.pool.kernels import cholesky, lanes, tiles
 from algorithms.learners.pool.kernels.lanes import WIDTH, Lanes
-from algorithms.steps import Table, outlined, step
+from algorithms.steps import Table, routine, step
 
 # All three are sizes of the largest change in a margin.
 _SAFE, _STALE, _CONVERGED = 1.0, 0.02, 1e-6
@@ -84,7 +84,7 @@ def predict(margins: Lanes) -> tuple[Lanes, Lanes]:
     return 0.5 + lanes.copysign(likelier - 0.5, margins), odds * likelier * likelier
 
 
-@outlined
+@routine
 def _differentiate(sample: Sample, count: int, weights: Table) -> None:
     """Set `descent` and `variances`."""
     points, sums = sample.points, sample.sums
@@ -100,7 +100,7 @@ def _differentiate(sample: Sample, count: int, weights: Table) -> None:
         sample.descent[j] = lanes.total(lanes.load(sums, j)) - sample.ridge[j] * weights[j]
 
 
-@outlined
+@routine
 def _factorise(sample: Sample, count: int) -> None:
     """Set `factor`, from `variances`."""
     points = sample.points[: tiles.count(count)]
@@ -125,7 +125,7 @@ def _reach(sample: Sample, count: int) -> float:
     return reach
 
 
-@outlined
+@routine
 def fit(sample: Sample, count: int, weights: Table) -> None:
     """Move `weights` from where they are to the minimum, for the first `count` labels."""
     move, drift = sample.move, math.inf

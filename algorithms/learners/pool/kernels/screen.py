@@ -19,7 +19,7 @@ import numpy as np
 from algorithms import vectors
 from algorithms.learners.pool.kernels import lanes, tiles
 from algorithms.learners.pool.kernels.lanes import WIDTH
-from algorithms.steps import Table, outlined, step
+from algorithms.steps import Table, routine, step
 
 # These set the speed only. A shortlist's radius is so many of the boundary's recent moves, and it
 # is worth making if it holds at most this share of the pool.
@@ -72,7 +72,7 @@ def allocate(size: int, d: int) -> Screen:
     )
 
 
-@outlined
+@routine
 def start(screen: Screen, pool: Table, intercept: bool) -> None:
     shortest, longest = math.inf, 1e-30
     for index in range(len(pool)):
@@ -101,7 +101,7 @@ def _distance(first: Table, second: Table, factor: float) -> float:
     return math.sqrt(square)
 
 
-@outlined
+@routine
 def aim(screen: Screen, weights: Table) -> float:
     """Turn to a new boundary. Return a bound below |u·x| for all points off the shortlist."""
     facts, scale = screen.facts[0], 1.0 / math.sqrt(vectors.dot(weights, weights))

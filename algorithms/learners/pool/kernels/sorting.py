@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from algorithms.steps import Table, outlined, step
+from algorithms.steps import Table, routine, step
 
 _IN_A_BUCKET = 2
 
@@ -31,7 +31,7 @@ def span(pool: Table) -> tuple[float, float]:
     return lo, hi
 
 
-@outlined
+@routine
 def sort(pool: Table, lo: float, hi: float, out: Sorted) -> None:
     """Deal the points into buckets of equal width, and sort each bucket."""
     values, indices, ends = out

@@ -11,7 +11,7 @@ import numpy as np
 
 from algorithms.learners.pool.kernels import lanes
 from algorithms.learners.pool.kernels.lanes import CACHE_LINE, WIDTH, Lanes
-from algorithms.steps import Table, outlined, step
+from algorithms.steps import Table, routine, step
 
 CHUNK = 8
 """So many tiles stay in the nearest cache while `add_gram` reads them again and again."""
@@ -70,7 +70,7 @@ def quadratic(tiles: Table, tile: int, matrix: Table) -> Lanes:
     return 2.0 * result
 
 
-@outlined
+@routine
 def add_gram(tiles: Table, weights: Table, first: int, scratch: Table, out: Table) -> None:
     """Add Σ weight·x·xᵀ over a chunk of tiles, from `first` on, to the lower triangle of `out`."""
     chunk = min(CHUNK, len(tiles) - first)
