@@ -7,10 +7,10 @@ run: .venv/run
 	$(BIN)/python -m sweep +experiment=spm_d3
 
 test: .venv/dev
-	$(BIN)/python -m pytest -n 2 --dist loadfile --ignore tests/browser
+	$(BIN)/python -m pytest -n 2 --dist worksteal --ignore tests/browser
 
 quick: .venv/dev
-	$(BIN)/python -m pytest -n 2 --dist loadfile --ignore tests/browser -m "not slow"
+	$(BIN)/python -m pytest -n 2 --dist worksteal --ignore tests/browser -m "not slow"
 
 # The report in a real browser. On Debian it installs what is missing, which needs root.
 browser: .venv/dev

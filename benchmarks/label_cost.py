@@ -36,7 +36,7 @@ def timer(run: Callable[[int], object], n: int) -> Timer:
 
     run(1)  # compiles
     trials = 1
-    while (taken := seconds(trials)) < SECONDS / 4:
+    while (taken := min(seconds(trials), seconds(trials))) < SECONDS / 4:  # one may have paused
         trials *= 4
     trials = max(1, round(trials * SECONDS / taken))
     return lambda: seconds(trials) / (trials * n)

@@ -5,8 +5,9 @@ or ends in .yml, and would need a `@package` line, which a byte-order mark hides
 the files from its config store, follows their defaults lists and merges them.
 """
 
+import pickle
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -40,10 +41,9 @@ def compose(
     """
     experiments, cluster, settings = _choices(overrides)
     try:
-        with _own_hydra():
-            files = _Files(catalog)
-            names = [files.choose(given) for given in experiments]
-            config = files.merged(cluster)
+        files = _Files(catalog)
+        names = [files.choose(given) for given in experiments]
+        config = files.merged(cluster)
         for override in settings:
             keys.apply(config, override)
         if config["out"] is None:
@@ -87,24 +87,27 @@ def _listed(value: Any) -> list[Any]:
     return value if isinstance(value, list) else [] if value is None else [value]
 
 
-@contextmanager
-def _own_hydra() -> Iterator[None]:
-    """The caller may be a Hydra application itself, and Hydra allows one at a time."""
+@lru_cache(maxsize=16)
+def _composed(files: bytes, root: str, *overrides: str) -> DictConfig:
+    """Hydra's merge of the pickled files. It takes 0.15 s, and a multirun's jobs can share it."""
     shared = GlobalHydra.instance()
-    callers, shared.hydra = shared.hydra, None
+    callers, shared.hydra = shared.hydra, None  # the caller may be a Hydra application itself
     try:
+        for name, content, group, package in pickle.loads(files):
+            ConfigStore.instance().store(name, DictConfig(content), group, package)
         with hydra.initialize(config_path=None, job_name=_GROUP, version_base="1.3"):
-            yield
+            return hydra.compose(f"{_GROUP}/{root}", list(overrides))
     finally:
         GlobalHydra.instance().hydra = callers
         ConfigStore.instance().repo.pop(_GROUP, None)
 
 
 class _Files:
-    """Puts the files of one composition into Hydra's store. Each use of a file gets a number."""
+    """Gathers the files of one composition for Hydra's store. Each use of a file gets a number."""
 
     def __init__(self, catalog: Catalog) -> None:
-        self._catalog, self._count = catalog, 0
+        self._catalog = catalog
+        self._stored: list[tuple[str, dict[str, Any], str, str]] = []
         self._root = yamlfile.read(CONF / "config.yaml")
         self._default_cluster = self._root.pop("defaults")[0]["cluster"]
         self._experiments: list[str] = []
@@ -122,8 +125,10 @@ class _Files:
         listed = [first, "_self_", *self._experiments]
         root = self._store(_GROUP, {"defaults": listed, **_with_whole_range(self._root)})
         choice = cluster and self._cluster(cluster, f"cluster={cluster}")
-        composed = hydra.compose(f"{_GROUP}/{root}", [f"{_CLUSTER[1:]}={choice}"] if choice else [])
-        config: Any = OmegaConf.to_container(composed)
+        overrides = [f"{_CLUSTER[1:]}={choice}"] if choice else []
+        config: Any = OmegaConf.to_container(
+            _composed(pickle.dumps(self._stored), root, *overrides)
+        )
         match config["grid"]["n"]:
             case [dict() as whole_range]:
                 config["grid"]["n"] = whole_range
@@ -133,9 +138,8 @@ class _Files:
         return config
 
     def _store(self, group: str, content: dict[str, Any], package: str = "_global_") -> str:
-        self._count += 1
-        name = f"file{self._count}"
-        ConfigStore.instance().store(name, DictConfig(content), group, package)
+        name = f"file{len(self._stored)}"
+        self._stored.append((name, content, group, package))
         return name
 
     def _cluster(self, name: Any, subject: str) -> str:
