@@ -31,6 +31,7 @@ def blocks(page, language):
 
 @pytest.mark.filterwarnings("error::algorithms.simulation.compiler.InterpretedWarning")
 @pytest.mark.parametrize("name", EXPERIMENTS)
+@pytest.mark.slow
 def test_experiment(name, tmp_path):
     text = (ROOT / f"conf/experiment/{name}.yaml").read_text("utf-8")
     assert text.startswith("# ")
@@ -48,6 +49,7 @@ def test_experiment(name, tmp_path):
     assert (out / "report.html").exists()
 
 
+@pytest.mark.slow
 def test_the_readmes_commands(tmp_path):
     """`.ci/run` runs the two of make, and the wheel's test stands for pip."""
     commands = [line for block in blocks("README.md", "sh") for line in block.splitlines()]
@@ -97,6 +99,7 @@ def test_the_first_ten_minutes(tmp_path, monkeypatch, capsys):
     assert (tmp_path / "first.png").exists()
 
 
+@pytest.mark.slow
 def test_the_manuals_learners_halve_as_pba_does_and_its_metric_is_the_signed_error(tmp_path):
     grid = ("grid.algorithm=[halving,fast_halving,pba]", "grid.channel=bec", "grid.n=[5,15]")
     out = sweep.run(*save_files("docs/extending.md", tmp_path), *grid, "metrics=overshoot", *SMALL)

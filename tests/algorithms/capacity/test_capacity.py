@@ -100,6 +100,7 @@ def test_the_learner_has_the_certified_regret(seed, shape, n, passive):
 
 @pytest.mark.parametrize("seed", range(4))
 @pytest.mark.parametrize(("shape", "n"), [((5, 3, 2), 2), ((4, 2, 3), 2)])
+@pytest.mark.slow
 def test_the_best_policy_is_the_least_of_all(seed, shape, n):
     table = random_table(seed, shape)
     nodes = [path for t in range(n) for path in itertools.product(range(shape[2]), repeat=t)]

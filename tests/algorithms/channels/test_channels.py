@@ -51,6 +51,7 @@ def test_threshold_risk_is_the_integral_of_the_contrast(noise, offset):
 
 @pytest.mark.parametrize("noise", NOISES)
 @pytest.mark.parametrize("d", [2, 3, 10])
+@pytest.mark.slow
 def test_halfspace_risk_agrees_with_points_on_the_sphere(noise, d):
     x = np.random.default_rng(d).normal(size=(50_000, d))
     x /= np.linalg.norm(x, axis=1)[:, None]
@@ -84,6 +85,7 @@ def test_unclipped_risks_have_their_closed_forms():
         ),
     ],
 )
+@pytest.mark.slow
 def test_labels_follow_the_channel(channel, noise, eta, erasure):
     runs = [trace(setting("pba", channel, **noise), 6, trial) for trial in range(2000)]
     margins, labels = np.ravel([r.queries for r in runs]), np.ravel([r.labels for r in runs])

@@ -31,6 +31,7 @@ def test_steps_agree_with_the_naive_version(channel, noise, contrast):
 
 @pytest.mark.parametrize(("d", "trials"), [(2, 100), (3, 100), (8, 50), (64, 5)])
 @pytest.mark.parametrize("p", [0, 0.1, 0.3])
+@pytest.mark.slow
 def test_every_run_keeps_up_with_the_band(d, trials, p):
     halvings = 10_000 * (1 - 2 * p) ** 2 / (5 * (d + 5))
     learner = setting("active_perceptron", "bsc", p=p, d=d, tuning=PATIENT)
@@ -60,6 +61,7 @@ def test_a_target_on_an_axis_is_no_easier():
     assert_mean(simulate(learner, [1], range(2000)).error[0], 1 / np.pi)
 
 
+@pytest.mark.slow
 def test_slope_under_tsybakov_noise():
     learner, budgets = (
         setting("active_perceptron", "tsybakov", kappa=2, mu=0.5, d=3),

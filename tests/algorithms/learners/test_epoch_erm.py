@@ -29,6 +29,7 @@ def test_epochs_agree_with_the_naive_version(channel, p, n, tuning, epochs, shri
 
 
 @pytest.mark.parametrize("kappa", [1.5, 2, 3])
+@pytest.mark.slow
 def test_one_tuning_beats_the_passive_rate_at_every_kappa(kappa):
     budgets = [1000, 30_000]
     risks = simulate(setting("epoch_erm", "tsybakov", kappa=kappa, mu=1), budgets, range(1000))

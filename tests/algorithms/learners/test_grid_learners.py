@@ -37,6 +37,7 @@ def follow(run, bins, law, surprises):
     ],
 )
 @pytest.mark.parametrize("count", [2, 11, 16])
+@pytest.mark.slow
 def test_agrees_with_an_array_of_bins(learner, extra, law, count):
     chosen = setting(learner, "tsybakov", tuning={"bins": count, "alpha": 0.13, **extra}, **NOISE)
     surprises = []
@@ -62,6 +63,7 @@ def test_three_grids_answers_the_middle_of_three_runs():
 
 
 @pytest.mark.parametrize("target", [None, 0.0, 0.37, 1.0])
+@pytest.mark.slow
 def test_bz_obeys_inequality_5_and_its_risk_bound(target):
     budgets, count = np.array([20, 30, 40, 50]), 100_000
     fixed = setting("bz", "bsc", p=0.1, target=target, tuning={"bins": 64})
@@ -73,6 +75,7 @@ def test_bz_obeys_inequality_5_and_its_risk_bound(target):
     assert np.all(tuned.excess_risk.mean(axis=1) <= 2 * 0.8 ** (budgets / 2))
 
 
+@pytest.mark.slow
 def test_bz_with_2_to_the_100_bins_agrees_with_exact_integers():
     chosen = setting("bz", "bsc", p=0.1, tuning={"bins": 2**100, "alpha": 0.4})
     ours = simulate(chosen, [200], range(20_000)).error[0] > 2.0**-100
@@ -106,6 +109,7 @@ def test_too_many_bins_are_skipped_with_the_limit():
 @pytest.mark.parametrize(
     ("learner", "table"), [("castro_nowak", [0.67, 0.89, 1.10]), ("pba", [0.60, 0.73, 0.78])]
 )
+@pytest.mark.slow
 def test_figure_3(learner, table):
     budgets = [100, 1000, 10_000]
     risk = simulate(setting(learner, "tsybakov", **NOISE), budgets, range(2000)).excess_risk

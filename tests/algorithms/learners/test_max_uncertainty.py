@@ -66,6 +66,7 @@ def assert_follows_bayes(run, eta, budgets):
 
 @pytest.mark.parametrize(("kappa", "mu"), [(1.5, 0.5), (2, 0.5), (2, 4), (3, 0.5)])
 @pytest.mark.parametrize("target", [None, 0.0])
+@pytest.mark.slow
 def test_mesh_follows_the_exact_posterior(kappa, mu, target):
     learner = setting("max_uncertainty", "tsybakov", kappa=kappa, mu=mu, target=target)
     assert_follows_bayes(history(learner, 1001), bayes.tsybakov(kappa, mu), [1, 10, 100, 1000])
@@ -99,6 +100,7 @@ def test_mesh_goes_below_the_precision_of_a_float():
 
 
 @pytest.mark.parametrize("kappa", [1.5, 2])
+@pytest.mark.slow
 def test_slope_is_the_minimax_one(kappa):
     learner, budgets = setting("max_uncertainty", "tsybakov", kappa=kappa, mu=1), [100, 2000]
     risks = simulate(learner, budgets, range(400)).excess_risk.mean(axis=1)

@@ -30,6 +30,7 @@ def test_information_agrees_with_entropies_in_high_precision(first, second, sign
 
 
 @pytest.mark.parametrize(("p0", "p1"), [(0.1, 0.1), (0.05, 0.2), (0, 0.5)])
+@pytest.mark.slow
 def test_gain_on_flips_is_within_3_percent_of_brute_force(p0, p1):
     run = history(setting("min_capacity", "bac", p0=p0, p1=p1), 301, framed=True)
     for n in (0, 5, 30, 100, 300):
@@ -68,6 +69,7 @@ def test_error_on_flips_falls_to_the_floor_and_no_faster_than_capacity():
     assert outcomes.error_floored[1].all()
 
 
+@pytest.mark.slow
 def test_a_known_shape_beats_the_minimax_rate():
     learner, budgets = setting("min_capacity", "tsybakov", kappa=3, mu=0.5), [50, 1000]
     risks = simulate(learner, budgets, range(300)).excess_risk.mean(axis=1)

@@ -22,6 +22,7 @@ EXACT = [
 CAPACITY = 0.5310044
 
 
+@pytest.mark.slow
 def test_exact_values_on_bsc():
     budgets = [row[0] for row in EXACT]
     plain = simulate(setting("pba", "bsc", p=0.1), budgets, range(200_000), regret=True)
@@ -48,6 +49,7 @@ def test_closed_forms_on_bec(p):
 
 @pytest.mark.parametrize("target", [None, 0.0, 1.0])
 @pytest.mark.parametrize(("learner", "power"), [("pba", 1), ("tempered_pba", 0.5)])
+@pytest.mark.slow
 def test_takes_the_steps_of_an_mpmath_version(learner, power, target):
     run = trace(setting(learner, "bsc", p=0.1, target=target), 160, trial=1)
     with mpmath.workdps(80):
@@ -111,6 +113,7 @@ def test_exact_halving_never_lands_on_the_truth():
 
 
 @pytest.mark.parametrize("kappa", [1.5, 2, 3])
+@pytest.mark.slow
 def test_attains_the_minimax_slope_on_tsybakov(kappa):
     budgets = [300, 950, 3000, 9500, 30_000]
     chosen = setting("pba", "tsybakov", kappa=kappa, mu=0.5)

@@ -52,6 +52,7 @@ def test_known_slope_attains_cramer_rao(mu):
     ("learner", "expected"),
     [(tsybakov(3), -0.75), (tsybakov(1.5), -1), (tsybakov(variant="polyak"), -1)],
 )
+@pytest.mark.slow
 def test_slopes(learner, expected):
     budgets = [300, 10_000]
     risks = simulate(learner, budgets, range(2000)).excess_risk.mean(axis=1)

@@ -25,6 +25,7 @@ ORTHANTS = list(itertools.product((1.0, -1.0), repeat=3))
         ("bac", {"p0": 0.02, "p1": 0.3}, (0.02, 0.3)),
     ],
 )
+@pytest.mark.slow
 def test_follows_algorithm_2_with_real_vectors(channel, noise, flips, d, stage, power):
     chosen = setting("spm", channel, d=d, tuning={"stage": stage}, **noise)
     for trial in range(8):
@@ -75,6 +76,7 @@ def test_needs_a_label_for_each_stage():
         ("tsybakov", {"kappa": 2, "mu": 0.4}, (0.1, 0.1), lambda m: 0.5 + 0.4 * m),
     ],
 )
+@pytest.mark.slow
 def test_regret_agrees_with_brute_force(channel, noise, flips, eta, d, n):
     random, ratios = np.random.default_rng(0), []
     for trial in range(20):
@@ -88,6 +90,7 @@ def test_regret_agrees_with_brute_force(channel, noise, flips, eta, d, n):
 
 
 @pytest.mark.parametrize(("d", "n"), [(2, 400), (4, 1200)])
+@pytest.mark.slow
 def test_regret_keeps_its_law_at_1e_100(d, n):
     """On clean labels the posterior is a box that only shrinks, so regret·2^(n/(d−1)) is steady."""
     small = 20 * (d - 1)

@@ -29,6 +29,7 @@ def test_it_asks_what_the_trial_loop_asks():
 
 
 @pytest.mark.parametrize(("d", "budget"), [(2, 20), (3, 10), (4, 60)])
+@pytest.mark.slow
 def test_the_radius_covers_a_uniform_normal(d, budget):
     searches, hits = 200, 0
     for seed, normal in enumerate(np.random.default_rng(d).normal(size=(searches, d))):

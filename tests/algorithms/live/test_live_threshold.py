@@ -37,14 +37,17 @@ def naive_quantile(history, lo, hi, p0, p1, level):
         ((0.0, 0.6), {"p0": 0, "p1": 0.6, "labels": 15}),
     ],
 )
+@pytest.mark.slow
 def test_intervals_cover_a_uniform_truth(real, options):
     assert coverage(real, searches=600, **options)[0] == pytest.approx(0.95, abs=0.027)  # 3 s.e.
 
 
+@pytest.mark.slow
 def test_intervals_of_integers_cover_a_uniform_truth():
     assert coverage((0.1, 0.1), p=0.1, integer=True, searches=300)[0] >= 0.93
 
 
+@pytest.mark.slow
 def test_too_low_a_level_loses_coverage_and_too_high_a_one_costs_labels():
     low, right, high = (
         coverage((0.1, 0.1), p=p, tolerance=1e-3, searches=150) for p in (0.02, 0.1, 0.2)
@@ -149,6 +152,7 @@ def test_it_stops_as_soon_as_the_tolerance_is_met():
 
 @pytest.mark.parametrize("tolerance", [1e-2, 1e-9])
 @pytest.mark.parametrize(("truth", "end"), [(-7, "lo"), (2, "lo"), (3, "hi"), (40, "hi")])
+@pytest.mark.slow
 def test_a_truth_at_or_beyond_an_end_is_reported(truth, end, tolerance):
     searches = [
         drive(
@@ -180,6 +184,7 @@ def test_labels_at_an_end_count(x, label, end, p, repeats):
 @pytest.mark.parametrize(
     ("truth", "p0", "p1"), [(0.3, 0.1, 0.1), (0.0, 0.1, 0.1), (1.0, 0, 0), (0.7, 0.45, 0.45)]
 )
+@pytest.mark.slow
 def test_ten_thousand_labels(truth, p0, p1):
     search = drive(ThresholdSearch(p0=p0, p1=p1), threshold_oracle(truth, p0, p1), 10_000)
     assert [search.estimate, *search.interval] == pytest.approx([truth] * 3, abs=1e-12)
@@ -297,6 +302,7 @@ def test_bad_settings_are_named(options, name):
         ThresholdSearch(**options)
 
 
+@pytest.mark.slow
 def test_the_public_names_load_neither_ray_nor_hydra():
     script = "import sys; from algorithms import *; print(*sys.modules)"
     modules = subprocess.check_output([sys.executable, "-c", script], text=True).split()

@@ -39,6 +39,7 @@ def test_the_posterior_and_the_query_are_those_of_bayes_rule(noise, weights, tol
     assert gains[search.ask()] >= 0.98 * max(gains) - 1e-12
 
 
+@pytest.mark.slow
 def test_an_unknown_level_keeps_the_coverage():
     covered, labels = coverage((0.2, 0.2), p="unknown", tolerance=1e-3, searches=40)
     assert covered >= 0.9

@@ -48,6 +48,7 @@ EDGES = [
 
 @must_compile
 @pytest.mark.parametrize(("name", "d"), LEARNERS)
+@pytest.mark.slow
 def test_every_learner_keeps_the_contract(name, d):
     for channel, noise in (("bsc", {"p": 0.1}), ("tsybakov", {"kappa": 2, "mu": 0.5})):
         findings = check(setting(name, channel, d=d, **noise))
@@ -57,6 +58,7 @@ def test_every_learner_keeps_the_contract(name, d):
 
 @must_compile
 @pytest.mark.parametrize(("name", "d"), LEARNERS)
+@pytest.mark.slow
 def test_every_learner_runs_at_the_edges_or_says_why_not(name, d):
     ran = 0
     for channel, noise in EDGES:
@@ -77,6 +79,7 @@ def test_every_learner_runs_at_the_edges_or_says_why_not(name, d):
 
 @pytest.mark.parametrize("name", [name for name, d in LEARNERS if d == 1])
 @pytest.mark.parametrize("kappa", [1.5, 2, 3])
+@pytest.mark.slow
 def test_no_learner_beats_the_two_point_bound(name, kappa):
     n, mu = 200, 0.5
     gap = 0.5 * (mu**2 * n) ** (-1 / (2 * kappa - 2))
@@ -156,6 +159,7 @@ class TestALearnerInOrdinaryPython:
             ({"estimate": lambda state, *_: min(max(0.0, state[0]), state[1])}, "frame"),
         ],
     )
+    @pytest.mark.slow
     def test_is_caught_breaking_the_contract(self, steps, finding):
         last = check(halving(**steps))[-1]
         assert (last.name, last.passed) == (finding, False)
@@ -212,6 +216,7 @@ def test_a_channel_that_misstates_kappa_is_caught(kappa):
 
 @pytest.mark.filterwarnings("ignore::algorithms.simulation.compiler.InterpretedWarning")
 @pytest.mark.parametrize("innocent", [True, False])
+@pytest.mark.slow
 def test_a_halfspace_learner_may_start_at_the_first_axis_but_not_the_first_coordinate(innocent):
     module = ModuleType("still")
     vars(module).update(

@@ -15,6 +15,7 @@ from tests.algorithms.settings import assert_mean, setting
     ],
 )
 @pytest.mark.parametrize(("size", "count"), [(4, 3000), (1000, 100)])
+@pytest.mark.slow
 def test_is_unbiased_at_any_population_size(learner, exact, size, count):
     means = resample(setting(learner, "bsc", p=0.1), list(exact), range(count), size)
     for estimates, value in zip(means.error, exact.values()):
@@ -34,6 +35,7 @@ def test_agrees_with_plain_trials_on_bac():
 
 
 @pytest.mark.parametrize(("learner", "exponent"), [("pba", 0.18), ("tempered_pba", 0.322)])
+@pytest.mark.slow
 def test_mean_exponents(learner, exponent):
     at_60, at_120 = resample(setting(learner, "bsc", p=0.1), [60, 120], range(16), 2000).error
     slope = np.log2(at_60.mean() / at_120.mean()) / 60

@@ -54,6 +54,7 @@ class Page(HTMLParser):
         self.text += data
 
 
+@pytest.mark.slow
 def test_the_main_figure_is_figure_1_of_shayovitz_and_feder(tmp_path, capsys):
     for channel, p, capacity in [
         ("bsc", 0.1, 0.531),
@@ -93,6 +94,7 @@ def test_the_main_figure_is_figure_1_of_shayovitz_and_feder(tmp_path, capsys):
         assert_frame_equal(pl.read_csv(tmp_path / f"{name}.csv", schema=table.schema), table)
 
 
+@pytest.mark.slow
 def test_the_terminal_first_names_the_figure_that_was_asked_for(tmp_path, capsys):
     falling(tmp_path, BSC)
     analysis.analyze(tmp_path, quantiles=0.9, figures=2)
@@ -113,6 +115,7 @@ def test_unreliable_means_are_drawn_hollow(tmp_path):
 
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("law", [None, "power"])
+@pytest.mark.slow
 def test_degenerate_curves_are_analysed_and_drawn_without_a_warning(tmp_path, law):
     shape = (len(N), 70)
     for chosen, error in [
@@ -143,6 +146,7 @@ def test_a_far_bound_does_not_squeeze_the_curves(tmp_path):
     assert 1e-6 < axes.get_ylim()[0] < axes.get_ylim()[1] < 1
 
 
+@pytest.mark.slow
 def test_a_users_names_stay_text(tmp_path, capsys):
     name = r"=1+1 <script>x</script> [bold]_$\a$ {{7*7}} 50%&#学"
     falling(tmp_path, renamed(BSC, name))
@@ -164,6 +168,7 @@ def test_a_users_names_stay_text(tmp_path, capsys):
     assert labels[:2] == [name, "_other"]
 
 
+@pytest.mark.slow
 def test_200_curves_stay_readable(tmp_path, capsys):
     for learner in range(10):
         for p in range(1, 21):
@@ -275,6 +280,7 @@ def test_the_questions_print_their_answers(tmp_path, capsys):
     assert (pba[2:4], "interpolated" in pba) == (["pba", "184"], True)
 
 
+@pytest.mark.slow
 def test_a_folder_of_format_1_opens_with_no_simulator(tmp_path):
     """The folder was written by release 0.1.0. Never write it anew: later releases must open it."""
     out = shutil.copytree(FORMAT_1, tmp_path / "old")

@@ -141,6 +141,7 @@ def record_of(arguments):
     ],
     ids=lambda arguments: arguments[0].partition("=")[2],
 )
+@pytest.mark.slow
 def test_the_command_spells_out_the_whole_config(arguments):
     run = record_of(arguments)
     assert record_of(shlex.split(sweep_command(run, run.config["out"]))[3:]).config == run.config

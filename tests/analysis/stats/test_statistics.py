@@ -117,6 +117,7 @@ def test_the_window_is_the_upper_half_unless_the_user_sets_it(tmp_path, options,
 
 @settings(derandomize=True, deadline=None, max_examples=12)
 @given(st.sets(st.integers(1, 999), max_size=4), st.integers(1, 4), st.booleans())
+@pytest.mark.slow
 def test_the_tables_do_not_depend_on_how_the_rows_are_split(cuts, split, streamed):
     n = [10, 20, 40, 80, 160]
     error = 2 ** -(np.random.default_rng(3).gamma(2, size=(5, 1000)) + np.log2(n)[:, None])
@@ -187,6 +188,7 @@ def test_one_trial_gives_no_interval_and_two_budgets_no_exponent(tmp_path):
     assert set(rates["verdict"]) == {"not enough data"}
 
 
+@pytest.mark.slow
 def test_the_worst_targets_interval_allows_for_picking_the_maximum(tmp_path):
     """Each n is a repetition in which eight targets are equally hard."""
     random, n = np.random.default_rng(4), range(1, 601)

@@ -22,6 +22,7 @@ def endpoint():
     server.stop()
 
 
+@pytest.mark.slow
 def test_s3_gives_the_tables_of_a_local_folder(endpoint, tmp_path, monkeypatch):
     monkeypatch.setenv("AWS_ENDPOINT_URL", f"http://{endpoint}")
     remote, error = "s3://bucket/my sweep", np.random.default_rng(0).random((3, 90))

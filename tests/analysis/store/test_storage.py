@@ -138,6 +138,7 @@ class Killed(Exception):
 
 @settings(derandomize=True, deadline=None, max_examples=30)
 @given(layouts, st.integers(0, 5), st.booleans())
+@pytest.mark.slow
 def test_no_row_is_lost_or_doubled_by_a_racing_or_killed_tidy(layout, moment, killed):
     wanted = {}
     with tempfile.TemporaryDirectory() as out:

@@ -59,6 +59,7 @@ def test_seeds_never_disagree_on_a_power_law_near_the_line(share):
 
 
 @pytest.mark.parametrize("share", [0.93, 0.945, 0.96])
+@pytest.mark.slow
 def test_seeds_hardly_disagree_on_an_exponential_law_near_the_line(share):
     counts = Counter(known.exponential_verdicts(lambda n: -3 - share * known.CAPACITY * n, 500, 40))
     assert known.opposite_pairs(counts) < 0.02

@@ -153,6 +153,7 @@ def test_unused_axes_collapse_and_impossible_pairs_are_skipped():
 
 
 @pytest.mark.parametrize("name", Catalog().files["experiment"])
+@pytest.mark.slow
 def test_every_built_in_experiment_plans_and_says_what_it_shows(name):
     experiment = config(f"+experiment={name}")
     assert experiment.out == f"results/{name}"

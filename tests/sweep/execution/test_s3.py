@@ -51,6 +51,7 @@ def uri(endpoint, path):
     return f"s3://key:a/hunter2@{path}?endpoint_override={endpoint}&scheme=http&region=us-east-1"
 
 
+@pytest.mark.slow
 def test_a_sweep_resumes_and_heals_on_s3_and_stores_no_key(endpoint, capsys):
     s3 = boto3.resource("s3", endpoint_url=f"http://{endpoint}")
     bucket, out = s3.create_bucket(Bucket="results"), uri(endpoint, "results/run")
@@ -64,6 +65,7 @@ def test_a_sweep_resumes_and_heals_on_s3_and_stores_no_key(endpoint, capsys):
     assert "hunter2" not in "".join(capsys.readouterr())
 
 
+@pytest.mark.slow
 def test_a_sweep_waits_for_a_busy_store_but_not_for_ever(server, endpoint, capsys, monkeypatch):
     boto3.resource("s3", endpoint_url=f"http://{endpoint}").create_bucket(Bucket="busy")
     out, down = uri(endpoint, "busy/run"), ["PUT", "GET"]

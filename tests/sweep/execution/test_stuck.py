@@ -41,6 +41,7 @@ def _learners(monkeypatch):
     monkeypatch.setattr(watch, "OVERDUE_SECONDS", 0.1)
 
 
+@pytest.mark.slow
 def test_a_time_limit_fails_the_stuck_cell_and_the_rest_finish(capsys):
     with pytest.raises(sweep.SweepError) as raised:
         inline(*MINE, "algorithm.unruly.fault=raise", "out=b")
@@ -53,6 +54,7 @@ def test_a_time_limit_fails_the_stuck_cell_and_the_rest_finish(capsys):
     assert complete == {("pba", 10), ("pba", 2000), ("unruly", 10)}
 
 
+@pytest.mark.slow
 def test_the_limit_also_holds_while_a_learner_is_checked():
     stuck = ("algorithm.unruly.fault=loop", "algorithm.unruly.after=1")
     with pytest.raises(sweep.SweepError, match=r"unruly.*trial \d+: it was still running"):

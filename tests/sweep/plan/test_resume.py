@@ -92,6 +92,7 @@ def flip_a_byte(path):
     ],
     ids=["truncated", "empty", "deleted", "corrupt"],
 )
+@pytest.mark.slow
 def test_a_damaged_part_is_computed_again(damage):
     whole = rows(inline(*SMALL, "out=a"))
     damage(parts("a")[0])
@@ -109,6 +110,7 @@ STEPS = st.tuples(
 
 @given(st.lists(STEPS, min_size=1, max_size=4))
 @settings(derandomize=True, database=None, deadline=None, max_examples=20)
+@pytest.mark.slow
 def test_no_history_of_grids_and_interruptions_loses_or_doubles_a_row(history):
     publish, wanted = Folder.publish, set()
 

@@ -49,6 +49,7 @@ def learner(source, *edits):
     write(Path("mine/algorithm/mine.py"), source)
 
 
+@pytest.mark.slow
 def test_it_halves_as_pba_does_on_the_same_labels_and_its_mean_has_the_closed_form():
     learner(HALVING)
     inline(*MINE, "grid.algorithm=[mine,pba]", "grid.channel=bec", "grid.p=0.3", "grid.n=[3,8,70]")

@@ -81,6 +81,7 @@ def plain_learner():
     learner(PLAIN, "threshold: halving.py\nanytime: true\nparameters:\n  fault: none\n")
 
 
+@pytest.mark.slow
 def test_an_edit_of_an_imported_file_gives_new_code_and_a_new_curve(capsys):
     learner(COMPILED)
     write(Path("mine/shares.py"), "SHARE = 0.5\n")
@@ -152,6 +153,7 @@ def test_a_module_on_the_python_path_is_versioned_and_shipped_too(monkeypatch, t
     assert len(versions) == 2
 
 
+@pytest.mark.slow
 def test_ordinary_python_runs_and_the_user_is_told_once(capsys):
     learner(PLAIN, "threshold: halving.py\nparameters: {fault: none}")
     found = rows(inline(*MINE, "grid.n=[5,10]", "trials=50", "target=[uniform,0.3]"))
@@ -167,6 +169,7 @@ def test_ordinary_python_runs_and_the_user_is_told_once(capsys):
         ("undefined", "estimate gave nan"),
     ],
 )
+@pytest.mark.slow
 def test_a_fault_names_its_cell_and_trial_and_the_other_cells_finish(fault, cause, capsys):
     plain_learner()
     faults = f"algorithm.halving.fault=[none,{fault}]"
@@ -180,11 +183,12 @@ def test_a_fault_names_its_cell_and_trial_and_the_other_cells_finish(fault, caus
     assert len(found) == 3 * 60
 
     faulty = found.filter(pc.match_substring(found["params"], fault))["curve"][0].as_py()
-    simulate(stored.setting_of("a", faulty), [90], range(int(trial)))
+    simulate(stored.setting_of("a", faulty), [90], range(int(trial)), interpreted=True)
     with pytest.raises(RuntimeError, match=f"trial {trial}"):
-        simulate(stored.setting_of("a", faulty), [90], range(int(trial) + 1))
+        simulate(stored.setting_of("a", faulty), [90], range(int(trial) + 1), interpreted=True)
 
 
+@pytest.mark.slow
 def test_a_learner_that_peeks_fails_its_check_and_is_not_swept(capsys):
     plain_learner()
     peeking = "algorithm.halving.fault=peek"

@@ -41,6 +41,7 @@ def test_what_a_task_cannot_take_is_named(arguments, message):
         inline("grid.task=fragment", "grid.algorithm=line_search", *FRAGMENT, arguments)
 
 
+@pytest.mark.slow
 def test_a_renamed_copy_of_the_fragments_runs_from_a_users_folder():
     for group, name, original in (
         ("task", "frontier", "fragment"),
@@ -68,6 +69,7 @@ def test_a_renamed_copy_of_the_fragments_runs_from_a_users_folder():
 @pytest.mark.parametrize(
     "estimate", ["(self): return lambda u: 0.5 + 0 * u", "(self, u): return [0.5] * len(u)"]
 )
+@pytest.mark.slow
 def test_a_class_answers_a_fragment_with_a_function_or_with_heights(estimate):
     write(
         Path("mine/flat.py"),

@@ -108,6 +108,7 @@ def test_the_worst_and_the_median_trial(folder):
 
 
 @pytest.mark.parametrize("name", ["pba", "spm"])
+@pytest.mark.slow
 def test_the_command_writes_a_table_and_a_picture(folder, capsys, name):
     out, ids = folder
     assert cli.main(["replay", str(out), "--curve", ids[name], "--n", "1e3", "--trial", "4"]) == 0
@@ -119,6 +120,7 @@ def test_the_command_writes_a_table_and_a_picture(folder, capsys, name):
     assert len(result.figure().axes) == 8 + 2
 
 
+@pytest.mark.slow
 def test_another_error_than_the_stored_one_is_a_failure(tmp_path, capsys):
     outcomes = trials.simulate(PBA, [20], range(1))
     store(tmp_path, PBA, [20], range(1), outcomes._replace(error=outcomes.error * 1.001))
@@ -127,6 +129,7 @@ def test_another_error_than_the_stored_one_is_a_failure(tmp_path, capsys):
     assert len(list((tmp_path / "elsewhere").iterdir())) == 2
 
 
+@pytest.mark.slow
 def test_a_deleted_learner_in_ordinary_python_with_no_early_answer(tmp_path, monkeypatch):
     write(tmp_path / "mine/scan.yaml", "threshold: scan.py\n")
     write(
