@@ -13,6 +13,7 @@ _CACHE = tempfile.TemporaryDirectory()
 os.environ.update(
     XDG_CACHE_HOME=_CACHE.name,  # so that no contract check is remembered from an earlier run
     RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER="0",
+    RAY_ENABLE_AUTO_CONNECT="0",
     RAY_USAGE_STATS_ENABLED="0",
     RAY_USAGE_STATS_REPORT_URL="disabled",
     RAY_ENABLE_UV_RUN_RUNTIME_ENV="0",

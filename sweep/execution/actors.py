@@ -84,7 +84,7 @@ class ActorPool:
     def collect(self, width: int) -> list[tuple[Lease, Report]]:
         try:
             return self._collect(width)
-        except RayError as error:
+        except (RayError, ConnectionError) as error:
             raise Incomplete(f"lost the Ray cluster: {error}\n{console.CONTINUE}") from None
 
     def _collect(self, width: int) -> list[tuple[Lease, Report]]:
@@ -182,7 +182,8 @@ class ActorPool:
 
     def _dismiss(self, actor: _Actor) -> None:
         self._actors.remove(actor)
-        ray.kill(actor.handle)
+        if ray.is_initialized():
+            ray.kill(actor.handle)
 
     def _check_patience(self) -> None:
         """Ray lets an actor wait for a CPU for ever."""

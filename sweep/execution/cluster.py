@@ -28,6 +28,7 @@ from sweep.interrupts import Interrupts
 from sweep.last_words import last_words
 
 QUIET = {
+    "RAY_ENABLE_AUTO_CONNECT": "0",  # else a call with no connection starts a default Ray
     "RAY_USAGE_STATS_ENABLED": "0",
     "RAY_USAGE_STATS_REPORT_URL": "disabled",
     # Under `uv run`, Ray would upload the working folder and build an environment for it.

@@ -135,6 +135,7 @@ def test_the_embedded_ray_is_told_to_contact_nothing(monkeypatch):
         name: seen["environment"][name] for name in seen["environment"] if name in settings
     } == {
         "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
+        "RAY_ENABLE_AUTO_CONNECT": "0",
         "RAY_USAGE_STATS_ENABLED": "0",
         "RAY_USAGE_STATS_REPORT_URL": "disabled",
         "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",
