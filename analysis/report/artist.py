@@ -69,7 +69,7 @@ def draw_panel(axes: Axes, panel: Panel) -> None:
 
 def legend_entries(panel: Panel) -> list[tuple[str, Artist]]:
     """The label and the sample of everything that `draw_panel` draws."""
-    joint = {} if panel.joined else {"linestyle": "none"}
+    joint = {} if panel.marks != "bars" else {"linestyle": "none"}
     looks: list[tuple[str, dict[str, Any]]]
     looks = [(curve.label, _look(curve.look) | joint) for curve in panel.curves]
     for label, line in {line.label: line for line in panel.references}.items():
@@ -86,7 +86,7 @@ def legend_entries(panel: Panel) -> list[tuple[str, Artist]]:
     band = Patch(color=_GREY, alpha=0.2, linewidth=0)
     bar = Line2D([], [], color=_GREY, linestyle="none", marker="|", markersize=7)
     entries: list[tuple[str, Artist]] = [(label, Line2D([], [], **look)) for label, look in looks]
-    return [*entries, ("95% interval", band if panel.joined else bar)]
+    return [*entries, ("95% interval", band if panel.marks != "bars" else bar)]
 
 
 def _look(index: int, layer: int = 0) -> dict[str, Any]:
@@ -154,15 +154,18 @@ def _log_limits(panel: Panel) -> tuple[float, float]:
 def _draw_curve(axes: Axes, curve: Points, panel: Panel, layer: int) -> None:
     x, good, look = curve.x, curve.reliable, _look(curve.look, layer)
     y, low, high = (_visible(values, panel) for values in (curve.y, curve.low, curve.high))
+    if panel.marks == "lines":
+        axes.plot(x, y, label=curve.label, gid=CURVE, **(look | {"marker": ""}))
+        return
     # A band needs two points in a row. The others get bars.
-    banded = good & (np.r_[False, good[:-1]] | np.r_[good[1:], False]) & panel.joined
+    banded = good & (np.r_[False, good[:-1]] | np.r_[good[1:], False]) & (panel.marks == "bands")
     if banded.any():
         band = {"color": look["color"], "alpha": 0.2, "linewidth": 0}
         axes.fill_between(x, low, high, where=banded.tolist(), **band)
     if (barred := good & ~banded).any():
         axes.vlines(x[barred], low[barred], high[barred], look["color"], linewidth=0.7)
     every = max(len(x) // 20, 1)
-    line = {"markevery": every} if panel.joined else {"linestyle": "none"}
+    line = {"markevery": every} if panel.marks != "bars" else {"linestyle": "none"}
     axes.plot(x, np.where(good, y, np.nan), label=curve.label, gid=CURVE, **look, **line)
     if not good.all():
         axes.plot(x[~good], y[~good], markevery=every, **(look | _HOLLOW))

@@ -227,7 +227,7 @@ def _exponents(learners: Sequence[str], axis: str, groups: Sequence[Sequence[Fin
     # The exponent falls as 1/(d − 1), which only logarithmic axes show.
     logs = axis == "d" and first.law == EXPONENTIAL
     panel = Panel(f"{first.series.title}: {title}", _AXES[axis], y_label, axis == "d", logs)
-    panel.joined = False
+    panel.marks = "bars"
     lines = []
     for owner, (family, label) in enumerate(zip(groups, labels)):
         x = np.array([position(finding.series.info, axis) for finding in family], dtype=float)

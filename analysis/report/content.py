@@ -8,17 +8,20 @@ import math
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Literal, NamedTuple, get_args
+from typing import TYPE_CHECKING, Literal, NamedTuple, get_args
 
 import numpy as np
 import polars as pl
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 Tone = Literal["suspect", "bad", "unsure", "fair", "good", "neutral"]
 FAILURES: tuple[Tone, ...] = ("suspect", "bad")
 """Rows with these tones come first, in this order."""
 
 
-class Cell(NamedTuple):
+class Entry(NamedTuple):
     """A table's cell that is more than text."""
 
     text: str
@@ -30,23 +33,27 @@ class Cell(NamedTuple):
     """Sentences that the page folds under it."""
     chart: str = ""
     """The name of the chart that shows it."""
+    best: bool = False
+    """Marks it as the best of its row or column."""
+    choices: tuple[tuple[str, str], ...] = ()
+    """The values by which a reader can choose its row, such as ("p", "0.1")."""
 
 
-Row = Sequence[Cell | str]
+Row = Sequence[Entry | str]
 
 
-def number(value: float | None, spec: str = ".3g") -> Cell:
+def number(value: float | None, spec: str = ".3g") -> Entry:
     """A value with no interval. None and NaN give an empty cell.
 
     >>> number(1500, ",").text
     '1,500'
     """
     if value is None or math.isnan(value):
-        return Cell("")
-    return Cell(format(value, spec), (value,))
+        return Entry("")
+    return Entry(format(value, spec), (value,))
 
 
-def between(value: float | None, low: float | None, high: float | None, spec: str = ".3g") -> Cell:
+def between(value: float | None, low: float | None, high: float | None, spec: str = ".3g") -> Entry:
     """A value with both ends of its interval.
 
     >>> between(0.01234, 0.0101, 0.0152).text
@@ -54,10 +61,10 @@ def between(value: float | None, low: float | None, high: float | None, spec: st
     """
     if value is None or low is None or high is None or math.isnan(value + low + high):
         return number(value, spec)
-    return Cell(f"{value:{spec}} ({low:{spec}} to {high:{spec}})", (value, low, high))
+    return Entry(f"{value:{spec}} ({low:{spec}} to {high:{spec}})", (value, low, high))
 
 
-def plus_minus(value: float, low: float | None, high: float | None) -> Cell:
+def plus_minus(value: float, low: float | None, high: float | None) -> Entry:
     """A value in the middle of its interval, to the second digit of the half-width.
 
     >>> plus_minus(0.53104, 0.52981, 0.53227).text
@@ -67,10 +74,10 @@ def plus_minus(value: float, low: float | None, high: float | None) -> Cell:
         return number(value)
     half = (high - low) / 2
     places = min(max(1 - math.floor(math.log10(half)), 0), 6) if 0 < half < math.inf else 3
-    return Cell(f"{value:z.{places}f} ± {half:.{places}f}", (value, low, high))
+    return Entry(f"{value:z.{places}f} ± {half:.{places}f}", (value, low, high))
 
 
-class Table:
+class Sheet:
     """A table for people to read. A column that is empty in every row is left out.
 
     Args:
@@ -78,8 +85,8 @@ class Table:
         caption: a sentence that says what a row is.
         header: the names of the columns.
         rows: in reading order. Where they are many, the failures are moved to the top.
-        keys: how many of the first columns name a row. The terminal gives one that is the same in
-            every row only once, above the table.
+        keys: how many of the first columns name a row. A reader of the page chooses rows by
+            them. The terminal gives one that is the same in every row only once, above the table.
         printed: whether the terminal shows it too.
     """
 
@@ -93,23 +100,23 @@ class Table:
         keys: int = 2,
         printed: bool = True,
     ) -> None:
-        cells = [[Cell(cell) if isinstance(cell, str) else cell for cell in row] for row in rows]
+        cells = [[Entry(cell) if isinstance(cell, str) else cell for cell in row] for row in rows]
         used = [i for i in range(len(header)) if any(row[i].text for row in cells)]
         self.name, self.caption, self.printed = name, caption, printed
         self.header = [header[i] for i in used]
         self.rows = [[row[i] for i in used] for row in cells]
         self.keys = sum(i < keys for i in used)
 
-    def failures_first(self) -> list[list[Cell]]:
-        def urgency(row: Sequence[Cell]) -> list[bool]:
+    def failures_first(self) -> list[list[Entry]]:
+        def urgency(row: Sequence[Entry]) -> list[bool]:
             tones = {cell.tone for cell in row}
             return [tone not in tones for tone in FAILURES]
 
         return sorted(self.rows, key=urgency)
 
-    def tally(self) -> dict[Cell, int]:
+    def tally(self) -> dict[Entry, int]:
         """How many rows have each badge, the most pressing first."""
-        counts = Counter(Cell(c.text, tone=c.tone) for row in self.rows for c in row if c.tone)
+        counts = Counter(Entry(c.text, tone=c.tone) for row in self.rows for c in row if c.tone)
         return dict(sorted(counts.items(), key=lambda item: get_args(Tone).index(item[0].tone)))
 
 
@@ -153,8 +160,19 @@ class Panel:
     log_y: bool
     curves: list[Points] = field(default_factory=list)
     references: list[Reference] = field(default_factory=list)
-    joined: bool = True
-    """Whether a curve's points are joined by a line and a band, or stand alone with their bars."""
+    marks: Literal["bands", "bars", "lines"] = "bands"
+    """A curve's points are joined within a band, or stand alone with their bars. `lines` is for
+    functions that are known exactly: it draws no markers and no intervals."""
+
+
+class Diagram(NamedTuple):
+    """A panel that has no curves, and draws itself."""
+
+    title: str
+    draw: Callable[["Axes"], None]
+    """It gets bare axes, 3.2 inches wide, and must stay within them."""
+    height: float = 2.0
+    """In inches."""
 
 
 class Chart(NamedTuple):
@@ -162,26 +180,52 @@ class Chart(NamedTuple):
 
     name: str
     title: str
-    panels: Sequence[Callable[[], Panel]]
+    panels: Sequence[Callable[[], Panel | Diagram]]
     """Each is built only if the chart is drawn."""
     asked: bool = False
     """Whether the user asked for what it shows. The terminal then names its file."""
+    caption: str = ""
+    """How to read it, beyond what the legend says."""
+
+
+class Command(NamedTuple):
+    """Something to run next. The page gives it a button that copies it."""
+
+    why: str
+    """A sentence that says what it is for, ending in a colon."""
+    line: str
+    """Quoted for a shell, as `commands.changed_sweep` gives it."""
 
 
 @dataclass(frozen=True)
 class Section:
     title: str
-    findings: Sequence[str] = ()
-    """A sentence or two on what was found. They open the page."""
-    tables: Sequence[Table] = ()
+    """A word or two, for the page's contents."""
+    question: str = ""
+    """What it answers, as a reader who did not run the sweep would ask it. It is the heading."""
+    answer: Sequence[str] = ()
+    """A few sentences with names and numbers. What fails comes first."""
+    leads: bool = False
+    """Whether the sweep was run to ask this. The first section that leads opens the page, with its
+    answer and its first chart, and the terminal."""
+    sheets: Sequence[Sheet] = ()
     remarks: Sequence[str] = ()
-    """Caveats and what to run next. They follow the tables, on the page and in the terminal."""
+    """Caveats. They follow the sheets, on the page and in the terminal."""
+    commands: Sequence[Command] = ()
     charts: Sequence[Chart] = ()
     """The most telling first, since only so many are drawn."""
     terms: Mapping[str, str] = field(default_factory=dict)
-    """What its words mean. The page lists each once."""
-    files: Mapping[str, pl.DataFrame | Table] = field(default_factory=dict)
-    """By name: a DataFrame is written as CSV, and a Table as LaTeX."""
+    """What its words mean. The page explains each where it is used, and drops the unused."""
+    files: Mapping[str, pl.DataFrame | Sheet] = field(default_factory=dict)
+    """By name: a DataFrame is written as CSV, and a Sheet as LaTeX."""
+    findings: Sequence[str] = ()
+    tables: Sequence[Sheet] = ()
+
+    def __post_init__(self) -> None:
+        vars(self).update(answer=self.answer or self.findings, sheets=self.sheets or self.tables)
+
+
+Cell, Table = Entry, Sheet
 
 
 def listed(items: Sequence[str], most: int) -> str:

@@ -18,7 +18,7 @@ from matplotlib.ticker import MaxNLocator
 from PIL import Image
 
 from analysis.report.artist import draw_panel, legend_entries
-from analysis.report.content import Chart, Panel
+from analysis.report.content import Chart, Diagram, Panel
 
 _STYLE: Any = {
     "font.size": 8,
@@ -44,7 +44,7 @@ _LETTERS_A_TITLE, _LETTERS_A_LEGEND = 46, 48
 
 class Drawn(NamedTuple):
     chart: Chart
-    panels: Sequence[Panel]
+    panels: Sequence[Panel | Diagram]
     wide: bool
     png: bytes
     pdf: bytes
@@ -77,7 +77,7 @@ def _with_palette(drawn: Figure) -> Image.Image:
     return image
 
 
-def figure(panels: Sequence[Panel]) -> Figure:
+def figure(panels: Sequence[Panel | Diagram]) -> Figure:
     columns = 1 if len(panels) <= 2 else 2
     keyed = [(panel, _key(panel)) for panel in panels]
     rows = [keyed[start : start + columns] for start in range(0, len(keyed), columns)]
@@ -99,7 +99,7 @@ def _wrapped(text: str, width: int) -> list[str]:
     return textwrap.wrap(text, width, break_on_hyphens=False) or [""]
 
 
-def _title(panel: Panel) -> list[str]:
+def _title(panel: Panel | Diagram) -> list[str]:
     return _wrapped(panel.title, _LETTERS_A_TITLE)
 
 
@@ -113,7 +113,9 @@ class _Key(NamedTuple):
         return math.ceil(sum(label.count("\n") + 1 for label in self.labels) / self.columns)
 
 
-def _key(panel: Panel) -> _Key:
+def _key(panel: Panel | Diagram) -> _Key:
+    if isinstance(panel, Diagram):
+        return _Key([], [], 1)
     labels, samples = zip(*legend_entries(panel))
     lengths, half = [len(label) for label in labels], math.ceil(len(labels) / 2)
     columns = 2 if max(lengths[:half]) + max(lengths[half:], default=0) <= _LETTERS_A_LEGEND else 1
@@ -121,7 +123,10 @@ def _key(panel: Panel) -> _Key:
     return _Key(wrapped, samples, columns)
 
 
-def _fill(axes: Axes, panel: Panel, key: _Key) -> None:
+def _fill(axes: Axes, panel: Panel | Diagram, key: _Key) -> None:
+    if isinstance(panel, Diagram):
+        axes.set_axis_off()
+        return panel.draw(axes)
     for axis in (axes.xaxis, axes.yaxis):
         axis.set_major_locator(MaxNLocator(5, steps=[1, 2, 2.5, 5, 10]))
     draw_panel(axes, panel)

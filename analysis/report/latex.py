@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from analysis.report.content import Cell, Table
+from analysis.report.content import Entry, Sheet
 
 _ROWS_A_TABLE = 40
 _ESCAPES = str.maketrans(
@@ -43,7 +43,7 @@ def escape(text: str) -> str:
     return _UNPRINTABLE.sub(lambda found: f"U+{ord(found[0]):04X}", text.translate(_ESCAPES))
 
 
-def _cell(cell: Cell) -> str:
+def _cell(cell: Entry) -> str:
     text = _LAWS.get(cell.text) or escape(cell.text)
     if not cell.numbers:
         return text
@@ -51,7 +51,7 @@ def _cell(cell: Cell) -> str:
     return _MINUS.sub("$-$", text)
 
 
-def tabular(table: Table, notes: Sequence[str] = ()) -> str:
+def tabular(table: Sheet, notes: Sequence[str] = ()) -> str:
     """The setting is a heading over its rows, which keeps the table narrow.
 
     A tabular cannot break across pages, so a long table becomes several.

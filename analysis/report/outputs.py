@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from analysis.errors import AnalysisError
 from analysis.report import latex, terminal
-from analysis.report.content import Chart, Section, Table
+from analysis.report.content import Chart, Section, Sheet
 from analysis.report.page.render import render
 from analysis.report.sections import SECTIONS
 from analysis.store.files import Files, Out
@@ -45,6 +45,7 @@ def analyze(out: Outs, *, to: Out | None = None, **options: Any) -> None:
     files = _destination(results, to)
     found = study(results, options)
     sections = [section for make in SECTIONS if (section := make(found))]
+    sections.sort(key=lambda section: not section.leads)
     # Only so many figures are drawn, so the sections take turns.
     wanted = [c for turn in zip_longest(*(one.charts for one in sections)) for c in turn if c]
     drawn = wanted[: found.options.figures]
@@ -85,7 +86,7 @@ def _destination(results: Results, to: Out | None) -> Files:
 
 def _tables(sections: Sequence[Section], notes: Sequence[str]) -> dict[str, bytes]:
     return {
-        name: (latex.tabular(table, notes) if isinstance(table, Table) else to_csv(table)).encode()
+        name: (latex.tabular(table, notes) if isinstance(table, Sheet) else to_csv(table)).encode()
         for section in sections
         for name, table in section.files.items()
     }

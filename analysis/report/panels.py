@@ -1,16 +1,19 @@
 """Share curves out among panels and charts, and name them there. Any section may use these."""
 
 import math
+import re
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from functools import lru_cache
 from typing import TypeVar
 
-from analysis.report.content import Chart, Panel
+from analysis.report.content import Chart, Entry, Panel
 from analysis.store.curve_info import Name, joined
 
 T = TypeVar("T")
 
 MOST_CURVES, MOST_PANELS = 8, 6
+_PAIR = re.compile(r"([\w.]+)=(.*?)(?=,? [\w.]+=|$)")
 
 
 def grouped(items: Iterable[T], key: Callable[[T], Hashable]) -> list[list[T]]:
@@ -19,6 +22,21 @@ def grouped(items: Iterable[T], key: Callable[[T], Hashable]) -> list[list[T]]:
     for item in items:
         groups[key(item)].append(item)
     return list(groups.values())
+
+
+def setting(name: Name) -> Entry:
+    """A curve's setting in a sheet, where a reader can choose rows by each of its values."""
+    return _setting(name._replace(learner=""))
+
+
+@lru_cache(maxsize=4096)
+def _setting(name: Name) -> Entry:
+    choices = []
+    for kind, piece in zip(name._fields, name):
+        if plain := _PAIR.sub("", piece).strip(", "):
+            choices.append((kind, plain))
+        choices += _PAIR.findall(piece)
+    return Entry(name.setting, choices=tuple(choices))
 
 
 def into_panels(curves: Iterable[T], name: Callable[[T], Name]) -> Iterator[list[T]]:
@@ -30,9 +48,9 @@ def into_panels(curves: Iterable[T], name: Callable[[T], Name]) -> Iterator[list
 
     for family in grouped(curves, kind):
         rivals = len({name(one).learner for one in family}) > 1
-        for setting in grouped(family, lambda one: name(one).setting) if rivals else [family]:
-            size = math.ceil(len(setting) / math.ceil(len(setting) / MOST_CURVES))
-            yield from (setting[start : start + size] for start in range(0, len(setting), size))
+        for alike in grouped(family, lambda one: name(one).setting) if rivals else [family]:
+            size = math.ceil(len(alike) / math.ceil(len(alike) / MOST_CURVES))
+            yield from (alike[start : start + size] for start in range(0, len(alike), size))
 
 
 def titled(learners: Sequence[str], names: Sequence[Name]) -> tuple[str, list[tuple[str, int]]]:

@@ -6,7 +6,7 @@ from rich import box
 from rich.console import Console
 from rich.text import Text
 
-from analysis.report.content import Section, Table, between
+from analysis.report.content import Section, Sheet, between
 from analysis.tables.comparison import EXPONENT_DIFFERENCE, RATIO
 from analysis.theory.verdicts import UNDECIDED
 
@@ -15,15 +15,17 @@ _STYLES = {"good": "green", "bad": "yellow", "suspect": "bold red"}
 
 
 def print_section(section: Section) -> None:
-    for table in section.tables:
+    for table in section.sheets:
         if table.printed and table.rows:
             print_table(table)
             print()
     for remark in section.remarks:
         print(remark)
+    for why, line in section.commands:
+        print(f"{why}\n  {line}")
 
 
-def print_table(table: Table, most: int | None = _MOST_ROWS) -> None:
+def print_table(table: Sheet, most: int | None = _MOST_ROWS) -> None:
     hidden = len(table.rows) - (most or len(table.rows))
     rows = table.failures_first()[:most] if hidden > 0 else table.rows
     # What every row shares is said once, so that the usual table fits 80 columns.
@@ -65,7 +67,7 @@ def print_labels(answers: pl.DataFrame) -> None:
         for row in answers.iter_rows(named=True)
     ]
     header = "setting", "learner", "labels", "95% interval", "basis"
-    print_table(Table("labels", "", header, rows, keys=0), most=None)
+    print_table(Sheet("labels", "", header, rows, keys=0), most=None)
 
 
 def print_comparison(comparison: pl.DataFrame) -> None:
@@ -98,4 +100,4 @@ def print_comparison(comparison: pl.DataFrame) -> None:
         for row in last.iter_rows(named=True)
     ]
     header = "setting", "learners", "statistic", "quantity", "value (95% interval)", "better"
-    print_table(Table("comparison", "", header, rows), most=None)
+    print_table(Sheet("comparison", "", header, rows), most=None)

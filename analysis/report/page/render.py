@@ -11,8 +11,8 @@ import polars as pl
 import yaml
 
 from analysis.report import latex
-from analysis.report.content import Section, Table
-from analysis.report.page.commands import commands
+from analysis.report.commands import commands
+from analysis.report.content import Panel, Section, Sheet
 from analysis.store.files import Files
 from analysis.store.runs import versions
 from analysis.tables.study import Study
@@ -40,7 +40,7 @@ def render(
 ) -> str:
     """`to` is the folder that the page goes into, and `given` has the caller's options."""
     results = study.results
-    shown = [one for one in sections if one.charts or any(table.rows for table in one.tables)]
+    shown = [one for one in sections if one.charts or any(table.rows for table in one.sheets)]
     return _template().render(
         name=to.root.rpartition("/")[2],
         curves=len(results.infos),
@@ -86,16 +86,18 @@ def _address(content: bytes | str, kind: str) -> str:
 
 
 def _caption(figure: "Drawn") -> str:
-    panels = figure.panels
+    panels = [panel for panel in figure.panels if isinstance(panel, Panel)]
     sentences = ["; ".join(panel.title for panel in panels) + "."]
-    sentences += [f"{'Bands' if panel.joined else 'Bars'} are 95% intervals." for panel in panels]
+    sentences += [
+        f"{'Bands' if panel.marks == 'bands' else 'Bars'} are 95% intervals." for panel in panels
+    ]
     if not all(curve.reliable.all() for panel in panels for curve in panel.curves):
         sentences.append("Hollow markers are unreliable.")
     sentences += [_MARKS.get(line.style, "") for panel in panels for line in panel.references]
     return " ".join(filter(None, dict.fromkeys(sentences)))
 
 
-def _csv(table: Table) -> str:
+def _csv(table: Sheet) -> str:
     """With numbers in full, and each end of an interval in a column of its own."""
     columns: dict[str, Any] = {}
     for heading, cells in zip(table.header, zip(*table.rows)):

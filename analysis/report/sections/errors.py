@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from analysis.options import EXPONENTIAL
-from analysis.report.content import Cell, Row, Section, Table, between, listed, number
+from analysis.report.content import Entry, Row, Section, Sheet, between, listed, number
 from analysis.report.panels import grouped
 from analysis.stats.series import MEAN, TYPICAL, Series, exp2, half_width, log2
 from analysis.tables.comparison import ROUNDING_BITS
@@ -44,11 +44,11 @@ class _Standing(NamedTuple):
 
     series: Series
     rank: int | None = None
-    ratio: Cell = Cell("")
+    ratio: Entry = Entry("")
     flaw: str = ""
 
     @property
-    def value(self) -> Cell:
+    def value(self) -> Entry:
         series = self.series
         return between(series.value.item(), series.low.item(), series.high.item())
 
@@ -65,8 +65,8 @@ def section(study: Study) -> Section:
     printed = len(rankings) < len(rows) <= _MOST_PRINTED
     return Section(
         "Errors",
-        findings=_findings(rankings),
-        tables=[Table("errors", _CAPTION, _HEADER, rows, keys=3, printed=printed)],
+        answer=_findings(rankings),
+        sheets=[Sheet("errors", _CAPTION, _HEADER, rows, keys=3, printed=printed)],
         terms=_TERMS,
         files={"summary.csv": summary_table(study)},
     )
@@ -96,7 +96,7 @@ def _ranking(rivals: Sequence[Series]) -> list[_Standing]:
     for place, cell in enumerate(ranked):
         if _ratio(cell, ranked[leader])[1] > 2**ROUNDING_BITS:
             leader = place
-        ratio = between(*_ratio(cell, ranked[0])) if place else Cell("")
+        ratio = between(*_ratio(cell, ranked[0])) if place else Entry("")
         standings.append(_Standing(cell, leader + 1, ratio))
     return standings + others
 

@@ -12,7 +12,7 @@ from analysis.report.content import (
     Points,
     Row,
     Section,
-    Table,
+    Sheet,
     between,
     listed,
     number,
@@ -47,9 +47,9 @@ def section(study: Study) -> Section | None:
     edited = any("@" in series.metric for series in means)
     return Section(
         "Your metrics",
-        findings=[f"Your own metrics ({names}) are summarised, and get no exponent or verdict."],
-        tables=[
-            Table("measures", _CAPTION, _HEADER, rows, keys=4, printed=len(rows) <= _MOST_PRINTED)
+        answer=[f"Your own metrics ({names}) are summarised, and get no exponent or verdict."],
+        sheets=[
+            Sheet("measures", _CAPTION, _HEADER, rows, keys=4, printed=len(rows) <= _MOST_PRINTED)
         ],
         remarks=["A metric was edited, so each of its versions is named after an @."] * edited,
         charts=_charts(metrics),

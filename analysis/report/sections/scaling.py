@@ -1,6 +1,6 @@
 """How the rates change with μ, p and d."""
 
-from analysis.report.content import Section, Table, number, plus_minus
+from analysis.report.content import Section, Sheet, number, plus_minus
 from analysis.tables.scaling import scaling_table
 from analysis.tables.study import Study
 
@@ -25,5 +25,5 @@ def section(study: Study) -> Section:
         )
         for row in scaling_table(study.headlines).iter_rows(named=True)
     ]
-    table = Table("scaling", _CAPTION, _HEADER, rows, printed=False)
-    return Section("Scaling", tables=[table], files={"scaling.csv": scaling_table(study.findings)})
+    table = Sheet("scaling", _CAPTION, _HEADER, rows, printed=False)
+    return Section("Scaling", sheets=[table], files={"scaling.csv": scaling_table(study.findings)})

@@ -7,14 +7,14 @@ from functools import partial
 import numpy as np
 
 from analysis.report.content import (
-    Cell,
     Chart,
+    Entry,
     Panel,
     Points,
     Reference,
     Row,
     Section,
-    Table,
+    Sheet,
     Tone,
     between,
     listed,
@@ -71,14 +71,14 @@ def section(study: Study) -> Section | None:
     charts, showing = _charts(slopes)
     rates = [_slope_row(slope, showing.get(id(slope), "")) for slope in slopes]
     tables = [
-        Table("stops", _STOPS, _STOPS_HEADER, [*map(_stops_row, cells)], keys=5),
-        Table("stop_rates", _SLOPES, _SLOPES_HEADER, rates),
+        Sheet("stops", _STOPS, _STOPS_HEADER, [*map(_stops_row, cells)], keys=5),
+        Sheet("stop_rates", _SLOPES, _SLOPES_HEADER, rates),
     ]
     shown = {cell.text for table in tables for row in table.rows for cell in row} | {"capped"}
     return Section(
         "Stopping",
-        findings=list(_findings(cells, slopes)),
-        tables=tables,
+        answer=list(_findings(cells, slopes)),
+        sheets=tables,
         remarks=list(_remarks(cells, slopes)),
         charts=charts,
         terms=_TERMS | {word: text for word, text in stopping.MEANINGS.items() if word in shown},
@@ -99,11 +99,11 @@ def _stops_row(stops: Stops) -> Row:
         number(stops.delta),
         number(stops.cap, ","),
         stops.info.name.learner,
-        plus_minus(mean.value, *mean.interval) if mean else Cell(f"over {stops.used:.1f}"),
-        Cell(f"over {stops.cap:,}") if slow is None else number(slow, ","),
+        plus_minus(mean.value, *mean.interval) if mean else Entry(f"over {stops.used:.1f}"),
+        Entry(f"over {stops.cap:,}") if slow is None else number(slow, ","),
         between(*stops.missed, ".2g"),
         number(stops.capped / stops.trials, ".2g"),
-        Cell(words, tone=_TONES[words]),
+        Entry(words, tone=_TONES[words]),
     )
 
 
@@ -117,7 +117,7 @@ def _slope_row(slope: Slope, chart: str) -> Row:
         f"{max(values):.2g} to {min(values):.2g}" if values else "",
         plus_minus(slope.labels.value, *slope.labels.interval) if slope.labels else "",
         number(slope.limit, ".3f"),
-        Cell(words, tone=_TONES.get(words, "neutral"), detail=reason, chart=chart),
+        Entry(words, tone=_TONES.get(words, "neutral"), detail=reason, chart=chart),
     )
 
 

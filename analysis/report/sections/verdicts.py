@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from analysis.options import EXPONENTIAL
 from analysis.report.charts import charts
-from analysis.report.content import Cell, Row, Section, Table, Tone, listed, plus_minus
+from analysis.report.content import Entry, Row, Section, Sheet, Tone, listed, plus_minus
 from analysis.report.panels import grouped
 from analysis.stats.series import DOMINATED, FLOORED
 from analysis.tables.study import Study
@@ -63,14 +63,14 @@ def section(study: Study) -> Section:
         if finding.fit or finding.verdict.words != UNDECIDED or finding.series.info not in fitted
     ]
     figures, showing = charts(study, study.headlines)
-    table = Table("rates", _CAPTION, _HEADER, [_row(f, showing.get(f, "")) for f in shown], keys=4)
+    table = Sheet("rates", _CAPTION, _HEADER, [_row(f, showing.get(f, "")) for f in shown], keys=4)
     text = " ".join({cell.text for row in table.rows for cell in row})
     terms = {**verdicts.MEANINGS, **_TERMS}
     symbols = {key.strip("()="): meaning for key, meaning in _SYMBOLS.items() if key in text}
     return Section(
         "Verdicts",
-        findings=_findings(shown),
-        tables=[table],
+        answer=_findings(shown),
+        sheets=[table],
         remarks=_remarks(study.headlines, shown),
         charts=figures,
         terms={w: meaning for w, meaning in terms.items() if w in text or w in _HEADER} | symbols,
@@ -90,19 +90,19 @@ def _row(finding: Finding, chart: str) -> Row:
     reason = finding.verdict.reason
     if guarantee := finding.guarantee:
         reason += f" Its own guarantee is {guarantee.exponent:.4g} ({guarantee.name})."
-    predicted = Cell(f"below {finding.upper.name}" if finding.upper else "")
+    predicted = Entry(f"below {finding.upper.name}" if finding.upper else "")
     if rate:
-        predicted = Cell(f"{rate.exponent:.4g} ({rate.symbol})", (rate.exponent,))
+        predicted = Entry(f"{rate.exponent:.4g} ({rate.symbol})", (rate.exponent,))
     words = _words(finding)
     return (
         name.setting,
         name.learner,
         finding.series.title,
         "2^-an" if finding.law == EXPONENTIAL else "n^-a",
-        Cell(f"{fit.n[0]}-{fit.n[-1]}") if fit else "",
+        Entry(f"{fit.n[0]}-{fit.n[-1]}") if fit else "",
         plus_minus(fit.exponent.value, *fit.exponent.interval) if fit else "",
         predicted,
-        Cell(words, tone=TONES.get(words, "neutral"), detail=reason, chart=chart),
+        Entry(words, tone=TONES.get(words, "neutral"), detail=reason, chart=chart),
     )
 
 

@@ -17,8 +17,8 @@ import analysis
 import sweep
 from analysis.__main__ import main
 from analysis.report import latex
-from analysis.report.content import Table, between, plus_minus
-from analysis.report.page.commands import sweep_command
+from analysis.report.commands import sweep_command
+from analysis.report.content import Sheet, between, plus_minus
 from analysis.report.sections import errors, verdicts
 from analysis.store.results import Results
 from analysis.store.runs import Run
@@ -45,7 +45,7 @@ GUESS = """
 
 
 def column(section, name):
-    [table] = section.tables
+    [table] = section.sheets
     return [row[table.header.index(name)] for row in table.rows]
 
 
@@ -73,14 +73,14 @@ def test_learners_are_ranked_on_paired_trials(tmp_path):
     value, low, high = column(section, "value (95% interval)")[0].numbers
     assert low < value < high
     assert value == pytest.approx(np.exp(np.log(BEST[-1]).mean()), rel=1e-9, abs=0)
-    assert section.findings[0].startswith(f"best reaches a typical error of {value:.3g} with 1,600")
+    assert section.answer[0].startswith(f"best reaches a typical error of {value:.3g} with 1,600")
 
 
 def test_a_passive_learner_has_a_badge_of_its_own_and_all_counts_agree(tmp_path, capsys):
     invent(tmp_path, BSC, N, BEST[:, :64])  # too few trials for a mean
     invent(tmp_path, setting("passive", "bsc", p=0.1), N, 10 * LUCK / N[:, None])
     section = verdicts.section(study(Results(tmp_path), {}))
-    assert section.findings == [
+    assert section.answer == [
         "Wherever the data can tell, passive attains the passive bound; pba attains the bound."
     ]
     badges = {cell.text: cell.tone for cell in column(section, "verdict")}
@@ -120,7 +120,7 @@ def test_rounding_makes_neither_learner_better(tmp_path):
 
 def test_latex_sets_numbers_as_mathematics_and_names_as_text():
     row = "bsc", "a-1e-5", between(2e-30, 1e-30, 0.5), plus_minus(-0.25, -0.3, -0.2)
-    text = latex.tabular(Table("t", "", ("setting", "learner", "value", "a"), [row]))
+    text = latex.tabular(Sheet("t", "", ("setting", "learner", "value", "a"), [row]))
     assert r"\multicolumn{3}{l}{\textit{bsc}}" in text
     cells = r"a-1e-5 & $2\times10^{-30}$ ($1\times10^{-30}$ to 0.5) & $-$0.250 $\pm$ 0.050 \\"
     assert cells in text

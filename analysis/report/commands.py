@@ -1,14 +1,19 @@
-"""The shell commands that give a report's rows."""
+"""The shell commands that give a report's rows, and those to run next."""
 
 import re
 import shlex
 from collections.abc import Iterator, Mapping, Sequence
+from copy import deepcopy
+from dataclasses import replace
+from functools import reduce
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
 from analysis.options import Options, as_list
+from analysis.store.curve_info import CurveInfo
 from analysis.store.files import Files
+from analysis.store.folder import Folder
 from analysis.store.results import Results
 from analysis.store.runs import Run
 
@@ -31,6 +36,37 @@ def commands(results: Results, to: Files, given: Mapping[str, Any]) -> list[str]
     flags = [*["--out", _short(to)] * (folders != [_short(to)]), *_flags(results, given)]
     closing = [shlex.join(["python", "-m", "analysis", *folders, *flags])] * bool(flags)
     return [*dict.fromkeys(sweeps), *closing]
+
+
+def changed_sweep(
+    results: Results, info: CurveInfo, changes: Mapping[str, Any], suffix: str = ""
+) -> str | None:
+    """The command of the last sweep that planned a curve, with some of its keys changed.
+
+    Args:
+        results: which holds the curve.
+        info: the curve. The result is None if no run's record has it.
+        changes: by dotted key, such as {"grid.channel": "bsc"}. None removes a key or a group.
+        suffix: added to the name of the results folder, for a sweep that belongs in another.
+    """
+    run = last_run(results, info)
+    if run is None:
+        return None
+    config = deepcopy(dict(run.config))
+    for key, value in changes.items():
+        *groups, name = key.split(".")
+        reduce(lambda node, group: node.setdefault(group, {}), groups, config)[name] = value
+    holder = next(one for one in results.folder.members if _holds(results, one, run))
+    return sweep_command(replace(run, config=config), _short(holder.files) + suffix)
+
+
+def _holds(results: Results, folder: Folder, run: Run) -> bool:
+    return len(results.folder.members) == 1 or any(one.id == run.id for one in folder.runs())
+
+
+def last_run(results: Results, info: CurveInfo) -> Run | None:
+    stored = [member.stored.id for member in results.members.get(info.curve, ())]
+    return next((run for run in results.runs[::-1] if any(c in run.plan for c in stored)), None)
 
 
 def _short(files: Files) -> str:
