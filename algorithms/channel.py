@@ -1,10 +1,19 @@
 """A channel: the noise, and the facts about it that learners and the theory use."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
+import numpy as np
+
 from algorithms.noise import Flips, Noise, PowerLaw
+
+# Where noise at κ = 1 is looked at. The steps are no whole octaves, so that stripes show.
+_BESIDE = np.geomspace(1e-300, 1e-20, 40).tolist()
+_FURTHER = np.r_[np.geomspace(1e-20, 0.02, 120), np.linspace(0.02, 1, 50)].tolist()
+_ROUNDING = 1e-9
 
 
 @dataclass(frozen=True)
@@ -14,8 +23,9 @@ class Channel:
     Args:
         noise: A NamedTuple that gives η, the chance of label 1: see `algorithms.noise`.
         kappa, mu: Tsybakov's margin condition |η − ½| ≥ mu·|margin|^(kappa − 1) near the
-            boundary (Castro and Nowak, equation 1), for labels that are not erased. Learners tune
-            themselves by it, and the analysis picks the bounds by it.
+            boundary (Castro and Nowak, equation 1), for labels that are not erased. It is a bound:
+            the labels may be cleaner anywhere. Learners are told it, and the analysis picks the
+            theorems by it.
         erasure: The chance that a label is erased.
 
     >>> round(Channel.flipping(0.1, 0.1).capacity, 3)
@@ -26,12 +36,19 @@ class Channel:
     kappa: float
     mu: float
     erasure: float = 0.0
-    threshold: float | None = None
+    threshold: float | tuple[float, ...] | None = None
     """The target, for a channel that sets its own."""
     disclosed: Noise | None = None
     """The shape that learners are told, where the real one would give the target away."""
     needs_normal: bool = False
     """Whether its `draw` reads the truth as the normal of a halfspace."""
+    bound: Flips | None = None
+    """At kappa = 1, the flips that learners are told whatever the noise is."""
+    epsilon0: float | None = None
+    """The margin past which the bound on |η − ½| stays level."""
+    facts: Mapping[str, Any] = field(default_factory=dict, compare=False)
+    """What the theory may rely on: `in_class`, `smooth`, `one_slope` and others of
+    `analysis.store.curve_info.Facts`."""
 
     def __post_init__(self) -> None:
         if not (self.sees_x or hasattr(self.noise, "probability")):
@@ -64,24 +81,44 @@ class Channel:
         """Whether the noise depends on the query, the label's index or a draw of its own."""
         return hasattr(self.noise, "probability_at")
 
-    @property
+    @cached_property
     def flips(self) -> Flips | None:
-        """At kappa = 1, the flip probabilities beside the boundary, where a bisection soon asks."""
-        if isinstance(self.noise, Flips):
-            return self.noise
-        if self.kappa > 1:
-            return None
-        if self.sees_x:  # they vary from label to label, so these are the worst
-            return Flips(0.5 - self.mu, 0.5 - self.mu)
-        below, above = self.noise.probability(-1e-300), self.noise.probability(1e-300)
-        return Flips(float(below), 1 - float(above))
+        """At kappa = 1, the flip probabilities that a learner is told.
 
-    @property
+        They are ½ − mu. One side may be told a smaller one, as on `bac`, if that side is nowhere
+        noisier than at the boundary.
+        """
+        if self.kappa > 1:
+            return self.noise if self.flat else None
+        declared = Flips(0.5 - self.mu, 0.5 - self.mu)
+        if self.bound or self.sees_x:
+            return self.bound or declared
+        beside = self._flips_at(_BESIDE[0])
+        if max(beside) < declared.p0 - _ROUNDING:
+            return declared
+        if self.flat:
+            return beside
+        worst = np.max([self._flips_at(distance) for distance in _BESIDE + _FURTHER], axis=0)
+        return beside if (worst <= np.add(beside, _ROUNDING)).all() else declared
+
+    @cached_property
     def capacity(self) -> float | None:
-        """Shannon's capacity in bits a label, of the `flips`."""
+        """Shannon's capacity in bits a label, if the noise tends to the `flips` at the boundary.
+
+        If not, no one number describes both what a search meets and what the learner expects.
+        """
         if self.flips is None or self.sees_x:
             return None
+        met = [self._flips_at(distance) for distance in (_BESIDE[:1] if self.flat else _BESIDE)]
+        if np.abs(np.subtract(met, self.flips)).max() > _ROUNDING:
+            return None
         return (1 - self.erasure) * information(self.flips, best_input(self.flips))
+
+    def _flips_at(self, distance: float) -> Flips:
+        if self.flat:
+            return self.noise
+        below, above = self.noise.probability(-distance), self.noise.probability(distance)
+        return Flips(float(below), 1 - float(above))
 
 
 def entropy(p: float) -> float:

@@ -66,6 +66,8 @@ def power(base: float, exponent: float) -> float:
         return base * base
     if exponent == 0.5:
         return math.sqrt(base)
+    if exponent == 0.0:
+        return 1.0
     return math.pow(base, exponent)
 
 

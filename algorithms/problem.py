@@ -10,7 +10,7 @@ KNOWLEDGE = ("nothing", "level", "shape")
 
 
 class NoiseLevel(NamedTuple):
-    """How noisy the labels are. `flips` are those beside the boundary; None at kappa > 1."""
+    """How noisy the labels are. These are bounds. `flips` is None at kappa > 1."""
 
     kappa: float
     mu: float

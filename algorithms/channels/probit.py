@@ -4,7 +4,7 @@ import math
 from typing import NamedTuple
 
 from algorithms.channel import Channel
-from algorithms.channels.logistic import response
+from algorithms.channels.logistic import FACTS, response
 
 
 class Probit(NamedTuple):
@@ -23,4 +23,5 @@ class Probit(NamedTuple):
 
 def build(n: int, slope: float, lapse: float) -> Channel:
     noise = Probit(*response(slope, lapse))
-    return Channel(noise, kappa=2.0, mu=noise.contrast * noise.slope / math.sqrt(2 * math.pi))
+    mu = noise.contrast * noise.slope / math.sqrt(2 * math.pi)
+    return Channel(noise, kappa=2.0, mu=mu, facts=FACTS)

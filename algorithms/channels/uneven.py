@@ -11,9 +11,18 @@ from typing import NamedTuple
 
 from algorithms import stream, vectors
 from algorithms.channel import Channel
-from algorithms.errors import number
-from algorithms.steps import Table
+from algorithms.member import NoiseClass
+from algorithms.steps import Table, step
 from algorithms.stream import Key
+
+
+@step
+def draw_lean(key: Key, truth: Table, drawn: Table) -> None:
+    """Write v, of any length, into the first numbers of `drawn`."""
+    lean = drawn[: len(truth)]
+    for i in range(len(truth)):
+        lean[i] = stream.normal(key, i)
+    vectors.add(lean, truth, -vectors.dot(lean, truth))
 
 
 class Uneven(NamedTuple):
@@ -21,10 +30,7 @@ class Uneven(NamedTuple):
     mu: float
 
     def draw(self, key: Key, truth: Table, drawn: Table) -> None:
-        lean = drawn[: len(truth)]
-        for i in range(len(truth)):
-            lean[i] = stream.normal(key, i)
-        vectors.add(lean, truth, -vectors.dot(lean, truth))
+        draw_lean(key, truth, drawn)
 
     def probability_at(self, margin: float, x: Table, index: int, drawn: Table) -> float:
         strength = 3.0 if (margin > 0.0) == (vectors.dot(x, drawn) > 0.0) else 1.0
@@ -33,11 +39,5 @@ class Uneven(NamedTuple):
 
 
 def build(n: int, kappa: float, mu: float) -> Channel:
-    kappa = number("kappa", kappa, "at least 1", lambda kappa: kappa >= 1)
-    mu = number(
-        "mu",
-        mu,
-        "above 0, and at most 0.5 at kappa = 1",
-        lambda mu: mu > 0 and (kappa > 1 or mu <= 0.5),
-    )
-    return Channel(Uneven(kappa, mu), kappa, mu, needs_normal=True)
+    kappa, mu, *_ = NoiseClass.checked(kappa, mu)
+    return Channel(Uneven(kappa, mu), kappa, mu, needs_normal=True, facts={"in_class": True})

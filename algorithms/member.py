@@ -1,0 +1,163 @@
+"""A class of noise and its members, as plain data.
+
+Castro and Nowak's class holds every η with |η − ½| ≥ μ·min(|m|, ε0)^(κ−1) at the margin m. That
+bound is the class's *floor*. A member cuts each side of the boundary into pieces, and multiplies
+the floor in each piece by a factor of at least 1. A side is written from the boundary outwards:
+
+>>> side = parse_side("above", "clean to 0.01 then x4 to 0.25 then floor")
+>>> member = Member(below=FLOOR, above=side)
+>>> member.eta(NoiseClass(kappa=2.0, mu=0.5), [-0.1, 0.005, 0.1, 0.5]).tolist()
+[0.45, 1.0, 0.7, 0.75]
+"""
+
+import json
+import math
+import re
+from collections.abc import Iterable, Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from algorithms.errors import BadParameter, number
+
+CLEAN = math.inf
+"""The factor of a piece in which every label is right."""
+MOST_PIECES = 1000
+
+COLUMNS: dict[str, type] = {
+    "below": str,
+    "above": str,
+    "lean": bool,
+    "member_target": str,
+    "search_trials": int,
+    "floor_value": float,
+    "floor_se": float,
+}
+"""What is stored of a search: see docs/worst_case.md."""
+
+
+class NoiseClass(NamedTuple):
+    kappa: float
+    mu: float
+    epsilon0: float = math.inf
+    ceiling: float = math.inf
+    """|η − ½| is at most this many times the floor."""
+
+    @classmethod
+    def checked(
+        cls, kappa: Any, mu: Any, epsilon0: Any = None, ceiling: Any = None
+    ) -> "NoiseClass":
+        """The class with a user's values, of which the last two may be null."""
+        kappa = number("kappa", kappa, "at least 1", lambda kappa: kappa >= 1)
+        mu = number("mu", mu, "above 0", lambda mu: mu > 0)
+        if kappa == 1:
+            number("mu", mu, "at most 0.5 at kappa = 1", lambda mu: mu <= 0.5)
+        if epsilon0 is not None:
+            epsilon0 = number("epsilon0", epsilon0, "above 0, or null", lambda reach: reach > 0)
+        if ceiling is not None:
+            ceiling = number("ceiling", ceiling, "at least 1, or null", lambda factor: factor >= 1)
+        return cls(kappa, mu, epsilon0 or math.inf, ceiling or math.inf)
+
+    def floor(self, margin: ArrayLike) -> NDArray[np.float64]:
+        """The least |η − ½| that the class allows at each margin."""
+        distance = np.minimum(np.abs(np.asarray(margin, dtype=float)), self.epsilon0)
+        return np.minimum(self.mu * distance ** (self.kappa - 1), 0.5)
+
+
+class Piece(NamedTuple):
+    factor: float
+    edge: float = math.inf
+    """The distance from the boundary at which it ends. It starts where the piece before it ends."""
+
+
+Side = tuple[Piece, ...]
+FLOOR: Side = (Piece(1.0),)
+
+
+class Member(NamedTuple):
+    below: Side
+    above: Side
+    lean: bool = False
+    """For a halfspace: `above` then holds where y·(v·x) > 0 and `below` elsewhere, with y the clean
+    label as ±1 and v a direction along the boundary. So the mean of y·x leans towards ±v."""
+
+    @classmethod
+    def parse(cls, columns: Mapping[str, Any]) -> "Member":
+        """The member with these values of `below`, `above` and `lean`."""
+        if not isinstance(lean := columns["lean"], bool):
+            raise BadParameter("lean", lean, "true or false")
+        return cls(*(parse_side(name, columns[name]) for name in ("below", "above")), lean=lean)
+
+    @property
+    def columns(self) -> dict[str, Any]:
+        """The values that `parse` reads."""
+        return {"below": side_text(self.below), "above": side_text(self.above), "lean": self.lean}
+
+    def require_in(self, noises: NoiseClass) -> None:
+        """Raise `BadParameter` unless every piece lies between the floor and the ceiling."""
+        for name, side in (("below", self.below), ("above", self.above)):
+            if not all(1 <= piece.factor <= noises.ceiling for piece in side):
+                top = f" and at most x{noises.ceiling:g}" if noises.ceiling < CLEAN else ""
+                raise BadParameter(name, side_text(side), f"at least x1{top} in every piece")
+
+    def eta(self, noises: NoiseClass, margin: ArrayLike, along: ArrayLike = 1.0) -> Any:
+        """P(label 1) at each margin. `along` is v·x, which matters only to a member that leans."""
+        margin = np.asarray(margin, dtype=float)
+        upper = (margin > 0) == (np.asarray(along) > 0) if self.lean else margin > 0
+        factor = np.where(upper, _factors(self.above, margin), _factors(self.below, margin))
+        with np.errstate(invalid="ignore"):  # clean times a floor of 0 is NaN, which fmin drops
+            strength = np.fmin(factor * noises.floor(margin), 0.5)
+        return 0.5 + np.where(margin > 0, strength, -strength)
+
+
+def _factors(side: Side, margin: NDArray[np.float64]) -> NDArray[np.float64]:
+    factors, edges = np.array(side).T
+    return factors[np.minimum(np.searchsorted(edges, np.abs(margin)), len(side) - 1)]
+
+
+def merged(pieces: Iterable[Piece]) -> Side:
+    """The same side with no empty piece, and no two neighbours of one factor."""
+    side: list[Piece] = []
+    for piece in pieces:
+        if piece.edge <= (side[-1].edge if side else 0.0):
+            continue
+        if side and side[-1].factor == piece.factor:
+            side.pop()
+        side.append(piece)
+    return tuple(side)
+
+
+_WORDS = {"floor": 1.0, "clean": CLEAN}
+_NUMBER = r"(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?"
+_PIECE = re.compile(rf"(?:(floor|clean)|x({_NUMBER}))(?: to ({_NUMBER}))?")
+_SIDE = (
+    "floor, clean or a factor such as x4; or several of them, with the growing margins at which "
+    f"they end, as in 'clean to 0.01 then x4 to 0.1 then floor' (at most {MOST_PIECES:,})"
+)
+
+
+def parse_side(name: str, text: Any) -> Side:
+    """Read the parameter `name`."""
+    words = " ".join(str(text).lower().split()).split(" then ")
+    found = [piece for piece in map(_PIECE.fullmatch, words[:MOST_PIECES]) if piece]
+    side = [Piece(_WORDS.get(one[1]) or float(one[2]), float(one[3] or "inf")) for one in found]
+    edges = [0.0, *(piece.edge for piece in side)]
+    if len(side) < len(words) or edges != sorted(set(edges)) or edges[-1] < math.inf:
+        raise BadParameter(name, text, _SIDE)
+    return merged(side)
+
+
+def side_text(side: Side) -> str:
+    """The text that `parse_side` reads back exactly."""
+    names = {factor: word for word, factor in _WORDS.items()}
+    return " then ".join(
+        names.get(factor, f"x{factor!r}".removesuffix(".0")) + f" to {edge!r}" * (edge < math.inf)
+        for factor, edge in side
+    )
+
+
+def parse_target(text: str) -> float | tuple[float, ...]:
+    """The threshold or the normal of the column `member_target`."""
+    target = json.loads(text)
+    return tuple(target) if isinstance(target, list) else target

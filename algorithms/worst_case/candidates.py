@@ -1,0 +1,138 @@
+"""The members that the search tries: a fixed survey, and the neighbours of the best so far.
+
+Three kinds hurt most learners. Clean labels in a *window* round the threshold make a small error
+dear. One steep side pulls averages towards the other. Clean labels beyond a *wall* hide how noisy
+the rest is. Their sizes are taken from the learner's own error on the floor of the class.
+"""
+
+import itertools
+import math
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from algorithms.member import CLEAN, FLOOR, Member, NoiseClass, Piece, Side, merged
+from algorithms.worst_case.race import Candidate, Target
+
+_WINDOWS, _WALLS, _STRIPES = 6, 4, 24
+
+
+class Family(NamedTuple):
+    """The sizes and the factors from which members are made."""
+
+    error: float
+    """The learner's typical error on the floor."""
+    windows: list[float]
+    walls: list[float]
+    factors: tuple[float, float, float]
+    """The floor, a steeper slope, and the steepest that the class allows."""
+    leans: bool
+
+    @classmethod
+    def around(cls, noises: NoiseClass, error: float, risk: float, leans: bool) -> "Family":
+        """The family for a learner with this typical error and this mean risk on the floor."""
+        error = min(error, 1 / 16)
+        if noises.kappa == 1:  # errors fall exponentially, so sizes are spread evenly in log log
+            windows, walls = (
+                0.5 ** np.geomspace(-math.log2(error), 2, count) for count in (_WINDOWS, _WALLS)
+            )
+        else:  # a window adds at most its width to the risk, so one narrower than that is harmless
+            windows = np.geomspace(min(2 * risk, error / 4), 3 * error, _WINDOWS)
+            walls = np.geomspace(error / 2, 1 / 4, _WALLS)
+        clean_at = 0.5 / noises.mu if noises.kappa == 1 else CLEAN
+        steep = round(math.sqrt(min(noises.ceiling, clean_at, 16)), 2)
+        top = noises.ceiling
+        factors = 1.0, min(steep, top), top
+        return cls(error, [*map(_short, windows)], [*map(_short, walls)], factors, leans)
+
+    @property
+    def stride(self) -> float:
+        """The ratio of two neighbouring windows, at least 2."""
+        return max((self.windows[-1] / self.windows[0]) ** (1 / (_WINDOWS - 1)), 2.0)
+
+    def alternating(self, first: int, *edges: float) -> Side:
+        """The floor and the steepest factor in turn; `first` is 1 to start with the latter."""
+        factors = (self.factors[-((first + index) % 2)] for index in itertools.count())
+        return merged(map(Piece, factors, (*map(_short, edges), math.inf)))
+
+    def survey(self) -> Iterator[Member]:
+        flat = [(Piece(factor),) for factor in self.factors]
+        windows = [self.alternating(1, width) for width in self.windows]
+        walls = [self.alternating(0, wall) for wall in self.walls]
+        bands = [self.alternating(0, wall, 4 * wall) for wall in self.walls[:-1]]
+        moats = [self.alternating(1, width, 8 * self.error) for width in self.windows[1::2]]
+        stripes = self.alternating(0, *np.geomspace(self.error / 4, 1 / 2, self._stripes))
+        yield from (
+            Member(side, side) for side in (*flat, *windows, *walls, *bands, *moats, stripes)
+        )
+        for one, other in (
+            *itertools.combinations(flat, 2),
+            *itertools.product(windows, flat[-1:]),
+            *itertools.product(windows[1::2] + walls, [FLOOR]),
+        ):
+            yield from (Member(one, other), Member(other, one))
+            if self.leans:
+                yield Member(one, other, lean=True)
+
+    @property
+    def _stripes(self) -> int:
+        return min(round(-math.log2(self.error)) + 2, _STRIPES)
+
+    def neighbour(
+        self, best: Candidate, rivals: Sequence[Candidate], rng: np.random.Generator
+    ) -> Candidate:
+        """`best` with one change. `rivals` lend it their sides and their targets."""
+        member, target = best
+        rival = rivals[rng.integers(len(rivals))]
+        names = [("below",), ("above",), ("below", "above")][rng.integers(3)]
+        move = rng.random()
+        if move < 0.25 and target is not None:
+            return Candidate(member, rival.target if move < 0.1 else self._moved(target, rng))
+        sides = {name: getattr(member, name) for name in names}
+        if move < 0.6 and any(len(side) > 1 for side in sides.values()):
+            scale = self.stride ** rng.choice([-1, -0.5, 0.5, 1])
+            sides = {name: _stretched(side, scale) for name, side in sides.items()}
+        elif move < 0.7:
+            sides = {name: getattr(rival.member, name) for name in names}
+        else:
+            cuts = np.unique([0.0, *self.windows, *self.walls, math.inf])
+            inner, outer = np.sort(rng.choice(cuts, 2, replace=False)).tolist()
+            band = Piece(self.factors[rng.integers(3)], outer)
+            sides = {name: _painted(side, inner, band) for name, side in sides.items()}
+        return Candidate(member._replace(**sides), target)
+
+    def _moved(self, target: Target, rng: np.random.Generator) -> Target:
+        moved = np.add(target, 2 * self.error * rng.normal(size=np.shape(target)))
+        return self.written(
+            tuple(moved.tolist()) if moved.ndim else min(max(float(moved), 0.0), 1.0)
+        )
+
+    def written(self, target: Target) -> Target:
+        """The target with only the digits that matter at this error, so that it can be typed."""
+        digits = 3 - math.floor(math.log10(self.error))
+        if isinstance(target, tuple):
+            return tuple(round(value, digits) + 0.0 for value in target)
+        return None if target is None else round(target, digits)
+
+
+def landmarks(d: int) -> list[Target]:
+    """Targets that a uniform draw never meets: the ends and the middle, or axes and a diagonal."""
+    if d == 1:
+        return [0.0, 0.5, 1.0]
+    axes = np.eye(d)
+    return [tuple(normal.tolist()) for normal in (axes[0], 0 - axes[0], axes[-1], np.ones(d))]
+
+
+def _short(edge: float) -> float:
+    return float(f"{edge:.2g}")
+
+
+def _stretched(side: Side, scale: float) -> Side:
+    return merged(Piece(factor, _short(edge * scale)) for factor, edge in side)
+
+
+def _painted(side: Side, inner: float, band: Piece) -> Side:
+    """The side with the band's factor from `inner` to the band's edge."""
+    within = [Piece(factor, min(edge, inner)) for factor, edge in side]
+    return merged([*within, band, *side])

@@ -1,0 +1,8 @@
+about: For each learner and n, the worst noise of the class (kappa, mu) that a search finds.
+code: algorithms.channels.worst_case
+version: 1
+axes: [kappa, mu]
+parameters:
+  epsilon0: null  # the margin past which the floor of the class stops rising
+  ceiling: null  # if set, |P(1) - 1/2| is also at most this many times the floor
+  effort: 1  # multiplies the search's labels
