@@ -46,7 +46,7 @@ class Channel:
     """At kappa = 1, the flips that learners are told whatever the noise is."""
     epsilon0: float | None = None
     """The margin past which the bound on |η − ½| stays level."""
-    facts: Mapping[str, Any] = field(default_factory=dict, compare=False)
+    known: Mapping[str, Any] = field(default_factory=dict, compare=False)
     """What the theory may rely on: `in_class`, `smooth`, `one_slope` and others of
     `analysis.store.curve_info.Facts`."""
 
@@ -113,6 +113,20 @@ class Channel:
         if np.abs(np.subtract(met, self.flips)).max() > _ROUNDING:
             return None
         return (1 - self.erasure) * information(self.flips, best_input(self.flips))
+
+    @cached_property
+    def facts(self) -> dict[str, Any]:
+        """What is `known`, and what a look at some margins shows.
+
+        `strongest` is the largest |η − ½|. Noise is `tight` if it is never ten times as far from ½
+        as its bound, down to where η − ½ runs out of digits.
+        """
+        if self.sees_x or self.kappa <= 1:
+            return dict(self.known)
+        margins = np.geomspace(max(1e-12 ** (1 / (self.kappa - 1)), 1e-300), 1, 30)
+        strengths = 0.5 - np.min([self._flips_at(margin) for margin in margins.tolist()], axis=1)
+        tight = (strengths <= 10 * self.mu * margins ** (self.kappa - 1) + 1e-15).all()
+        return {"strongest": float(strengths.max()), "tight": bool(tight), **self.known}
 
     def _flips_at(self, distance: float) -> Flips:
         if self.flat:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from algorithms.channel import Channel
 from algorithms.errors import number
 
-FACTS = {"smooth": True, "one_slope": True}
+KNOWN = {"smooth": True, "one_slope": True}
 """Of any response curve."""
 
 
@@ -34,4 +34,4 @@ def response(slope: float, lapse: float) -> tuple[float, float]:
 
 def build(n: int, slope: float, lapse: float) -> Channel:
     noise = Logistic(*response(slope, lapse))
-    return Channel(noise, kappa=2.0, mu=noise.contrast * noise.slope / 4, facts=FACTS)
+    return Channel(noise, kappa=2.0, mu=noise.contrast * noise.slope / 4, known=KNOWN)

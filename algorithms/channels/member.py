@@ -112,7 +112,7 @@ def channel(noises: NoiseClass, member: Member) -> Channel:
         mu,
         bound=Flips(0.5 - mu, 0.5 - mu) if kappa == 1 else None,
         epsilon0=epsilon0 if epsilon0 < math.inf else None,
-        facts={"in_class": True},
+        known={"in_class": True},
     )
     if member.lean:
         return replace(found, noise=Leaning(found.noise, True), needs_normal=True)

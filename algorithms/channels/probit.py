@@ -4,7 +4,7 @@ import math
 from typing import NamedTuple
 
 from algorithms.channel import Channel
-from algorithms.channels.logistic import FACTS, response
+from algorithms.channels.logistic import KNOWN, response
 
 
 class Probit(NamedTuple):
@@ -24,4 +24,4 @@ class Probit(NamedTuple):
 def build(n: int, slope: float, lapse: float) -> Channel:
     noise = Probit(*response(slope, lapse))
     mu = noise.contrast * noise.slope / math.sqrt(2 * math.pi)
-    return Channel(noise, kappa=2.0, mu=mu, facts=FACTS)
+    return Channel(noise, kappa=2.0, mu=mu, known=KNOWN)

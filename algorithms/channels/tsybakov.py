@@ -9,5 +9,5 @@ from algorithms.member import NoiseClass
 def build(n: int, kappa: float, mu: float, epsilon0: float | None) -> Channel:
     kappa, mu, reach, _ = NoiseClass.checked(kappa, mu, epsilon0)
     unclipped = mu * min(reach, 1.0) ** (kappa - 1) <= 0.5
-    facts = {"one_slope": True, "smooth": kappa > 1 and unclipped}
-    return replace(Channel.power_law(kappa, mu, reach), epsilon0=epsilon0, facts=facts)
+    known = {"one_slope": True, "smooth": kappa > 1 and unclipped}
+    return replace(Channel.power_law(kappa, mu, reach), epsilon0=epsilon0, known=known)

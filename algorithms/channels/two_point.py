@@ -29,4 +29,4 @@ def build(n: int, kappa: float, mu: float, scale: float, target: str) -> Channel
     threshold = gap if target == "t" else 0.0
     noise = PowerLaw(kappa, mu, math.inf, certain=gap - threshold)
     disclosed = Channel.power_law(kappa, mu).noise
-    return Channel(noise, kappa, mu, threshold=threshold, disclosed=disclosed, facts={"pair": True})
+    return Channel(noise, kappa, mu, threshold=threshold, disclosed=disclosed, known={"pair": True})

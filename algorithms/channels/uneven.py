@@ -40,4 +40,5 @@ class Uneven(NamedTuple):
 
 def build(n: int, kappa: float, mu: float) -> Channel:
     kappa, mu, *_ = NoiseClass.checked(kappa, mu)
-    return Channel(Uneven(kappa, mu), kappa, mu, needs_normal=True, facts={"in_class": True})
+    known = {"in_class": True, "tight": True}
+    return Channel(Uneven(kappa, mu), kappa, mu, needs_normal=True, known=known)

@@ -32,5 +32,5 @@ def build(
     return replace(
         found,
         threshold=parse_target(member["member_target"]) if member else None,
-        facts={**found.facts, "worst_case": True, "ceiling": ceiling},
+        known={**found.known, "worst_case": True, "ceiling": ceiling, "tight": False},
     )
