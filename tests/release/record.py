@@ -1,14 +1,17 @@
 """Write what a release gives into a folder, for later releases to be tested against.
 
-Run it once, with that release installed, and never write the folder anew:
+Put the plug-ins and the table that the sweeps below name into the folder, and add sweeps for what
+the release brings. Then run this once, with that release installed, and never again:
 
     python tests/release/record.py tests/release/<commit>
+
+The folder holds the arguments of its sweeps, so those of earlier releases are not kept here.
 """
 
+import contextlib
 import inspect
 import json
 import random
-import shutil
 import sys
 import tempfile
 from importlib import import_module
@@ -20,40 +23,80 @@ import analysis
 import sweep
 from algorithms import HalfspaceSearch, ThresholdSearch
 
-LEARNERS = (
-    "grid.algorithm=[active_perceptron,bz,bz_three_grids,castro_nowak,epoch_erm,max_uncertainty,"
-    "min_capacity,passive,pba,robbins_monro,spm,tempered_pba]"
-)
-SWEEPS = [
-    [
-        *(LEARNERS, "grid.channel=[noiseless,bsc,bec,bac,tsybakov,two_point]", "grid.d=[1,3]"),
-        *("grid.n=[12,60]", "algorithm.active_perceptron.patience=5"),
+POOL = ("grid.task=pool", "task.pool.size=200", "grid.n=[12,30]")
+TABLE = ("grid.task=table", "task.table.path=table.csv", "task.table.initial=4", "grid.n=[12,30]")
+STOP = ("stop.tolerance=[1e-2,1e-3]", "grid.n=60")
+SWEEPS = {
+    "classes": [
+        *("grid.algorithm=[halving,voting,logistic_boundary]", "grid.d=[1,3]", "grid.n=[12,30]"),
+        "grid.channel=[bec,tsybakov,drifting,uneven]",
     ],
-    ["grid.channel=[bsc,tsybakov]", "grid.n=[12,60]", "metrics=regret", "target=[uniform,0.3]"],
-    ["grid.algorithm=spm", "grid.d=3", "grid.n=30", "metrics=regret", "target=[uniform,[1,2,0]]"],
-    ["algorithm.pba.alpha=n^-0.5", "target=0.5*n^-1", "grid.n=[12,60]", "seed=7"],
-]
+    "metrics": ["grid.algorithm=[pba,halving]", "metrics=[overshoot,history]", "grid.n=[12,30]"],
+    "metrics of halfspaces": [
+        *("grid.algorithm=[spm,logistic_boundary]", "grid.d=3", "metrics=history", "grid.n=[12,30]")
+    ],
+    "channels": [
+        *("grid.algorithm=[pba,spm]", "grid.channel=[logistic,probit,uneven,drifting]"),
+        *("grid.d=[1,3]", "grid.n=[12,60]"),
+    ],
+    "searches": ["grid.algorithm=[pba,confirming_pba,adaptive_pba,voting]", *STOP],
+    "pools": [
+        *(*POOL, "grid.algorithm=[passive,margin,min_capacity,pba,a2,farthest,nearest]"),
+        *("grid.d=[1,3]", "task.pool.batch=[1,4]", "task.pool.initial=3", "metrics=regret"),
+    ],
+    "gaussian pools": [
+        *(*POOL, "grid.algorithm=[passive,margin]", "grid.d=4", "grid.channel=bec"),
+        *("task.pool={features:gaussian,condition:10,bias:0.3}", "algorithm.margin.ridge=0.1"),
+    ],
+    "table": [*TABLE, "grid.algorithm=[passive,margin,nearest]", "grid.channel=[noiseless,bsc]"],
+    "skactiveml": [*TABLE, "grid.algorithm=skactiveml", "algorithm.skactiveml.model=GaussianNB"],
+    "fragments": [
+        *("grid.task=fragment", "grid.algorithm=[line_search,passive]", "grid.d=[2,3]"),
+        *("task.fragment.smoothness=[0.5,1.5]", "grid.n=[100,300]"),
+    ],
+    "tasks": [
+        *("grid.task=[bump,steps]", "grid.algorithm=[voting,pba]", "grid.channel=[bsc,drifting]"),
+        "grid.n=[12,30]",
+    ],
+    "searches on a task": ["grid.task=steps", "grid.algorithm=voting", *STOP],
+}
 FOLDER = [
-    *("grid.algorithm=[pba,spm,second_look]", "grid.channel=[bsc,lopsided]", "grid.d=[1,3]"),
-    *("grid.n=[10,20,30]", "estimator=[plain,resampling]", "resampling={populations:4,size:20}"),
+    ["grid.algorithm=[pba,halving]", "metrics=overshoot", "grid.n=[10,20,30]"],
+    ["grid.algorithm=[confirming_pba,voting]", "stop.tolerance=1e-2", "grid.n=60"],
+    [*POOL, "grid.algorithm=[passive,margin]", "grid.d=3", "metrics=regret"],
+    [*TABLE, "grid.algorithm=[passive,margin]"],
+    ["grid.task=fragment", "grid.algorithm=line_search", "grid.d=2", "grid.n=[100,300]"],
 ]
 PATHS = [
     *("algorithms", "analysis", "sweep", "sweep.replay", "algorithms.channel"),
     *("algorithms.line", "algorithms.circle", "algorithms.grid", "algorithms.vectors"),
     *("algorithms.stream", "algorithms.problem", "algorithms.errors", "algorithms.steps"),
 ]
-QUIET = ("cluster=inline", "analysis.figures=0")
+VALUES = {
+    "trials": ("error", "excess_risk", "regret"),
+    "searches": ("labels", "error", "covered", "capped"),
+    "measures": ("value",),
+}
+
+
+def run(arguments, trials, out):
+    """A sweep, from within a release's folder."""
+    quiet = ("cluster=inline", "analysis.figures=0")
+    return sweep.run("--config-dir", "mine", *arguments, *quiet, f"trials={trials}", f"out={out}")
 
 
 def rows(arguments):
-    """The first trials of a sweep, by curve id."""
+    """The first trials of a sweep, by curve id and then by column or metric."""
+    curves = {}
     with tempfile.TemporaryDirectory() as out:
-        table = analysis.load(sweep.run(*arguments, *QUIET, "trials=3", f"out={out}")).collect()
-    curves = table.sort("curve", "n", "trial").partition_by("curve")
-    return {
-        curve["curve"][0]: curve.select("error", "excess_risk", "regret").to_dict(as_series=False)
-        for curve in curves
-    }
+        run(arguments, 3, out)
+        for table in (table for table in VALUES if Path(out, table).is_dir()):
+            found = analysis.load(out, table).collect().sort("curve", "n", "trial")
+            for row in found.iter_rows(named=True):
+                for column in VALUES[table]:
+                    name = row["metric"] if table == "measures" else column
+                    curves.setdefault(row["curve"], {}).setdefault(name, []).append(row[column])
+    return curves
 
 
 def names(path):
@@ -69,6 +112,8 @@ def names(path):
 
 
 def _is_own(module, name, value):
+    if name in ("LINK_ONLY", "TYPE_CHECKING"):  # imported, and no part of the interface
+        return False
     return name[0] != "_" and (name.isupper() or inspect.getmodule(value) is module)
 
 
@@ -82,17 +127,22 @@ def arguments_of(value):
 def searches():
     """A saved search of each kind, with what it would ask next and what it answers."""
     rng, normal = random.Random(0), np.array([0.6, 0.0, -0.8])
+    integers = {"lo": 0, "hi": 999, "integer": True}
     kinds = {
-        "reals": (ThresholdSearch(20, 80, p=0.1, tolerance=1e-6), lambda x: x > 36.6),
-        "integers": (
-            ThresholdSearch(0, 999, integer=True, p0=0.05, p1=0.3, direction="decreasing"),
-            lambda x: x < 317,
+        "unknown": (ThresholdSearch(20, 80, p="unknown", tolerance=1e-6), lambda x: x > 36.6),
+        "two unknown": (
+            ThresholdSearch(**integers, p0="unknown", p1="unknown", no_change=0.05),
+            lambda x: x >= 317,
         ),
+        "prior": (ThresholdSearch(p=0.1, prior=[(0, 1), (0.25, 3)]), lambda x: x > 0.3),
+        "skipped": (ThresholdSearch(**integers, p=0.1), lambda x: x >= 317),
         "halfspace": (HalfspaceSearch(3, 40, p=0.1), lambda x: x @ normal > 0),
     }
     found = {}
     for kind, (search, clean) in kinds.items():
         for count in range(25):
+            if kind == "skipped" and count in (2, 3):
+                search.skip(search.ask())
             x = search.ask()
             search.tell(x, None if count == 7 else bool(clean(x)) != (rng.random() < 0.1))
         answers = {"ask": search.ask(), "estimate": search.estimate}
@@ -101,23 +151,23 @@ def searches():
     return found
 
 
-def main(folder):
-    folder.mkdir()
+def main():
     recorded = {
-        "rows": [{"arguments": arguments, "curves": rows(arguments)} for arguments in SWEEPS],
+        "rows": [
+            {"name": name, "arguments": arguments, "curves": rows(arguments)}
+            for name, arguments in SWEEPS.items()
+        ],
         "names": {path: names(path) for path in PATHS},
         "searches": searches(),
     }
     for name, content in recorded.items():
-        (folder / f"{name}.json").write_text(json.dumps(content) + "\n")
-    examples = Path(sweep.__file__).parents[1] / "examples"
-    for group in ("algorithm", "channel"):
-        shutil.copytree(examples / group, folder / "mine" / group)
-    results = folder / "results"
-    sweep.run("--config-dir", folder / "mine", *FOLDER, *QUIET, "trials=8", f"out={results}")
-    for name in ("report.html", "rates.tex", "scaling.csv", "rates.csv"):
-        (results / name).unlink()
+        Path(f"{name}.json").write_text(json.dumps(content) + "\n")
+    for arguments in FOLDER:
+        run(arguments, 8, "results")
+    for name in ("report.html", "rates.tex"):
+        Path("results", name).unlink()
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    with contextlib.chdir(sys.argv[1]):
+        main()

@@ -1,4 +1,4 @@
-"""What release 899f21e gave, every later release gives. `record.py` wrote the folder."""
+"""What a release gave, every later release gives. `record.py` wrote a folder for each."""
 
 import json
 import shutil
@@ -11,21 +11,57 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import analysis
-import sweep
 from algorithms import HalfspaceSearch, ThresholdSearch
 from sweep.replay import replay
 from tests.release import record
 
-RELEASE = Path(__file__).parent / "899f21e"
+HERE = Path(__file__).parent
+FORMATS = {"899f21e": 1, "1095572": 2}
+"""Each release, and the newest format that it reads."""
+MODULES = {
+    "learners": "active_perceptron adaptive_pba bz bz_three_grids castro_nowak confirming_pba "
+    "epoch_erm fragment.line_search fragment.passive max_uncertainty min_capacity passive "
+    "passive_halfspace pba pool.a2 pool.margin pool.min_capacity pool.passive pool.pba "
+    "pool.skactiveml robbins_monro spm tempered_pba",
+    "channels": "bac bec bsc logistic noiseless probit tsybakov two_point uneven",
+}
+RUN_KEYS = ("cluster=", "analysis.", "trials=", "out=")
 
 
-def recorded(name):
-    return json.loads((RELEASE / f"{name}.json").read_text())
+def recorded(release, name):
+    return json.loads((HERE / release / f"{name}.json").read_text())
 
 
-@pytest.mark.parametrize("released", recorded("rows"), ids=lambda one: one["arguments"][0][:24])
+def each(name):
+    """The entries of this file in every release, as (key, value)."""
+    return [
+        pytest.param(key, value, id=f"{release}-{key}")
+        for release in FORMATS
+        for key, value in recorded(release, name).items()
+    ]
+
+
+@pytest.fixture(params=FORMATS)
+def release(request, tmp_path, monkeypatch):
+    """The name of a release. The test runs within a copy of its folder."""
+    monkeypatch.chdir(shutil.copytree(HERE / request.param, tmp_path / "release"))
+    return request.param
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("release", "released"),
+    [
+        pytest.param(release, one, id=f"{release}-{one.get('name', index)}")
+        for release in FORMATS
+        for index, one in enumerate(recorded(release, "rows"))
+    ],
+    indirect=["release"],
+)
 @pytest.mark.filterwarnings("error::algorithms.simulation.compiler.InterpretedWarning")
-def test_curves_keep_their_ids_and_rows(released, monkeypatch):
+def test_curves_keep_their_ids_and_rows(release, released, monkeypatch):
+    if released.get("name") == "skactiveml":
+        pytest.importorskip("skactiveml")
     monkeypatch.setitem(vars(analysis), "analyze", lambda *_, **__: None)
     today = record.rows(released["arguments"])
     assert today.keys() == released["curves"].keys()
@@ -35,7 +71,7 @@ def test_curves_keep_their_ids_and_rows(released, monkeypatch):
             np.testing.assert_allclose(found, wanted, rtol=1e-9, err_msg=f"{curve} {metric}")
 
 
-@pytest.mark.parametrize(("path", "released"), recorded("names").items(), ids=record.PATHS)
+@pytest.mark.parametrize(("path", "released"), each("names"))
 def test_public_names_remain_with_their_arguments(path, released):
     for name, arguments in released.items():
         value = import_module(path)
@@ -45,21 +81,15 @@ def test_public_names_remain_with_their_arguments(path, released):
         assert kept == arguments, name
 
 
-@pytest.mark.parametrize("path", ["learners", "channels"])
+@pytest.mark.parametrize("path", MODULES)
 def test_the_modules_that_users_yaml_files_name_remain(path):
-    learners = record.LEARNERS.partition("[")[2].rstrip("]").split(",")
-    names = {
-        "learners": [*learners, "passive_halfspace"],
-        "channels": ["noiseless", "bsc", "bec", "bac", "tsybakov", "two_point"],
-    }
-    for name in names[path]:
+    for name in MODULES[path].split():
         module = import_module(f"algorithms.{path}.{name}")
-        assert callable(module.allocate if path == "learners" else module.build)
+        assert vars(module).keys() & {"allocate", "Learner", "build"}, name
 
 
-@pytest.mark.parametrize("kind", ["reals", "integers", "halfspace"])
-def test_a_saved_search_goes_on_where_it_stopped(kind):
-    released = recorded("searches")[kind]
+@pytest.mark.parametrize(("kind", "released"), each("searches"))
+def test_a_saved_search_goes_on_where_it_stopped(kind, released):
     search = (HalfspaceSearch if kind == "halfspace" else ThresholdSearch).from_json(
         released["saved"]
     )
@@ -68,37 +98,64 @@ def test_a_saved_search_goes_on_where_it_stopped(kind):
     np.testing.assert_allclose(search.estimate, released["estimate"], rtol=1e-9)
 
 
-@pytest.fixture
-def folder(tmp_path):
-    return shutil.copytree(RELEASE / "results", tmp_path / "results")
+def plain(table):
+    """A table as a reader with none of our code sees it."""
+    rows = pl.read_parquet(f"results/{table}/**/*.parquet")
+    return rows.sort(pl.selectors.matches("^(curve|metric|n|trial|population)$"))
 
 
-def plain(folder, table):
-    rows = pl.read_parquet(f"{folder}/{table}/**/*.parquet")
-    return rows.sort("curve", "n", "trial" if table == "trials" else "population")
+def tables():
+    return [table for table in (*record.VALUES, "populations") if Path("results", table).is_dir()]
 
 
-def test_the_folder_opens_whole_and_gives_the_same_summary(folder):
-    for table in ("trials", "populations"):
-        stored = plain(folder, table)
-        loaded = analysis.load(folder, table).select(stored.columns).collect()
+def test_the_folder_opens_whole_and_gives_the_same_summary(release):
+    for table in tables():
+        stored = plain(table)
+        loaded = analysis.load("results", table).select(stored.columns).collect()
         assert_frame_equal(loaded, stored, check_row_order=False)
     keys, values = ["curve", "n", "metric", "statistic"], ["value", "ci_low", "ci_high"]
-    released = pl.read_csv(folder / "summary.csv").select(*keys, *values).sort(keys)
-    today = analysis.summarize(folder).select(*keys, *values).sort(keys)
+    released = pl.read_csv("results/summary.csv").select(*keys, *values).sort(keys)
+    today = analysis.summarize("results").select(*keys, *values).sort(keys)
     assert_frame_equal(today, released, rel_tol=1e-9, abs_tol=0)
 
 
-def test_a_stored_plug_in_replays_without_its_files(folder):
-    curve = plain(folder, "trials").filter(algorithm="second_look", channel="lopsided")["curve"][0]
-    assert replay(folder, curve, trial=5).matches
+@pytest.mark.slow
+def test_the_csv_files_keep_their_columns(release):
+    def columns():
+        return {path.name: set(pl.read_csv(path).columns) for path in Path("results").glob("*.csv")}
+
+    released = columns()
+    for name in released:
+        Path("results", name).unlink()
+    analysis.analyze("results", figures=0)
+    today = columns()
+    assert {name: lost for name in released if (lost := released[name] - today[name])} == {}
 
 
-def test_a_sweep_continues_the_folder_and_the_release_can_still_read_it(folder):
-    before = plain(folder, "trials")
-    arguments = ("--config-dir", RELEASE / "mine", *record.FOLDER, *record.QUIET)
-    sweep.run(*arguments, "trials=10", f"out={folder}")
-    after = plain(folder, "trials")
-    assert after.height == before.height // 8 * 10
-    assert_frame_equal(after.filter(pl.col("trial") < 8), before)
-    assert json.loads((folder / "format.json").read_text())["format"] == 1
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("release", "curves"),
+    [
+        ("899f21e", {"algorithm": "second_look", "channel": "lopsided"}),
+        ("1095572", {"algorithm": "halving"}),
+        ("1095572", {"algorithm": "margin", "channel": "noiseless"}),
+    ],
+    indirect=["release"],
+)
+def test_a_stored_trial_replays_without_the_files_of_its_plug_ins(release, curves):
+    shutil.rmtree("mine")
+    assert replay("results", plain("trials").filter(**curves)["curve"][0], trial=5).matches
+
+
+@pytest.mark.slow
+def test_a_sweep_continues_the_folder_and_keeps_its_rows(release, monkeypatch):
+    monkeypatch.setitem(vars(analysis), "analyze", lambda *_, **__: None)
+    before = {table: plain(table) for table in tables() if table != "populations"}
+    for path in sorted(Path("results/runs").glob("*.json")):
+        words = json.loads(path.read_text())["overrides"]
+        record.run([word for word in words if not word.startswith(RUN_KEYS)], 10, "results")
+    for table, rows in before.items():
+        after = plain(table)
+        assert after.height == rows.height // 8 * 10
+        assert_frame_equal(after.filter(pl.col("trial") < 8), rows)
+    assert json.loads(Path("results/format.json").read_text())["format"] == FORMATS[release]

@@ -1,0 +1,3 @@
+def measure(trial):
+    """How far the estimate of a threshold lies above the truth; negative if below."""
+    return trial.estimate - trial.truth
