@@ -34,15 +34,15 @@ class Outcomes(NamedTuple):
     @classmethod
     def joined(cls, chunks: Sequence["Outcomes"]) -> "Outcomes":
         """Consecutive ranges of trials as one. A measure is NaN where a chunk lacks it."""
+        *arrays, _ = zip(*chunks)
+        measures = {
+            key: _side_by_side([chunk.measure(key) for chunk in chunks])
+            for key in dict.fromkeys(key for chunk in chunks for key in chunk.measures)
+        }
+        return cls._make((*map(_side_by_side, arrays), measures))
 
-        def join(pieces: Any) -> Any:
-            if isinstance(pieces[0], Mapping):
-                gaps = [np.full_like(chunk.error, math.nan) for chunk in chunks]
-                keys = dict.fromkeys(key for piece in pieces for key in piece)
-                return {k: join([p.get(k, gap) for p, gap in zip(pieces, gaps)]) for k in keys}
-            return None if pieces[0] is None else np.concatenate(pieces, axis=1)
-
-        return cls._make(map(join, zip(*chunks)))
+    def measure(self, key: tuple[str, str]) -> Table:
+        return self.measures[key] if key in self.measures else np.full_like(self.error, math.nan)
 
     @classmethod
     def flagged(cls, floor: float, error: Table, risk: Table, regret: Table | None) -> "Outcomes":
@@ -54,6 +54,10 @@ class Outcomes(NamedTuple):
     def scored(cls, floor: float, scores: Table, regret: bool) -> "Outcomes":
         regrets = scores[loop.REGRET] if regret else None
         return cls.flagged(floor, scores[loop.ERROR], scores[loop.RISK], regrets)
+
+
+def _side_by_side(pieces: Sequence[Any]) -> Any:
+    return None if pieces[0] is None else np.concatenate(pieces, axis=1)
 
 
 def has_regret(setting: Setting, n: int) -> bool:
