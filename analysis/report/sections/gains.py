@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from analysis.report.content import Cell, Row, Section, Table, Tone, between, listed, number
+from analysis.report.content import Entry, Row, Section, Sheet, Tone, between, listed, number
 from analysis.report.panels import grouped
 from analysis.tables import gains
 from analysis.tables.gains import Gain
@@ -48,7 +48,7 @@ def section(study: Study) -> Section | None:
     errors = [one for one in found if one.series.metric == "error"]
     settings = grouped(errors, lambda one: one.series.info.name.setting)
     rows = [_row(one) for one in sorted(found, key=lambda one: one.series.metric)]
-    table = Table("gains", _CAPTION, _HEADER, rows, keys=4, printed=len(rows) <= _MOST_PRINTED)
+    table = Sheet("gains", _CAPTION, _HEADER, rows, keys=4, printed=len(rows) <= _MOST_PRINTED)
     verdicts = _verdicts(settings)
     alone = any(one.series.info.facts.active and not one.baseline for one in errors)
     remarks = ["Add passive to grid.algorithm to see what active learning gains."] * alone
@@ -59,8 +59,8 @@ def section(study: Study) -> Section | None:
         )
     return Section(
         "Gains over passive",
-        findings=verdicts,
-        tables=[table],
+        answer=verdicts,
+        sheets=[table],
         remarks=remarks,
         terms=_TERMS,
         files={"gains.csv": gains.gains_table(found)},
@@ -79,18 +79,18 @@ def _row(one: Gain) -> Row:
         between(*one.area_difference, spec="+.2g") if one.area_difference else "",
         _saved(one),
         number(whole, ".2g" if whole and whole < 0.1 else ".3f"),
-        Cell(one.verdict or "", tone=_TONES.get(one.verdict)),
+        Entry(one.verdict or "", tone=_TONES.get(one.verdict)),
     )
 
 
-def _saved(one: Gain) -> Cell:
+def _saved(one: Gain) -> Entry:
     """A saving beyond the range of n is shown as the end of that range."""
     if one.labels_saved is None or np.isnan(one.labels_saved).any():
-        return Cell("")
+        return Entry("")
     span = int(np.ptp(one.series.n))
     words = {math.inf: f"≥{span:,}", -math.inf: f"≤-{span:,}"}
     value, low, high = (words.get(x) or f"{x:z,.0f}" for x in one.labels_saved)
-    return Cell(f"{value} ({low} to {high})", one.labels_saved)
+    return Entry(f"{value} ({low} to {high})", one.labels_saved)
 
 
 def _verdicts(settings: Sequence[Sequence[Gain]]) -> list[str]:
