@@ -15,7 +15,6 @@ from algorithms.steps import Table, compiled_as, step
 from algorithms.stream import Key
 
 _OCTAVES = 2048
-_OCTAVE_STARTS = (np.arange(_OCTAVES, dtype=np.uint64) << np.uint64(52)).view(np.float64)
 
 
 class Pieces(NamedTuple):
@@ -23,28 +22,33 @@ class Pieces(NamedTuple):
 
     kappa: float
     reach: float
+    split: int
+    """The pieces before this one lie above the boundary. Each side's run outwards."""
     edges: Table
-    """Where each piece ends: those above the boundary, and then those below it."""
     slopes: Table
-    first: np.ndarray
-    """For the sign and the exponent of a margin, the first piece that reaches into its octave."""
+    levels: Table
+    """The slopes; or at kappa = 1, where even a product shows in the cost of a label, η itself."""
+    by_octave: Table
+    """The level throughout each `_octave`, or −1 if it holds an edge. This spares most searches."""
 
     @classmethod
     def of(cls, noises: NoiseClass, member: Member) -> "Pieces":
         factors, edges = np.array(member.above + member.below).T.copy()
-        split = len(member.above)
-        above, below = (
-            side.searchsorted(_OCTAVE_STARTS) for side in (edges[:split], edges[split:])
-        )
-        first = np.concatenate([above, split + below]).astype(np.uint16)
-        return cls(noises.kappa, noises.epsilon0, edges, noises.mu * factors, first)
+        split, slopes = len(member.above), noises.mu * factors
+        levels = slopes
+        if noises.kappa == 1:
+            levels = 0.5 + np.where(np.arange(len(edges)) < split, 1, -1) * np.minimum(slopes, 0.5)
+        # The octave of each edge, counted on from the first side's in the second.
+        ends = (edges.view(np.int64) >> 52) + _OCTAVES * (np.arange(len(edges)) >= split)
+        by_octave = np.repeat(levels, np.diff(ends, prepend=-1))
+        by_octave[ends] = by_octave[0] = -1.0  # a margin of 0 lies below, whatever its sign bit
+        return cls(noises.kappa, noises.epsilon0, split, edges, slopes, levels, by_octave)
 
     def probability(self, margin: float) -> float:
-        bias = _strength(self, margin)
-        return 0.5 + bias if margin > 0.0 else 0.5 - bias
+        return _chance(self, margin)
 
     def risk(self, offset: float) -> float:
-        piece = np.int64(self.first[0 if offset > 0.0 else _OCTAVES])
+        piece = 0 if offset > 0.0 else self.split
         total = inner = 0.0
         while inner < abs(offset):
             outer, slope = min(self.edges[piece], abs(offset)), self.slopes[piece]
@@ -61,19 +65,24 @@ class Pieces(NamedTuple):
 
 @compiled_as(lambda margin: np.float64(margin).view(np.uint64) >> np.uint64(52))
 def _octave(margin: float) -> int:
-    """The top 12 bits of the float, which are its sign and its exponent."""
+    """The sign and the exponent of the float, which are its top 12 bits."""
     exponent = max(math.frexp(margin)[1] + 1022, 0) if margin else 0
-    return exponent + _OCTAVES * (math.copysign(1.0, margin) < 0)
+    return exponent + (_OCTAVES if margin < 0.0 else 0)
 
 
 @step
-def _strength(noise: Pieces, margin: float) -> float:
-    """|η − ½|. The table spares a label the search through the pieces."""
-    piece = noise.first[_octave(margin)]
-    while abs(margin) > noise.edges[piece]:
-        piece += np.uint16(1)
-    bias = float(noise.slopes[piece]) * power(min(abs(margin), noise.reach), noise.kappa - 1.0)
-    return bias if bias < 0.5 else 0.5  # also for NaN, which is clean times a floor of 0
+def _chance(noise: Pieces, margin: float) -> float:
+    level = float(noise.by_octave[_octave(margin)])
+    if level < 0.0:
+        piece = 0 if margin > 0.0 else noise.split
+        while abs(margin) > noise.edges[piece]:
+            piece += 1
+        level = float(noise.levels[piece])
+    if noise.kappa == 1.0:
+        return level
+    bias = level * power(min(abs(margin), noise.reach), noise.kappa - 1.0)
+    bias = bias if bias < 0.5 else 0.5  # also for NaN, which is clean times a floor of 0
+    return 0.5 - math.copysign(bias, 0.0 - margin)
 
 
 @step
@@ -97,9 +106,9 @@ class Leaning(NamedTuple):
         draw_lean(key, truth, drawn)
 
     def probability_at(self, margin: float, x: Table, index: int, drawn: Table) -> float:
-        swapped = self.lean and vectors.dot(x, drawn) <= 0.0
-        bias = _strength(self.pieces, -margin if swapped else margin)
-        return 0.5 + bias if margin > 0.0 else 0.5 - bias
+        if self.lean and vectors.dot(x, drawn) <= 0.0:
+            return 1.0 - _chance(self.pieces, -margin)
+        return _chance(self.pieces, margin)
 
 
 def channel(noises: NoiseClass, member: Member) -> Channel:

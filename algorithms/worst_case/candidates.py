@@ -38,7 +38,7 @@ class Family(NamedTuple):
                 0.5 ** np.geomspace(-math.log2(error), 2, count) for count in (_WINDOWS, _WALLS)
             )
         else:  # a window adds at most its width to the risk, so one narrower than that is harmless
-            windows = np.geomspace(min(2 * risk, error / 4), 3 * error, _WINDOWS)
+            windows = np.geomspace(min(3 * risk, error / 4), 3 * error, _WINDOWS)
             walls = np.geomspace(error / 2, 1 / 4, _WALLS)
         clean_at = 0.5 / noises.mu if noises.kappa == 1 else CLEAN
         steep = round(math.sqrt(min(noises.ceiling, clean_at, 16)), 2)
@@ -103,7 +103,8 @@ class Family(NamedTuple):
         return Candidate(member._replace(**sides), target)
 
     def _moved(self, target: Target, rng: np.random.Generator) -> Target:
-        moved = np.add(target, 2 * self.error * rng.normal(size=np.shape(target)))
+        reach = self.error * 2 ** rng.uniform(-3, 2)
+        moved = np.add(target, reach * rng.normal(size=np.shape(target)))
         return self.written(
             tuple(moved.tolist()) if moved.ndim else min(max(float(moved), 0.0), 1.0)
         )
@@ -115,13 +116,25 @@ class Family(NamedTuple):
             return tuple(round(value, digits) + 0.0 for value in target)
         return None if target is None else round(target, digits)
 
+    def landmarks(self, d: int) -> list[Target]:
+        """Targets that a draw seldom meets: the middle and the ends, or axes and a diagonal."""
+        if d == 1:
+            return [0.5, 0.0, 1.0, self.error / 8, 1 - self.error / 2]
+        axes = np.eye(d)
+        return [tuple(normal.tolist()) for normal in (axes[0], 0 - axes[0], axes[-1], np.ones(d))]
 
-def landmarks(d: int) -> list[Target]:
-    """Targets that a uniform draw never meets: the ends and the middle, or axes and a diagonal."""
-    if d == 1:
-        return [0.0, 0.5, 1.0]
-    axes = np.eye(d)
-    return [tuple(normal.tolist()) for normal in (axes[0], 0 - axes[0], axes[-1], np.ones(d))]
+
+def simpler(member: Member) -> Iterator[Member]:
+    """The member with both sides alike, with a side cut short, or with both cut short."""
+    below, above, _ = member
+    yield from (Member(below, below), Member(above, above))
+    for one, other in itertools.product(*({side: 0, _cut(side): 0} for side in (below, above))):
+        yield member._replace(below=one, above=other)
+
+
+def _cut(side: Side) -> Side:
+    """Its first piece, and then the last one's factor all the way."""
+    return merged([side[0], side[-1]])
 
 
 def _short(edge: float) -> float:
@@ -133,6 +146,8 @@ def _stretched(side: Side, scale: float) -> Side:
 
 
 def _painted(side: Side, inner: float, band: Piece) -> Side:
-    """The side with the band's factor from `inner` to the band's edge."""
+    """The side with the band's factor from `inner` to the band's edge, and no sliver left."""
     within = [Piece(factor, min(edge, inner)) for factor, edge in side]
-    return merged([*within, band, *side])
+    pieces = merged([*within, band, *side])
+    starts = [0.0, *(piece.edge for piece in pieces)]
+    return merged(piece for piece, start in zip(pieces, starts) if piece.edge > 1.3 * start)

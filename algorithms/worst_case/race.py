@@ -1,7 +1,7 @@
 """Run a learner on candidates for its worst case, and spend the trials on those that lead."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -21,6 +21,7 @@ FIRST_TRIAL = 2**60
 _OWN_TRIALS = 2**32
 _NEGLIGIBLE_BITS = 0.03
 """A candidate is dropped once it could not beat the leader by 2%."""
+_BITS_A_PIECE = 0.02
 
 
 class Candidate(NamedTuple):
@@ -48,21 +49,38 @@ class Race:
         self.scores: dict[Candidate, Score] = {}
         self.spent = 0
 
-    def run(self, candidates: Iterable[Candidate], start: int, rounds: int) -> list[Candidate]:
-        """Successive halving: keep the best third, and triple their trials. Best first."""
+    def run(self, candidates: Iterable[Candidate], counts: Sequence[int]) -> list[Candidate]:
+        """Successive halving: the best third goes on to the next count of trials. Best first."""
         field, dropped = list(dict.fromkeys(candidates)), []
-        for count in (start * 3**done for done in range(rounds)):
+        for count in counts:
+            if count != counts[0]:
+                # A rare large loss shows in the standard error, and earns more trials.
+                field.sort(key=lambda candidate: -self._merit(candidate, errors=1))
+                lead = max(map(self._merit, field)) + _NEGLIGIBLE_BITS
+                hopeful = sum(self._merit(candidate, errors=2) > lead for candidate in field)
+                if hopeful < 2:
+                    break
+                keep = min(hopeful, max(math.ceil(len(field) / 3), 2))
+                field, dropped = field[:keep], field[keep:] + dropped
             for candidate in field:
                 self.extend(candidate, count)
-            # A rare large loss shows in the standard error, and earns more trials.
-            field.sort(key=lambda candidate: -sum(self.scores[candidate]))
-            lead = max(self.scores[candidate].bits for candidate in field) + _NEGLIGIBLE_BITS
-            hopeful = sum(bits + 2 * se > lead for bits, se in map(self.scores.__getitem__, field))
-            keep = max(min(hopeful, math.ceil(len(field) / 3)), 1)
-            if keep == 1 or count == start * 3 ** (rounds - 1):
-                break
-            field, dropped = field[:keep], field[keep:] + dropped
-        return sorted(field, key=lambda candidate: -self.scores[candidate].bits) + dropped
+        return sorted(field, key=lambda candidate: -self._merit(candidate)) + dropped
+
+    def adapt(self, leaders: Sequence[Candidate]) -> None:
+        """Give later races more trials if these candidates' losses are widely spread, else fewer.
+
+        The counts suit losses whose standard deviation is twice their mean.
+        """
+        spreads = [self.scores[one].se ** 2 * len(self._losses[one]) for one in leaders]
+        variance = sum(spreads) / len(spreads) * math.log(2) ** 2
+        self._effort *= min(max(variance / 4, 0.5), 3.0) if self._noises.kappa > 1 else 0.5
+
+    def _merit(self, candidate: Candidate, errors: float = 0.0) -> float:
+        """Its score plus some standard errors. Of two members that do alike, the simpler wins."""
+        (bits, se), (below, above, _) = self.scores[candidate], candidate.member
+        return (
+            bits + errors * se - _BITS_A_PIECE * min(len(below) + len(above) * (above != below), 8)
+        )
 
     def extend(self, candidate: Candidate, count: int) -> Table:
         """Bring its trials up to `count` times the effort. Returns the errors of the new ones."""
@@ -95,7 +113,8 @@ class Race:
         if candidate not in self._cells:
             # Fixed targets share their random numbers, which sharpens comparisons. Uniform ones
             # do not, so that the search meets as many targets as it runs trials.
-            own = len(self._cells) + 1 if candidate.target is None else 0
+            uniform = candidate.target is None and self._setting.target is None
+            own = len(self._cells) + 1 if uniform else 0
             self._cells[candidate] = self._cell_of(candidate), FIRST_TRIAL + own * _OWN_TRIALS
         cell, first = self._cells[candidate]
         self.spent += len(indices)

@@ -17,12 +17,13 @@ from algorithms.errors import Unsupported
 from algorithms.member import FLOOR, Member, NoiseClass
 from algorithms.simulation.plugins import default_task
 from algorithms.simulation.setting import Setting
-from algorithms.worst_case.candidates import Family, landmarks
+from algorithms.worst_case.candidates import Family, simpler
 from algorithms.worst_case.race import Candidate, Race
 
-PILOT, SURVEY, TARGETS, POLISH = 300, 32, 24, 24
-GENERATIONS, NEIGHBOURS = 3, 18
-MOST_TRIALS = 16_000
+# The trials that a candidate has had after each round of each stage, at an effort of 1.
+_PILOT, _SURVEY, _STEP, _FINAL = 300, (32, 96, 288), (24, 72, 216), (216, 648, 1500)
+_GENERATIONS, _NEIGHBOURS = 3, 16
+_USUAL_TRIALS = 10_000
 
 
 def searched(setting: Setting) -> bool:
@@ -43,8 +44,8 @@ def check_search(setting: Setting, n: int, resampled: bool) -> None:
 
 
 def labels(setting: Setting, n: int) -> int:
-    """About the most labels that `find` draws."""
-    return math.ceil(MOST_TRIALS * _parameters(setting)["effort"]) * n
+    """About how many labels `find` draws. Widely spread losses can make it three times as many."""
+    return math.ceil(_USUAL_TRIALS * _parameters(setting)["effort"]) * n
 
 
 def with_members(setting: Setting, found: Mapping[int, Mapping[str, Any]]) -> Setting:
@@ -59,28 +60,24 @@ def find(setting: Setting, n: int) -> dict[str, Any]:
     race = Race(setting, n, noises, given["effort"])
 
     plain = Candidate(Member(FLOOR, FLOOR), None)
-    error = 2 ** float(np.log2(race.extend(plain, PILOT)).mean())
+    error = 2 ** float(np.log2(race.extend(plain, _PILOT)).mean())
     bits, se = race.scores[plain]
     family = Family.around(noises, error, 2**bits, leans=setting.d > 1)
 
-    ranked = race.run([Candidate(member, None) for member in family.survey()], SURVEY, 3)
+    ranked = race.run([Candidate(member, None) for member in family.survey()], _SURVEY)
+    race.adapt(ranked[:6])
+    shapes = [candidate.member for candidate in ranked[:3]]
     if setting.target is None:
-        suspects = race.worst_targets(ranked, 8)
-        for one in ranked[:3]:
-            suspects += race.worst_targets([one], 5)
-        suspects += [
-            one._replace(target=target) for one in ranked[:2] for target in landmarks(setting.d)
-        ]
-        ranked = race.run(
-            [Candidate(member, family.written(target)) for member, target in suspects], TARGETS, 3
-        )
-    rng = np.random.default_rng([setting.seed, n])
-    rivals = ranked[:8]
-    for _ in range(GENERATIONS):
-        near = [family.neighbour(ranked[0], rivals, rng) for _ in range(NEIGHBOURS)]
-        ranked = race.run([*ranked[:2], *near], POLISH, 4)
+        ranked = race.run(_with_targets(race, family, ranked, setting.d), _STEP)
+    rng, rivals, finalists = np.random.default_rng([setting.seed, n]), ranked[:8], ranked[:2]
+    for _ in range(_GENERATIONS):
+        near = [family.neighbour(ranked[0], rivals, rng) for _ in range(_NEIGHBOURS)]
+        ranked = race.run([*ranked[:2], *near], _STEP)
+        finalists += ranked[:2]
+    best = ranked[0]
+    finalists += [best._replace(member=member) for member in (*shapes, *simpler(best.member))]
 
-    member, target = ranked[0]
+    member, target = race.run(finalists, _FINAL)[0]
     member.require_in(noises)
     return {
         **member.columns,
@@ -89,6 +86,15 @@ def find(setting: Setting, n: int) -> dict[str, Any]:
         "floor_value": 2**bits,
         "floor_se": 2**bits * se * math.log(2),
     }
+
+
+def _with_targets(race: Race, family: Family, ranked: list[Candidate], d: int) -> list[Candidate]:
+    """The members with the targets on which single trials lost most, and with the landmarks."""
+    found = race.worst_targets(ranked, 8)
+    for one in ranked[:3]:
+        found += race.worst_targets([one], 4)
+        found += [one._replace(target=target) for target in family.landmarks(d)]
+    return [Candidate(member, family.written(target)) for member, target in found]
 
 
 def _parameters(setting: Setting) -> dict[str, Any]:
