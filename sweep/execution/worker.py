@@ -6,6 +6,7 @@ from contextlib import suppress
 from typing import Any, NamedTuple
 
 from algorithms.errors import TrialFailed, TrialsDiffer
+from algorithms.simulation import position as positions
 from algorithms.simulation.measuring import require_every_key
 from algorithms.simulation.trials import simulate
 from analysis.store.parts import Encoded, encode, encode_measures
@@ -54,6 +55,13 @@ class Report(NamedTuple):
     notes: Sequence[str] = ()
     measures: Sequence[Encoded] = ()
     """The parts of further metrics, on the same trials."""
+
+    @property
+    def seconds(self) -> float:
+        return self.cost * self.done
+
+
+position = positions.position
 
 
 def work(batch: Batch) -> Report:
