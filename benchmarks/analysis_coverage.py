@@ -24,7 +24,7 @@ from sweep.plugins import catalog
 
 
 def setting(learner: str, channel: str, **noise: float) -> Setting:
-    return Setting(catalog.learners()[learner], catalog.channels()[channel], {}, noise)
+    return Setting.of(catalog.learners()[learner], catalog.channels()[channel].using(**noise))
 
 
 def repeat(

@@ -34,7 +34,7 @@ print(re.search(r"VmHWM:\\s+(\\d+)", open("/proc/self/status").read())[1])
 
 
 def store(folder: Folder, budgets: list[int], trials: range) -> None:
-    setting = Setting(catalog.learners()["pba"], catalog.channels()["bsc"], {}, {"p": 0.1})
+    setting = Setting.of(catalog.learners()["pba"], catalog.channels()["bsc"].using(p=0.1))
     steps = np.random.default_rng(trials.start).normal(-10.6, 4.3, (len(budgets), len(trials)))
     error = np.minimum(np.exp2(steps.cumsum(axis=0) - 3), 1.0)
     outcomes = Outcomes.flagged(setting.learner.floor, error, 0.8 * error, None)

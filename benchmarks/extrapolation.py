@@ -78,7 +78,7 @@ def main() -> None:
             sweep.run(*job, *NOISE, *quiet)
     counts: dict[str, Counter[str]] = defaultdict(Counter)
     for training, truth in halves(arguments.out):
-        counts[training.info.curve.algorithm].update(cases(training, truth))
+        counts[training.info.curve.learner.name].update(cases(training, truth))
     for name, found in [*sorted(counts.items()), ("all", sum(counts.values(), Counter()))]:
         given = found["covered"] + found["missed"]
         share = found["covered"] / given if given else math.nan

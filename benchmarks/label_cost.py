@@ -43,8 +43,8 @@ def timer(run: Callable[[int], object], n: int) -> Timer:
 
 
 def product(learner: str, channel: str, n: int, d: int = 1, **parameters: float) -> Timer:
-    chosen = catalog.learners()[learner], catalog.channels()[channel]
-    setting = Setting(*chosen, parameters, NOISES[channel], d)
+    noise = catalog.channels()[channel].using(**NOISES[channel])
+    setting = Setting.of(catalog.learners()[learner].using(**parameters), noise, d)
     return timer(lambda trials: simulate(setting, [n], range(trials)), n)
 
 
@@ -120,7 +120,7 @@ class Empty:
 def harness() -> None:
     """What the loop costs a class that does nothing, each trial's set-up included."""
     learner = Learner("empty", {"threshold": ClassSteps(Empty)})
-    setting = Setting(learner, catalog.channels()["bsc"], {}, NOISES["bsc"])
+    setting = Setting.of(learner, catalog.channels()["bsc"].using(**NOISES["bsc"]))
     for n in (20, 200, 2000):
         cost = timer(lambda trials, n=n: simulate(setting, [n], range(trials)), n)
         print(f"n = {n}: {statistics.median(cost() for _ in range(ROUNDS)) * 1e6:.2f} µs a label")

@@ -38,7 +38,7 @@ def product(name: str, size: int = SIZE) -> Callable[[int], object]:
         for which in (("algorithm", name), ("channel", "bsc"), ("task", "pool"))
     )
     pool = {"size": size, "features": "gaussian", "initial": INITIAL}
-    setting = Setting(learner, channel, {}, {"p": FLIP}, D, chosen_task=task, task_parameters=pool)
+    setting = Setting(learner, channel.using(p=FLIP), task.using(**pool), D)
     simulate(setting, [N], range(1))  # compiles
     return lambda trials: simulate(setting, [N], range(trials))
 

@@ -42,7 +42,7 @@ def store(out: Path, curves: int, cells: int) -> None:
     for index in range(curves):
         p, share = round(0.8 * (index // 10 + 1) / (curves / 10 + 1), 4), 1 - index % 10 / 12
         error = random.uniform(0.1, 0.2, (cells, 64)) * 2 ** (-share * (1 - p) * n[:, None])
-        setting = Setting(replace(pba, name=f"learner_{index % 10}"), bec, {}, {"p": p})
+        setting = Setting.of(replace(pba, name=f"learner_{index % 10}"), bec.using(p=p))
         outcomes = Outcomes.flagged(pba.floor, error, error, None)
         folder.publish(encode(setting, n, range(64), outcomes))
 

@@ -11,17 +11,18 @@ from collections.abc import Callable
 import numpy as np
 
 from algorithms.channel import entropy
-from algorithms.simulation.setting import Setting, Stop
+from algorithms.simulation.setting import Setting
 from algorithms.simulation.stopping import Searches, search
 from algorithms.simulation.trials import simulate
+from algorithms.spec import Stop
 from sweep.plugins import catalog
 
 TRIALS, CAP = 20_000, 5000
 
 
 def setting(learner: str, p: float, stop: Stop | None, target: float | None = None) -> Setting:
-    plugins = catalog.learners()[learner], catalog.channels()["bsc"]
-    return Setting(*plugins, {}, {"p": p}, target=target, stop=stop)
+    plugins = catalog.learners()[learner], catalog.channels()["bsc"].using(p=p)
+    return Setting.of(*plugins, target=target, stop=stop)
 
 
 def searches(learner: str, p: float, *stop: float, target: float | None = None) -> Searches:

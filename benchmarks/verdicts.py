@@ -75,7 +75,7 @@ class RowsInMemory(Rows):
 
 def pba_info(channel: str, n: Sequence[int] | np.ndarray, **noise: float) -> CurveInfo:
     """The facts of a sweep of pba, as a results folder would give them."""
-    setting = Setting(catalog.learners()["pba"], catalog.channels()[channel], {}, noise)
+    setting = Setting.of(catalog.learners()["pba"], catalog.channels()[channel].using(**noise))
     ones = np.ones((len(n), 1))
     part = encode(setting, list(map(int, n)), range(1), Outcomes.flagged(0, ones, ones, None))
     return curve_infos([part.footer])[0]

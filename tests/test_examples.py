@@ -86,7 +86,7 @@ def test_the_drifting_channel_flips_more_as_the_labels_go_on():
     catalog = Catalog(EXAMPLES)
     learner, channel = catalog.plugin("algorithm", "passive"), catalog.plugin("channel", "drifting")
     chosen, index = (
-        Setting(load(learner), load(channel), {}, {"p": 0.4, "labels": 2000}),
+        Setting.of(load(learner), load(channel).using(p=0.4, labels=2000)),
         np.arange(6000),
     )
     out = trials.run(
@@ -100,7 +100,7 @@ def test_the_drifting_channel_flips_more_as_the_labels_go_on():
 def test_the_channel_differs_on_the_two_sides_and_fades():
     catalog = Catalog(EXAMPLES)
     learner, channel = catalog.plugin("algorithm", "passive"), catalog.plugin("channel", "lopsided")
-    chosen = Setting(load(learner), load(channel), {}, {"p": 0.2})
+    chosen = Setting.of(load(learner), load(channel).using(p=0.2))
     noise = chosen.build_channel(10).noise
     assert [noise.probability(m) for m in (-0.1, -1e-12, 1e-12, 0.1)] == pytest.approx(
         [0.2 / np.e, 0.2, 0.95, 1 - 0.05 / np.e]

@@ -8,12 +8,13 @@ import pytest
 ROOT = Path(__file__).parents[1]
 LAYERS = [
     *("algorithms", "algorithms.posteriors", "algorithms.metrics", "algorithms.simulation"),
-    *("algorithms.channels", "algorithms.learners", "algorithms.tasks"),
+    *("algorithms.channels", "algorithms.worst_case", "algorithms.models"),
+    *("algorithms.learners", "algorithms.tasks"),
     *("algorithms.capacity", "algorithms.live"),
     *("analysis", "analysis.store", "analysis.stats", "analysis.theory", "analysis.tables"),
     "analysis.report",
-    *("sweep", "sweep.plugins", "sweep.config", "sweep.plan", "sweep.execution", "sweep.replay"),
-    "sweep.commands",
+    *("sweep", "sweep.tables", "sweep.plugins", "sweep.objects", "sweep.config", "sweep.plan"),
+    *("sweep.execution", "sweep.replay", "sweep.commands"),
 ]
 """A folder imports only from those before it. So `simulation` imports no plug-in."""
 ENTRY_POINTS = {"analysis/__main__.py", "sweep/__init__.py", "sweep/__main__.py"}

@@ -17,7 +17,7 @@ def curve_facts(setting: Setting, n: int) -> dict[str, Any]:
         "knows": learner.knows,
         "floor": setting.floor(cell),
         "guarantee": learner.guarantee,
-        "overrides": [name for name in setting.overrides if name not in ASSUMPTIONS],
+        "overrides": sorted(set(learner.changed) - set(ASSUMPTIONS)),
         "misspecified": _misspecified(setting, n),
         "kappa": channel.kappa,
         "mu": channel.mu,
@@ -49,7 +49,7 @@ def cell_facts(setting: Setting, n: int) -> dict[str, float]:
 
 def _misspecified(setting: Setting, n: int) -> bool:
     channel = setting.build_channel(n)
-    p, kappa, mu = (setting.learner_parameters.get(name) for name in ASSUMPTIONS)
+    p, kappa, mu = (setting.learner.parameters.get(name) for name in ASSUMPTIONS)
     if p is not None:
         return channel.flips != (p, p)
     if kappa is None and mu is None:

@@ -13,13 +13,14 @@ docs/extending.md has the details, and the optional steps.
 """
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cache
 from importlib import import_module
 from types import ModuleType
 from typing import Any
 
 from algorithms.errors import Unsupported
+from algorithms.spec import Loaded, default_task_name
 
 REQUIRED = ("allocate", "start", "ask", "tell", "estimate")
 """The functions that every compiled learner's module has."""
@@ -29,33 +30,31 @@ ASSUMPTIONS = ("assumed_p", "assumed_kappa", "assumed_mu")
 
 
 @dataclass(frozen=True, eq=False)
-class TaskFamily:
-    name: str
+class TaskFamily(Loaded):
+    """Its parameters are the keyword arguments of `build`."""
+
     module: ModuleType
-    parameters: Mapping[str, Any] = field(default_factory=dict)
-    """The keyword arguments of `build`, with their defaults."""
-    version: str = "1"
     learners: str | None = None
     """Another task whose learners also run on this one."""
     channel: str = "bsc"
     """The channel of a sweep that names none."""
+    takes_model: bool = False
+    """Whether its curves have a model, which learns from the labels."""
 
 
 @cache
 def default_task(d: int) -> TaskFamily:
     """The task of a sweep that names none."""
-    name = "threshold" if d == 1 else "halfspace"
+    name = default_task_name(d)
     return TaskFamily(name, import_module(f"algorithms.tasks.{name}"))
 
 
 @dataclass(frozen=True, eq=False)
-class Learner:
-    name: str
+class Learner(Loaded):
+    """Its parameters are the keyword arguments of `allocate`, and any `ASSUMPTIONS`."""
+
     code: Mapping[str, Any]
     """For each task that it runs on, a module of steps or a `ClassSteps`."""
-    parameters: Mapping[str, Any] = field(default_factory=dict)
-    """The keyword arguments of `allocate`, with their defaults."""
-    version: str = "1"
     knows: str = "nothing"
     """nothing, level or shape: see `Problem`."""
     active: bool = True
@@ -67,12 +66,6 @@ class Learner:
     guarantee: str | None = None
     """The name of the theorem that covers this learner, if any."""
 
-    @property
-    def defaults(self) -> dict[str, Any]:
-        """Every parameter that a user can set."""
-        assumptions = () if self.knows == "nothing" else ASSUMPTIONS
-        return {**self.parameters, **dict.fromkeys(assumptions)}
-
     def steps(self, task: TaskFamily) -> Any:
         for name in (task.name, task.learners or task.name):
             if name in self.code:
@@ -83,20 +76,16 @@ class Learner:
 
 
 @dataclass(frozen=True, eq=False)
-class ChannelFamily:
-    name: str
+class ChannelFamily(Loaded):
+    """Its parameters are the keyword arguments of `build`, its axes among them."""
+
     module: ModuleType
     axes: tuple[str, ...] = ()
     """Which of the grid's p, kappa and mu `build` takes."""
-    parameters: Mapping[str, Any] = field(default_factory=dict)
-    """The further keyword arguments of `build`, with their defaults."""
-    version: str = "1"
     targets: tuple[str, ...] = ()
     """Names of the targets, for a channel that sets its own; `build` then takes `target`."""
 
 
 @dataclass(frozen=True, eq=False)
-class Metric:
-    name: str
+class Metric(Loaded):
     measure: Callable[[Any], float]
-    version: str = "1"

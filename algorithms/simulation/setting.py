@@ -1,9 +1,9 @@
-"""A setting is everything that defines a curve. With a budget n it makes a cell, which can run."""
+"""A setting is a curve whose plug-ins are loaded. With a budget n it makes a cell to run."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -16,22 +16,17 @@ from algorithms.simulation.plugins import (
     ASSUMPTIONS,
     ChannelFamily,
     Learner,
+    Metric,
     TaskFamily,
     default_task,
 )
+from algorithms.spec import CurveSpec, Loaded, Model, spelled
 from algorithms.task import Request, Task
 
 Target = None | float | Law | tuple[float, ...] | str
 """Uniform; a threshold; a threshold that moves with n; a normal; one of a channel's own."""
 
 _GRID_FLOOR = 1e-15
-
-
-class Stop(NamedTuple):
-    """A trial ends when the learner's interval at 1 − `delta` is no wider than `tolerance`."""
-
-    tolerance: float
-    delta: float
 
 
 class Cell(NamedTuple):
@@ -56,26 +51,42 @@ def _bytes(value: Any) -> int:
 
 
 @dataclass(frozen=True, eq=False)
-class Setting:
+class Setting(CurveSpec):
     learner: Learner
     channel: ChannelFamily
-    learner_parameters: Mapping[str, Any] = field(default_factory=dict)
-    """Values that replace the learner's defaults. A number may be a `Law`."""
-    channel_parameters: Mapping[str, Any] = field(default_factory=dict)
-    """A value for each of the channel's axes, and values that replace its defaults."""
-    d: int = 1
-    target: Target = None
-    seed: int = 0
-    chosen_task: TaskFamily | None = None
-    """None for the default task of `d`."""
-    task_parameters: Mapping[str, Any] = field(default_factory=dict)
-    stop: Stop | None = None
+    task: TaskFamily
+    model: Model | None = None
+    final_model: Model | None = None
+    metrics: tuple[Metric, ...] = ()
+    """What to measure beside the error. They change no row, so they are no part of the id."""
     framed: bool = True
     """False keeps compiled steps in the user's own coordinates, as a class always is."""
 
-    @cached_property
-    def task(self) -> TaskFamily:
-        return self.chosen_task or default_task(self.d)
+    @classmethod
+    def of(cls, learner: Learner, channel: ChannelFamily, d: int = 1, **others: Any) -> Self:
+        """On the default task of `d`."""
+        return cls(learner, channel, default_task(d), d, **others)
+
+    def __str__(self) -> str:
+        curve = self.plain()
+        words = [
+            f"{self.learner} on {self.channel}",
+            f"d={self.d}",
+            (curve.own_task or self.task.changed) and f"task {self.task}",
+            curve.model and f"model {self.model}",
+            curve.final_model and f"final model {self.final_model}",
+            self.target is not None and f"target={spelled(self.target)}",
+            self.population and "resampling",
+            self.stop and "tolerance={:g}, delta={:g}".format(*self.stop),
+            f"seed={self.seed}",
+        ]
+        return ", ".join(word for word in words if isinstance(word, str))
+
+    @property
+    def loaded(self) -> list[Loaded]:
+        """All of its plug-ins."""
+        models = filter(None, (self.model, self.final_model))
+        return [self.learner, self.channel, self.task, *models, *self.metrics]
 
     @cached_property
     def steps(self) -> Any:
@@ -98,7 +109,7 @@ class Setting:
             problem = Problem(n, self.d, told, self.learner.knows, **shown)
             return self.steps.allocate(problem, **parameters)
 
-        allocated = _call_at(n, allocate, {**self.learner.defaults, **self.learner_parameters})
+        allocated = _call_at(n, allocate, self.learner.parameters)
         if type(allocated) is not tuple or len(allocated) != 2:
             raise TypeError(f"{self.learner.name}'s allocate must return (tuning, memory)")
         return Cell(task, channel, *allocated, inputs)
@@ -113,7 +124,7 @@ class Setting:
         return max(self.learner.floor, cell.task.floor, _GRID_FLOOR if on_grid else 0.0)
 
     def build_channel(self, n: int) -> Channel:
-        parameters = {**self.channel.parameters, **self.channel_parameters}
+        parameters = dict(self.channel.parameters)
         for name, value in parameters.items():
             if isinstance(value, Law):
                 raise BadParameter(name, str(value), "the same at every n: a curve has one noise")
@@ -125,12 +136,6 @@ class Setting:
         if not isinstance(channel, Channel):
             raise TypeError(f"{self.channel.name}'s build must return a Channel")
         return channel
-
-    @property
-    def overrides(self) -> list[str]:
-        """The learner's parameters that differ from its defaults."""
-        defaults = self.learner.defaults
-        return sorted(k for k, value in self.learner_parameters.items() if value != defaults[k])
 
     def build_task(self, n: int, channel: Channel) -> tuple[Task, tuple[Any, ...]]:
         name = self.task.name
@@ -144,7 +149,7 @@ class Setting:
         def build(**parameters: Any) -> tuple[Task, tuple[Any, ...]]:
             return self.task.module.build(request, **parameters), (target, *parameters.values())
 
-        task, inputs = _call_at(n, build, {**self.task.parameters, **self.task_parameters})
+        task, inputs = _call_at(n, build, self.task.parameters)
         if not isinstance(task, Task):
             raise TypeError(f"{name}'s build must return a Task")
         if target is not None and not task.fixed:

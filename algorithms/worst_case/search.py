@@ -98,7 +98,7 @@ def _with_targets(race: Race, family: Family, ranked: list[Candidate], d: int) -
 
 
 def _parameters(setting: Setting) -> dict[str, Any]:
-    return {**setting.channel.parameters, **setting.channel_parameters}
+    return dict(setting.channel.parameters)
 
 
 def _own_target(setting: Setting, n: int) -> Any:

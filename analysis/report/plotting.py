@@ -120,7 +120,7 @@ def _named(infos: Sequence[CurveInfo], labels: Mapping[str, str]) -> tuple[str, 
     names = []
     for info in infos:
         name = Name(*(piece.replace("$", r"\$") for piece in info.name))
-        algorithm = info.curve.algorithm
+        algorithm = info.curve.learner.name
         if info.name.learner in labels:
             name = name._replace(learner=labels[info.name.learner])
         elif algorithm in labels:

@@ -5,20 +5,20 @@ from contextlib import suppress
 
 import numpy as np
 
+from algorithms.spec import CurveSpec
 from analysis.options import EXPONENTIAL, Options
 from analysis.stats.estimators import estimate
 from analysis.stats.fitting import window
 from analysis.stats.searches import Stops, count_stops
 from analysis.stats.series import DOMINATED, MEAN, TYPICAL, Series, log2
 from analysis.stats.tally import GROUPS
-from analysis.store.curve import Curve
 from analysis.store.curve_info import curve_infos
 from analysis.store.folder import Folder
 from analysis.store.overlap import Block, shares
 
 
 def is_tight(
-    folder: Folder, curve: Curve, budgets: Sequence[int], trials: int, precision: float
+    folder: Folder, curve: CurveSpec, budgets: Sequence[int], trials: int, precision: float
 ) -> bool:
     """Whether the 95% intervals over exactly trials 0 to `trials` − 1 are within ±`precision`.
 

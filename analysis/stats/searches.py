@@ -35,11 +35,11 @@ class Stops:
 
     @property
     def tolerance(self) -> float:
-        return self.info.curve.tolerance or math.nan
+        return self.info.curve.stop.tolerance if self.info.curve.stop else math.nan
 
     @property
     def delta(self) -> float:
-        return self.info.curve.delta or math.nan
+        return self.info.curve.stop.delta if self.info.curve.stop else math.nan
 
     @property
     def trials(self) -> int:

@@ -6,21 +6,23 @@ from dataclasses import replace
 
 import numpy as np
 
+from algorithms.spec import CurveSpec
 from analysis.stats.series import FLOORED, MEAN, Series, Statistic, exp2, half_width, log2
-from analysis.store.curve import Curve
 from analysis.store.curve_info import WORST, CurveInfo
 
 
-def worst_of_targets(series: Iterable[Series], requested: Callable[[Curve], bool]) -> list[Series]:
+def worst_of_targets(
+    series: Iterable[Series], requested: Callable[[CurveSpec], bool]
+) -> list[Series]:
     """Only a channel's own targets are combined unless their worst curve is `requested`."""
-    families: dict[tuple[Curve, str, Statistic], list[Series]] = defaultdict(list)
+    families: dict[tuple[CurveSpec, str, Statistic], list[Series]] = defaultdict(list)
     for one in series:
         curve = one.info.curve
         if curve.target is not None and (
             one.info.facts.own_targets or requested(curve.with_target(WORST))
         ):
             families[curve.with_target(WORST), one.metric, one.statistic].append(one)
-    infos: dict[Curve, CurveInfo] = {}
+    infos: dict[CurveSpec, CurveInfo] = {}
     found = []
     for (curve, metric, _), members in families.items():
         n = np.array(sorted(set.intersection(*(set(one.n) for one in members))), dtype=np.int64)
@@ -33,7 +35,7 @@ def worst_of_targets(series: Iterable[Series], requested: Callable[[Curve], bool
     return found
 
 
-def _info(curve: Curve, members: Sequence[CurveInfo]) -> CurveInfo:
+def _info(curve: CurveSpec, members: Sequence[CurveInfo]) -> CurveInfo:
     """Its `gap` is the distance between the outermost targets."""
     first, cells = members[0], {}
     for n, facts in first.cells.items():

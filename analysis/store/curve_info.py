@@ -8,8 +8,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from algorithms.spec import CurveSpec
 from analysis.options import EXPONENTIAL, POWER
-from analysis.store.curve import Curve
+from analysis.store.curve import columns_of
 from analysis.store.parts import Footer
 
 WORST = "worst"
@@ -83,7 +84,7 @@ class Facts:
 
 @dataclass(frozen=True, eq=False)
 class CurveInfo:
-    curve: Curve
+    curve: CurveSpec
     facts: Facts
     cells: Mapping[int, Mapping[str, float]]
     name: Name
@@ -126,11 +127,11 @@ class CurveInfo:
         return curve_columns(self.curve)
 
 
-def curve_columns(curve: Curve) -> dict[str, Any]:
+def curve_columns(curve: CurveSpec) -> dict[str, Any]:
     """The values that open its rows in the CSV files."""
     return {
-        **curve.columns,
-        "version": curve.algorithm_version,
+        **columns_of(curve),
+        "version": curve.learner.version,
         "estimator": curve.estimator,
         "population_size": curve.population,
     }
@@ -138,13 +139,13 @@ def curve_columns(curve: Curve) -> dict[str, Any]:
 
 def curve_infos(footers: Iterable[Footer]) -> list[CurveInfo]:
     """One for each curve, in reading order: by setting, then by learner."""
-    cells: dict[Curve, dict[int, Mapping[str, float]]] = defaultdict(dict)
+    cells: dict[CurveSpec, dict[int, Mapping[str, float]]] = defaultdict(dict)
     facts = {}
     for footer in (footer for footer in footers if footer.curve.measure is None):
         cells[footer.curve].update(zip(footer.budgets, footer.cells))
         facts[footer.curve] = footer.facts
     varying = _varying(cells)
-    tables = {(facts[c].get("table"), (c.task_parameters or {}).get("data")) for c in cells}
+    tables = {(facts[c].get("table"), c.task.parameters.get("data")) for c in cells}
     if len(dict(tables)) == len(tables):  # the files' names tell the tables apart
         varying = {key for key in varying if (key[0], key[-1]) != ("task", "data")}
     known = {field.name for field in fields(Facts)}
@@ -159,32 +160,33 @@ def curve_infos(footers: Iterable[Footer]) -> list[CurveInfo]:
     ]
 
 
-def reading_order(curve: Curve) -> tuple[Any, ...]:
+def reading_order(curve: CurveSpec) -> tuple[Any, ...]:
     def natural(parameters: Mapping[str, Any]) -> list[tuple[str, bool, Any]]:
         return [(name, isinstance(value, str), value) for name, value in parameters.items()]
 
-    task = curve.task or "", natural(curve.task_parameters or {}), curve.task_version or ""
-    setting = *task, curve.channel, curve.d, natural(curve.channel_parameters)
-    stop = -(curve.tolerance or 1), -(curve.delta or 1)
-    learner = *stop, curve.algorithm, natural(curve.algorithm_parameters), curve.population or 0
+    own = curve.own_task
+    task = (own.name, natural(own.parameters), own.version) if own else ("", [], "")
+    setting = *task, curve.channel.name, curve.d, natural(curve.channel.parameters)
+    stop = [-value for value in curve.stop or (1, 1)]
+    learner = *stop, curve.learner.name, natural(curve.learner.parameters), curve.population or 0
     return *setting, curve.target == WORST, curve.target or "", *learner, curve.seed or 0, curve.id
 
 
-def _details(curve: Curve) -> dict[tuple[str, ...], Any]:
+def _details(curve: CurveSpec) -> dict[tuple[str, ...], Any]:
     """What a name gives only where it varies, keyed by the curves among which it may vary."""
-    learner = ("algorithm", curve.algorithm)
+    learner = ("algorithm", curve.learner.name)
     return {
-        **{(*learner, "parameter", k): value for k, value in curve.algorithm_parameters.items()},
-        (*learner, "version"): curve.algorithm_version,
-        ("channel", curve.channel, "version"): curve.channel_version,
-        **{("task", curve.task_name, k): v for k, v in (curve.task_parameters or {}).items()},
-        ("task", curve.task_name, "version"): curve.task_version,
+        **{(*learner, "parameter", k): value for k, value in curve.learner.parameters.items()},
+        (*learner, "version"): curve.learner.version,
+        ("channel", curve.channel.name, "version"): curve.channel.version,
+        **{("task", curve.task.name, k): v for k, v in curve.task.parameters.items()},
+        ("task", curve.task.name, "version"): curve.task.version,
         ("estimator", curve.estimator, "size"): curve.population,
         ("seed",): "pooled" if curve.seed is None else curve.seed,
     }
 
 
-def _varying(curves: Iterable[Curve]) -> set[tuple[str, ...]]:
+def _varying(curves: Iterable[CurveSpec]) -> set[tuple[str, ...]]:
     seen = defaultdict(set)
     for curve in curves:
         for key, value in _details(curve).items():
@@ -192,7 +194,7 @@ def _varying(curves: Iterable[Curve]) -> set[tuple[str, ...]]:
     return {key for key, values in seen.items() if len(values) > 1}
 
 
-def _name(curve: Curve, facts: Mapping[str, Any], varying: set[tuple[str, ...]]) -> Name:
+def _name(curve: CurveSpec, facts: Mapping[str, Any], varying: set[tuple[str, ...]]) -> Name:
     def worth_naming(key: tuple[str, ...]) -> bool:
         chosen = key[-1] in facts["overrides"] or key[-1].startswith("assumed_")
         return key in varying or (key[2:3] == ("parameter",) and chosen)
@@ -201,20 +203,22 @@ def _name(curve: Curve, facts: Mapping[str, Any], varying: set[tuple[str, ...]])
     pairs = defaultdict(list)
     for key, value in details:
         pairs[key[0] if key[0] in ("channel", "task") else "learner"].append(_pair(key[-1], value))
-    learner, task = [curve.algorithm, *pairs["learner"]], pairs["task"]
+    learner, task = [curve.learner.name, *pairs["learner"]], pairs["task"]
     if curve.estimator != "plain":
         learner.insert(1, f"({curve.estimator})")
-    channel = [curve.channel, *pairs["channel"]]
-    noise = {name: _pair(name, value) for name, value in curve.channel_parameters.items()}
+    channel = [curve.channel.name, *pairs["channel"]]
+    noise = {name: _pair(name, value) for name, value in curve.channel.parameters.items()}
     return Name(
         learner=" ".join(learner),
         channel=" ".join(channel),
         kappa=noise.pop("kappa", ""),
         noise=joined(noise.values()),
-        d="" if curve.task_name == "threshold" else _pair("d", curve.d),
+        d="" if curve.task.name == "threshold" else _pair("d", curve.d),
         target="" if curve.target is None else _pair("target", curve.target),
-        stop=f"tolerance={curve.tolerance}, δ={curve.delta}" if curve.tolerance else "",
-        task=" ".join(filter(None, [curve.task, facts.get("table"), *task])),
+        stop="tolerance={}, δ={}".format(*curve.stop) if curve.stop else "",
+        task=" ".join(
+            filter(None, [curve.task.name if curve.own_task else "", facts.get("table"), *task])
+        ),
     )
 
 

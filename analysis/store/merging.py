@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from algorithms.spec import CurveSpec
 from analysis.errors import AnalysisError
-from analysis.store.curve import Curve
 from analysis.store.files import Out
 from analysis.store.folder import Folder, Listing
 from analysis.store.overlap import Block, Share
@@ -67,9 +67,9 @@ class Folders(Folder):
                 curve = parts[0].footer.curve
                 raise AnalysisError(
                     f"{one.files.shown} and {other.files.shown} both hold curve {curve.id}"
-                    f" ({curve.algorithm} on {curve.channel}), made by different code, and their"
-                    " rows are not shown to be the same. Analyse them apart, or leave it out with"
-                    " --where"
+                    f" ({curve.learner.name} on {curve.channel.name}), made by different code,"
+                    " and their rows are not shown to be the same. Analyse them apart, or leave it"
+                    " out with --where"
                 )
 
     def _agree(self, ours: Sequence[Part], theirs: Sequence[Part]) -> bool:
@@ -100,7 +100,7 @@ def common(one: Block, other: Block) -> Block | None:
     return Block(budgets, trials) if budgets else None
 
 
-def without_seed(curve: Curve) -> Curve:
+def without_seed(curve: CurveSpec) -> CurveSpec:
     """The curve that pools every seed of this one."""
     return replace(curve, seed=_NO_SEED)
 
@@ -108,10 +108,10 @@ def without_seed(curve: Curve) -> Curve:
 class Member(NamedTuple):
     """A stored curve as a part of an analysed one, whose trials from `offset` on it provides."""
 
-    stored: Curve
+    stored: CurveSpec
     offset: int = 0
 
-    def renumbered(self, part: Part, curve: Curve) -> Part:
+    def renumbered(self, part: Part, curve: CurveSpec) -> Part:
         if curve is self.stored:
             return part
         trials = part.footer.trials
@@ -119,13 +119,13 @@ class Member(NamedTuple):
         return Part(part.name, replace(part.footer, curve=curve, trials=moved))
 
 
-def pool_seeds(parts: Collection[Part]) -> tuple[dict[Curve, list[Member]], list[Curve]]:
+def pool_seeds(parts: Collection[Part]) -> tuple[dict[CurveSpec, list[Member]], list[CurveSpec]]:
     """The members of each curve to analyse, and the pools that different code rules out.
 
     A seed's trials get the same numbers in every curve, so that learners stay paired.
     """
     stops: dict[int, int] = defaultdict(int)
-    codes: dict[Curve, set[str]] = defaultdict(set)
+    codes: dict[CurveSpec, set[str]] = defaultdict(set)
     for footer in (part.footer for part in parts):
         stops[footer.curve.seed] = max(stops[footer.curve.seed], footer.trials.stop)
         codes[footer.curve].add(footer.code)
@@ -139,7 +139,7 @@ def pool_seeds(parts: Collection[Part]) -> tuple[dict[Curve, list[Member]], list
         for pool, curves in pools.items()
         if pool.measure is None and not set.intersection(*(codes[curve] for curve in curves))
     ]
-    members: dict[Curve, list[Member]] = {}
+    members: dict[CurveSpec, list[Member]] = {}
     for pool, curves in pools.items():
         if pool.measured_by(None) in mixed:
             members |= {curve: [Member(curve)] for curve in curves}

@@ -13,14 +13,15 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from analysis.store.curve import Curve
+from algorithms.spec import CurveSpec
+from analysis.store.curve import columns_of
 
 if TYPE_CHECKING:
     from algorithms.simulation.setting import Setting
     from algorithms.simulation.stopping import Searches
     from algorithms.simulation.trials import Outcomes
 
-FORMAT = 2
+FORMAT = 3
 """The newest format that this release reads. A part is written in the oldest that can hold it."""
 FOOTER_KEY = b"minimax-sweep"
 METRICS = ("error", "excess_risk", "regret")
@@ -80,7 +81,7 @@ INDEX = {**dict.fromkeys(SCHEMAS, "trial"), "populations": "population"}
 
 @dataclass(frozen=True)
 class Footer:
-    curve: Curve
+    curve: CurveSpec
     budgets: tuple[int, ...]
     trials: range
     """Trial indices, or those of the populations."""
@@ -96,9 +97,9 @@ class Footer:
 
     @property
     def format(self) -> int:
-        """1 if release 0.1.0 can read the part, and else 2."""
-        given = {name for name, value in self.curve.record().items() if value is not None}
-        return 1 if given <= set(_FORMAT_1_FIELDS) else 2
+        """The oldest format that can hold the part."""
+        keys = self.curve.record().keys()
+        return 1 if keys <= set(_FORMAT_1_FIELDS) else 3 if keys & {"model", "final_model"} else 2
 
     @property
     def rows(self) -> int:
@@ -135,14 +136,12 @@ class Footer:
     def to_json(self) -> str:
         record = {**vars(self), "curve": self.curve.record()}
         record["trials"] = [self.trials.start, self.trials.stop]
-        if self.format == 1:  # its readers refuse a field that they do not know
-            record["curve"] = {name: record["curve"][name] for name in _FORMAT_1_FIELDS}
         return json.dumps({"format": self.format, **record})
 
     @classmethod
     def from_record(cls, record: Mapping[str, Any]) -> Self:
         return cls(
-            Curve(**record["curve"]),
+            CurveSpec.from_record(record["curve"]),
             tuple(record["budgets"]),
             range(*record["trials"]),
             record["regret"],
@@ -173,9 +172,8 @@ def encode(
     outcomes: "Outcomes | Searches",
     *,
     code: str = "",
-    population: int | None = None,
 ) -> Encoded:
-    """Make a part of what `simulate`, `search`, or `resample` with this `population` returned."""
+    """Make a part of what `simulate`, `search`, or `resample` returned."""
     from algorithms.simulation.facts import (  # loads numba, which readers don't need
         cell_facts,
         curve_facts,
@@ -183,7 +181,7 @@ def encode(
 
     budgets, values = tuple(map(int, budgets)), outcomes._asdict()
     footer = Footer(
-        Curve.of(setting, population),
+        setting.plain(),
         budgets,
         trials,
         values.get("regret") is not None,
@@ -209,9 +207,9 @@ def encode_columns(footer: Footer, values: Mapping[str, np.ndarray | None]) -> E
     """`values` has each metric and its `_floored` flags, in the shape (budgets, trials)."""
     curve, rows = footer.curve, footer.rows
     shape: tuple[int, ...] = (len(footer.budgets), len(footer.trials))
-    constants = {**curve.columns, "size": curve.population}
-    if footer.measures:
-        constants = {"curve": curve.measured_by(None).id, "version": curve.measure_version}
+    constants = {**columns_of(curve), "size": curve.population}
+    if curve.measure:
+        constants = {"curve": curve.measured_by(None).id, "version": curve.measure.version}
         shape = (len(footer.measures), *shape)
         names = np.array(footer.measures, dtype=object)[:, None, None]
         blocks: list[Any] = [values[name] for name in footer.measures]

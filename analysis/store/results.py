@@ -10,9 +10,9 @@ from typing import Any, TypeVar
 
 import polars as pl
 
+from algorithms.spec import CurveSpec
 from analysis.errors import AnalysisError
 from analysis.options import Options
-from analysis.store.curve import Curve
 from analysis.store.curve_info import WORST, CurveInfo, curve_infos
 from analysis.store.files import Files, Out
 from analysis.store.folder import DamagedPart
@@ -36,10 +36,10 @@ class Results:
         self.runs = self.folder.runs()
         listing = self.folder.listing()
         self.damaged = {damage.name: damage for damage in listing.damaged}
-        self._parts: dict[Curve, list[Part]] = defaultdict(list)
+        self._parts: dict[CurveSpec, list[Part]] = defaultdict(list)
         for part in listing.parts:
             self._parts[part.footer.curve].append(part)
-        self._unpooled: list[Curve] = []
+        self._unpooled: list[CurveSpec] = []
         self._narrowed = False
         self.require_rows()
 
@@ -59,7 +59,7 @@ class Results:
     def _every_part(self) -> list[Part]:
         return [part for parts in self._parts.values() for part in parts]
 
-    def _parts_of(self, curve: Curve) -> list[Part]:
+    def _parts_of(self, curve: CurveSpec) -> list[Part]:
         return [
             member.renumbered(part, curve)
             for member in self.members.get(curve, ())
@@ -71,7 +71,7 @@ class Results:
             lines = [f"{self.folder.shown} holds no trials yet", *self.notes()]
             raise AnalysisError("\n".join(lines))
 
-    def options(self, given: Mapping[str, Any], curve: Curve | None = None) -> Options:
+    def options(self, given: Mapping[str, Any], curve: CurveSpec | None = None) -> Options:
         """The options of the last run that planned `curve`, except where the caller gives others.
 
         With no curve they are those of the last run of all.
@@ -98,7 +98,7 @@ class Results:
         return [replace(info, curve=curve) for curve in self._measures.get(info.curve.id, ())]
 
     @cached_property
-    def _measures(self) -> dict[str, list[Curve]]:
+    def _measures(self) -> dict[str, list[CurveSpec]]:
         found = defaultdict(list)
         for curve in self.members:
             if curve.measure is not None:
@@ -152,7 +152,7 @@ class Results:
                 " command again to continue it, or to see why they fail."
             )
         if self._unpooled:
-            learners = ", ".join(sorted({curve.algorithm for curve in self._unpooled}))
+            learners = ", ".join(sorted({curve.learner.name for curve in self._unpooled}))
             notes.append(
                 f"Some seeds of {learners} were run with different code, and are not pooled. To"
                 " pool them, run the older sweep again with more trials: it then checks that"
@@ -219,5 +219,5 @@ def load(
         ids = {m.stored.id: curve.id for curve, members in results.members.items() for m in members}
         rows = rows.with_columns(pl.col("curve").replace(ids))
     # The parts keep the released columns, so the task is looked up by the curve.
-    tasks = {info.curve.id: info.curve.task_name for info in results.infos}
+    tasks = {info.curve.id: info.curve.task.name for info in results.infos}
     return rows.with_columns(task=pl.col("curve").replace_strict(tasks, return_dtype=pl.String))

@@ -7,9 +7,10 @@ from dataclasses import dataclass, field, fields
 from operator import attrgetter
 from typing import Any, Self
 
+from algorithms.spec import CurveSpec
 from analysis.errors import AnalysisError
 from analysis.options import as_list
-from analysis.store.curve import Curve
+from analysis.store.curve import params_of
 from analysis.store.curve_info import WORST, curve_columns
 from analysis.store.merging import without_seed
 from analysis.store.runs import Run
@@ -38,22 +39,22 @@ class Selection:
         lists = {key: [None] if value is None else as_list(value) for key, value in where.items()}
         return cls(lists, bool(given.get("latest")), bool(given.get("pool_seeds")))
 
-    def choose(self, stored: Collection[Curve], runs: Sequence[Run]) -> set[Curve]:
+    def choose(self, stored: Collection[CurveSpec], runs: Sequence[Run]) -> set[CurveSpec]:
         """The curves to read. A curve's measures go with it."""
         curves = [curve for curve in stored if curve.measure is None]
         measures = [curve for curve in stored if curve.measure is not None]
         if self.latest:
-            curves = _newest(curves, runs, attrgetter("algorithm", "algorithm_version"))
+            curves = _newest(curves, runs, attrgetter("learner.name", "learner.version"))
             measures = _newest(measures, runs, _metric_and_version)
         chosen = self._matching(curves) if self.where else set(curves)
         return chosen | {curve for curve in measures if curve.measured_by(None) in chosen}
 
-    def shows(self, curve: Curve) -> bool:
+    def shows(self, curve: CurveSpec) -> bool:
         """A worst target is made from curves that the user need not want to see themselves."""
         targets = self.where.get("target")
         return targets is None or not _target_names(curve).isdisjoint(map(_comparable, targets))
 
-    def _matching(self, curves: Sequence[Curve]) -> set[Curve]:
+    def _matching(self, curves: Sequence[CurveSpec]) -> set[CurveSpec]:
         described = {curve: _values(curve) for curve in curves}
         known = {key for values in described.values() for key in values}
         chosen = set(curves)
@@ -78,7 +79,7 @@ class Selection:
             raise AnalysisError(f"where: no curve has all of {' '.join(self.conditions)}")
         return chosen
 
-    def _names(self, curve: Curve, key: str, value: Any) -> set[Hashable]:
+    def _names(self, curve: CurveSpec, key: str, value: Any) -> set[Hashable]:
         """The values that choose this curve: its own, and those of the curves made from it."""
         if key == "target":
             return _target_names(curve) | ({WORST} if curve.target else set())
@@ -95,20 +96,16 @@ class Selection:
 KEYS = tuple(one.name for one in fields(Selection))
 
 
-def _values(curve: Curve) -> dict[str, Any]:
+def _values(curve: CurveSpec) -> dict[str, Any]:
     """Its columns and parameters. A parameter also goes by its key in a sweep's config."""
-    values = {**curve.params, **curve_columns(curve)}
-    for group, name, parameters in (
-        ("algorithm", curve.algorithm, curve.algorithm_parameters),
-        ("channel", curve.channel, curve.channel_parameters),
-        ("task", curve.task_name, curve.task_parameters or {}),
-    ):
-        for key, value in parameters.items():
-            values[f"{group}.{key}"] = values[f"{group}.{name}.{key}"] = value
+    values = {**params_of(curve), **curve_columns(curve)}
+    for group, plugin in curve.plugins.items():
+        for key, value in plugin.parameters.items():
+            values[f"{group}.{key}"] = values[f"{group}.{plugin.name}.{key}"] = value
     return values
 
 
-def _target_names(curve: Curve) -> set[Hashable]:
+def _target_names(curve: CurveSpec) -> set[Hashable]:
     return {None, "uniform"} if curve.target is None else {_comparable(curve.target)}
 
 
@@ -138,21 +135,24 @@ def _listed(values: Iterable[Any]) -> str:
     return ", ".join(texts[:_MOST_LISTED]) + ", …" * (len(texts) > _MOST_LISTED)
 
 
-def _metric_and_version(curve: Curve) -> tuple[Hashable, str]:
+def _metric_and_version(curve: CurveSpec) -> tuple[Hashable, str]:
     """Within one curve, since a learner's own report has that learner's version."""
-    return (curve.measured_by(None), curve.measure), curve.measure_version or ""
+    assert curve.measure
+    return (curve.measured_by(None), curve.measure.name), curve.measure.version
 
 
 def _newest(
-    curves: Sequence[Curve], runs: Sequence[Run], plugin: Callable[[Curve], tuple[Hashable, str]]
-) -> list[Curve]:
+    curves: Sequence[CurveSpec],
+    runs: Sequence[Run],
+    plugin: Callable[[CurveSpec], tuple[Hashable, str]],
+) -> list[CurveSpec]:
     """Those with the newest version of their `plugin`, which gives a name and a version.
 
     A user's version is a digest and has no order, so the run that planned it last decides.
     """
     last_run = {curve: index for index, run in enumerate(runs) for curve in run.plan}
 
-    def age(curve: Curve) -> tuple[int, int, str]:
+    def age(curve: CurveSpec) -> tuple[int, int, str]:
         _, version = plugin(curve)
         return last_run.get(curve.id, -1), len(version), version
 

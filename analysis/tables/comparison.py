@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from algorithms.spec import CurveSpec
 from analysis.errors import AnalysisError
 from analysis.options import Options
 from analysis.stats.estimators import estimate
 from analysis.stats.fitting import Fit, fit
 from analysis.stats.searches import count_stops
 from analysis.stats.series import Estimate, Series, exp2, half_width, log2
-from analysis.store.curve import Curve
 from analysis.store.curve_info import CurveInfo
 from analysis.store.merging import common
 from analysis.store.overlap import Share
@@ -87,9 +87,9 @@ def compare(out: Outs, first: str, second: str, **options: Any) -> pl.DataFrame:
 
 
 def _named(results: Results, name: str) -> list[CurveInfo]:
-    found = [one for one in results.infos if name in (one.curve.algorithm, one.curve.id)]
+    found = [one for one in results.infos if name in (one.curve.learner.name, one.curve.id)]
     if not found:
-        known = ", ".join(sorted({one.curve.algorithm for one in results.infos}))
+        known = ", ".join(sorted({one.curve.learner.name for one in results.infos}))
         shown = results.folder.shown
         raise AnalysisError(f"{shown} has no algorithm or curve {name!r}: it has {known}")
     return found
@@ -97,9 +97,8 @@ def _named(results: Results, name: str) -> list[CurveInfo]:
 
 def setting_of(info: CurveInfo) -> tuple[Any, ...]:
     curve = info.curve
-    channel = curve.channel, curve.channel_version, curve.channel_parameters
-    task = curve.task, curve.task_version, curve.task_parameters
-    return *task, *channel, curve.d, curve.target, curve.seed, curve.estimator, info.name.stop
+    problem = curve.task, curve.channel, curve.d, curve.target
+    return *problem, curve.seed, curve.estimator, curve.stop
 
 
 def _on_common_rows(results: Results, pair: Sequence[CurveInfo], reader: Callable) -> list[Any]:
@@ -113,7 +112,9 @@ def _on_common_rows(results: Results, pair: Sequence[CurveInfo], reader: Callabl
     return [read(*pair), read(*pair[::-1])]
 
 
-def _search_rows(results: Results, unfit: set[Curve], *pair: CurveInfo) -> Iterator[dict[str, Any]]:
+def _search_rows(
+    results: Results, unfit: set[CurveSpec], *pair: CurveInfo
+) -> Iterator[dict[str, Any]]:
     for one, other in zip(*_on_common_rows(results, pair, count_stops)):
         yield {**_names(*pair), "quantity": RATIO, **contrast(one, other, unfit)}
 

@@ -86,23 +86,23 @@ def find_gains(study: Study) -> list[Gain]:
                 (series.n >= (options.n_min or 0)) & (series.n <= (options.n_max or np.inf))
             ]
             curves += [series.at(n)] if len(n) else []
-    baselines = [series for series in curves if series.info.curve.algorithm == BASELINE]
+    baselines = [series for series in curves if series.info.curve.learner.name == BASELINE]
     return [_gain(study, series, _baseline(series, baselines)) for series in curves]
 
 
 def _baseline(series: Series, baselines: Sequence[Series]) -> Series | None:
     """The passive curve of the same setting; of several, the one whose model is most alike."""
-    own = series.info.curve.algorithm_parameters
+    own = series.info.curve.learner.parameters
 
     def differences(other: Series) -> int:
-        theirs = other.info.curve.algorithm_parameters
+        theirs = other.info.curve.learner.parameters
         defaults = {"ridge": 1, "intercept": None}
         return sum(own.get(key, usual) != theirs.get(key, usual) for key, usual in defaults.items())
 
     candidates = [
         other
         for other in baselines
-        if series.info.curve.algorithm != BASELINE
+        if series.info.curve.learner.name != BASELINE
         and (other.metric, setting_of(other.info)) == (series.metric, setting_of(series.info))
         and np.isin(other.n, series.n).any()
     ]

@@ -69,9 +69,9 @@ def families(findings: Iterable[Finding], axis: str) -> list[list[Finding]]:
         curve = series.info.curve
         if finding.fit and position(series.info, axis) is not None:
             if curve not in keys:
-                rest = {k: v for k, v in curve.channel_parameters.items() if k != axis}
-                alike = replace(curve, channel_parameters=rest, d=0 if axis == "d" else curve.d)
-                keys[curve] = repr(alike), curve.task_name
+                rest = {k: v for k, v in curve.channel.parameters.items() if k != axis}
+                noise = replace(curve.channel, parameters=rest)
+                keys[curve] = replace(curve, channel=noise, d=0 if axis == "d" else curve.d)
             groups[keys[curve], series.metric, series.statistic, finding.law].append(finding)
     return [
         sorted(group, key=lambda finding: position(finding.series.info, axis) or 0)

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from algorithms.spec import CurveSpec
 from analysis.stats.searches import Stops, count_stops
 from analysis.stats.series import Estimate
-from analysis.store.curve import Curve
 from analysis.store.results import Outs, Results
 from analysis.tables.summary import CURVE, Schema, frame, with_interval
 from analysis.theory import stopping
@@ -113,7 +113,7 @@ def slopes_table(slopes: Iterable[Slope]) -> pl.DataFrame:
     return frame(map(row, slopes), _SLOPES)
 
 
-def barred(cells: Sequence[Stops]) -> set[Curve]:
+def barred(cells: Sequence[Stops]) -> set[CurveSpec]:
     """The curves that may win no comparison.
 
     Misses show only at a large δ. So a learner that is flagged at one δ is barred at every other.
@@ -131,7 +131,7 @@ def barred(cells: Sequence[Stops]) -> set[Curve]:
     }
 
 
-def contrast(one: Stops, other: Stops, unfit: set[Curve]) -> dict[str, Any]:
+def contrast(one: Stops, other: Stops, unfit: set[CurveSpec]) -> dict[str, Any]:
     """For `compare`: the ratio of two learners' mean labels, on the same trials."""
     row = {"metric": "labels", "statistic": "mean", "n": one.cap, "trials": one.trials}
     ours, theirs = one.mean, other.mean

@@ -33,15 +33,16 @@ class Study:
         """The statistics of the user's own metrics. One with several versions is `name@version`."""
         results = self.results
         read = [
-            (info, metric, source.curve.measure_version, cells)
+            (info, metric, source.curve.measure.version, cells)
             for info in results.infos
             if results.selection.shows(info.curve)
             for source in results.measures(info)
+            if source.curve.measure
             for metric, cells in results.read(source, partial(samples, results.folder)).items()
         ]
         versions = defaultdict(set)
         for info, metric, version, _ in read:
-            if version != info.curve.algorithm_version:  # a report goes with its learner
+            if version != info.curve.learner.version:  # a report goes with its learner
                 versions[metric].add(version)
         levels = {finding.series.info: finding.options.quantiles for finding in self.findings}
         return [

@@ -58,7 +58,7 @@ def _two_point(series: Series) -> np.ndarray:
 
 def _margin(info: CurveInfo, distance: np.ndarray) -> np.ndarray:
     """|η − ½| at this distance from the target."""
-    reach = info.curve.channel_parameters.get("epsilon0", np.inf)
+    reach = info.curve.channel.parameters.get("epsilon0", np.inf)
     reach = reach if isinstance(reach, int | float) else np.nan  # a law: not known here
     facts = info.facts
     return np.minimum(facts.mu * np.minimum(distance, reach) ** (facts.kappa - 1), 0.5)

@@ -42,14 +42,14 @@ def conditions(series: Series) -> dict[str, object]:
 def _conditions(series: Series) -> dict[str, object]:
     curve, facts = series.info.curve, series.info.facts
     # `uneven` sees x, but is built to obey the margin condition with its κ and μ.
-    covered = facts.linear and (facts.margin_only or curve.channel == "uneven")
+    covered = facts.linear and (facts.margin_only or curve.channel.name == "uneven")
     retuned = set(facts.overrides) - ({"tuning"} if facts.guarantee == "castro_nowak" else set())
     return {
         # The problem
         "linear": facts.linear,
         "covered": covered,
         "pool": series.info.on_pool,
-        "table": curve.task == "table",
+        "table": curve.task.name == "table",
         "stated": series.stated_rate,
         "d = 1": curve.d == 1,
         "uniform": curve.target is None,
@@ -63,8 +63,8 @@ def _conditions(series: Series) -> dict[str, object]:
         "capacity": facts.margin_only and (facts.capacity or 0.0) > 1e-12,
         "flips": facts.flips,
         "symmetric": facts.p0 == facts.p1,
-        "two_point": covered and curve.channel == "two_point" and facts.own_targets,
-        "one slope": curve.channel in ("tsybakov", "logistic", "probit"),
+        "two_point": covered and curve.channel.name == "two_point" and facts.own_targets,
+        "one slope": curve.channel.name in ("tsybakov", "logistic", "probit"),
         "smooth": covered and facts.kappa > 1 and _is_smooth(series.info),
         # The learner
         "active": facts.active,
@@ -72,7 +72,7 @@ def _conditions(series: Series) -> dict[str, object]:
         "well specified": covered and not facts.misspecified,
         "as proved": covered and not (facts.misspecified or retuned) and series.info.informative,
         "own bins": set(facts.overrides) <= {"bins", "alpha", "tuning"},
-        "theorem tuning": curve.algorithm_parameters.get("tuning") == "theorem",
+        "theorem tuning": curve.learner.parameters.get("tuning") == "theorem",
         # What is measured
         "built-in metric": series.metric in ("error", "excess_risk", "regret"),
         "risk": series.metric == "excess_risk",
@@ -86,8 +86,8 @@ def _conditions(series: Series) -> dict[str, object]:
 def _is_smooth(info: CurveInfo) -> bool:
     """Whether η is known to have no jump and never to be clipped at 0 or 1."""
     curve, facts = info.curve, info.facts
-    if curve.channel != "tsybakov":
-        return curve.channel in ("logistic", "probit")
-    reach = curve.channel_parameters.get("epsilon0")
+    if curve.channel.name != "tsybakov":
+        return curve.channel.name in ("logistic", "probit")
+    reach = curve.channel.parameters.get("epsilon0")
     reach = min(reach, 1.0) if isinstance(reach, int | float) else 1.0
     return facts.mu * reach ** (facts.kappa - 1) <= 0.5

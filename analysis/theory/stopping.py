@@ -14,9 +14,9 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import rel_entr
 
+from algorithms.spec import CurveSpec
 from analysis.stats.searches import Stops, combined
 from analysis.stats.series import Estimate
-from analysis.store.curve import Curve
 from analysis.store.curve_info import CurveInfo
 
 MISSES = "misses too often"
@@ -67,9 +67,9 @@ def coverage(stops: Stops) -> str:
     return MAY_MISS if low > stops.delta else WITHIN if high <= stops.delta else CONSISTENT
 
 
-def family_of(curve: Curve) -> Curve:
+def family_of(curve: CurveSpec) -> CurveSpec:
     """What the curves of one learner in one setting share, whatever their tolerance and δ."""
-    return replace(curve, tolerance=None, delta=None)
+    return replace(curve, stop=None)
 
 
 def limit(info: CurveInfo, axis: str) -> float | None:
@@ -102,7 +102,7 @@ def is_suspect(stops: Stops) -> bool:
 
 def slopes(cells: Sequence[Stops]) -> Iterator[Slope]:
     """For each learner and setting, a slope along each axis that has several values."""
-    families: dict[Curve, dict[Curve, Stops]] = defaultdict(dict)
+    families: dict[CurveSpec, dict[CurveSpec, Stops]] = defaultdict(dict)
     for stops in sorted(cells, key=lambda stops: stops.cap):  # a curve's largest cap counts
         families[family_of(stops.info.curve)][stops.info.curve] = stops
     for key in dict.fromkeys(family_of(stops.info.curve) for stops in cells):

@@ -208,7 +208,10 @@ def remedy(series: Series, flaw: str) -> str:
     if flaw == DOMINATED and info.law == EXPONENTIAL:
         if np.isfinite(info.cell_fact(BIN_WIDTH, series.n[:1])).all():
             return "add trials, start from a smaller n, or read the typical value"
-        known = {**conditions(series), "bisects": info.curve.algorithm in ("pba", "tempered_pba")}
+        known = {
+            **conditions(series),
+            "bisects": info.curve.learner.name in ("pba", "tempered_pba"),
+        }
         if first_row([("bisects, linear, d = 1, uniform, flips, not regret",)], known):
             return "use estimator=resampling, or read the typical value"
         return "add trials, lower n, or read the typical value"

@@ -77,9 +77,9 @@ def _check(catalog: Catalog, group: str, name: str, given: list[Override]) -> in
         console.say(cause)
     failures = len(plan.broken)
     for planned in plan.curves:
-        console.say(str(planned.recipe))
-        findings = checks.findings(planned.recipe)
-        while finding := watched(planned.recipe, partial(next, findings, None), limit):
+        console.say(str(planned.setting))
+        findings = checks.findings(planned.setting)
+        while finding := watched(planned.setting, partial(next, findings, None), limit):
             verdict = "ok" if finding.passed else "FAILED"
             console.say(f"  {verdict:<7}{finding.name}: {finding.detail}")
             failures += not finding.passed

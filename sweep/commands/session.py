@@ -26,9 +26,9 @@ from sweep.execution.forecast import forecast
 from sweep.execution.pool import Pool
 from sweep.execution.worker import Fault
 from sweep.interrupts import Interrupts
-from sweep.plan import checks, recheck, stored
+from sweep.plan import checks, recheck, rows, stored
 from sweep.plan.expansion import Plan, Planned, expand
-from sweep.plan.recipe import show_budgets
+from sweep.plan.rows import show_budgets
 
 _LISTED = 40
 
@@ -158,9 +158,9 @@ def _describe(faults: Sequence[tuple[Planned, Fault]]) -> list[str]:
     """The failed cells, with each traceback once."""
     by_traceback = defaultdict(list)
     for planned, fault in faults:
-        recipe = planned.recipe
+        setting = planned.setting
         by_traceback[fault.traceback].append(
-            f"{recipe}, {show_budgets(fault.budgets)}, {recipe.unit} {fault.trials.start}:"
+            f"{setting}, {show_budgets(fault.budgets)}, {rows.unit(setting)} {fault.trials.start}:"
             f" {fault.cause}"
         )
     return [
@@ -200,8 +200,9 @@ def _show_plan(job: PlannedSweep, folder: Folder) -> None:
     for work in works:
         left[work.planned.curve.id] += work.rows
     lines = [
-        f"{p.curve.id}  {p.recipe}, {show_budgets(p.budgets)}, {counted(p.trials, p.recipe.unit)}"
-        f" each: {len(p.budgets) * p.trials - left[p.curve.id]:,} stored"
+        f"{p.curve.id}  {p.setting}, {show_budgets(p.budgets)},"
+        f" {counted(p.trials, rows.unit(p.setting))} each:"
+        f" {len(p.budgets) * p.trials - left[p.curve.id]:,} stored"
         for p in curves
     ]
     for line in _abridged(lines):

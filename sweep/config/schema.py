@@ -7,7 +7,8 @@ from typing import Any, NamedTuple, Self, TypeVar
 
 from algorithms.simulation.law import Law
 from algorithms.simulation.plugins import default_task
-from algorithms.simulation.setting import Stop, Target
+from algorithms.simulation.setting import Target
+from algorithms.spec import Stop
 from analysis.options import Options
 from analysis.store.parts import METRICS
 from sweep import console, limits, values
@@ -263,7 +264,7 @@ def _parameters(group: str, name: str, given: Any, catalog: Catalog) -> dict[str
     if not isinstance(given, dict | None):
         raise refusal(f"{group}.{name}", given, f"set by parameter: {group}.{name}.<parameter>=…")
     plugin = catalog.plugin(group, name)
-    defaults = load(plugin).defaults if group == "algorithm" else load(plugin).parameters
+    defaults = load(plugin).parameters
     if plugin.file_keys:
         defaults = {**dict.fromkeys(plugin.file_keys), **plugin.fields.get("parameters", {})}
     parameters: dict[str, list[Any]] = {}

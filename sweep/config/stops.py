@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from itertools import product
 from typing import Any
 
-from algorithms.simulation.setting import Stop
+from algorithms.spec import Stop
 from sweep import console, values
 from sweep.config.compose import defaults
 from sweep.errors import SweepError

@@ -15,6 +15,7 @@ from sweep.execution.schedule import Costs, Lease, Schedule, Work
 from sweep.execution.worker import Fault, Report
 from sweep.interrupts import Interrupts
 from sweep.plan.expansion import Planned
+from sweep.plan.rows import unit
 from sweep.plan.watch import Stopwatch
 
 FIRST_ROUND = {"trial": 256, "population": 8}
@@ -110,7 +111,7 @@ class Executor:
         """Stop each batch that is stuck in a trial past the limit, and fail the cells it was in."""
         ended = []
         for lease, at in pool.positions():
-            fresh = Stopwatch(lease.batch.recipe, self._limit, lease.cost)
+            fresh = Stopwatch(lease.batch.setting, self._limit, lease.cost)
             watch = self._stopwatches.setdefault(lease, fresh)
             if watch.expired(at) and at:
                 fault = Fault(at.budgets, range(at.trial, at.trial + 1), watch.cause)
@@ -153,4 +154,4 @@ class Executor:
 
 
 def first_round(planned: Planned) -> Planned:
-    return planned._replace(trials=min(FIRST_ROUND[planned.recipe.unit], planned.trials))
+    return planned._replace(trials=min(FIRST_ROUND[unit(planned.setting)], planned.trials))

@@ -9,13 +9,14 @@ from typing import NamedTuple
 
 from rich.filesize import decimal
 
+from algorithms.simulation.setting import Setting
 from algorithms.simulation.trials import runs
 from sweep import console
 from sweep.config.schema import Cluster
 from sweep.execution import cpus
 from sweep.execution.schedule import PART_ROWS, Work
 from sweep.execution.worker import Batch, work
-from sweep.plan.recipe import Recipe, show_budgets
+from sweep.plan.rows import show_budgets
 from sweep.plan.watch import watched
 
 _SAMPLE_SECONDS = 0.05
@@ -45,8 +46,10 @@ def forecast(works: Sequence[Work]) -> Forecast:
     kinds = defaultdict(list)
     disk = seconds = 0.0
     for item in works:
-        recipe = item.planned.recipe
-        kinds[recipe.learner.name, recipe.channel.name, recipe.d, recipe.population].append(item)
+        setting = item.planned.setting
+        kinds[setting.learner.name, setting.channel.name, setting.d, setting.population].append(
+            item
+        )
         disk += item.rows * _VALUE_BYTES * (2 + item.planned.regret)
         disk += _PART_BYTES * (1 + item.rows // PART_ROWS)
     for alike in kinds.values():
@@ -56,22 +59,22 @@ def forecast(works: Sequence[Work]) -> Forecast:
 
 def _seconds(alike: Sequence[Work]) -> float:
     sample = max(alike, key=lambda item: item.labels)
-    recipe, scale = sample.planned.recipe, 1.0
-    if recipe.population is not None:
-        size = min(recipe.population, _SAMPLE_POPULATION)
-        scale = recipe.population / size
-        recipe = replace(recipe, population=size)
+    setting, scale = sample.planned.setting, 1.0
+    if setting.population is not None:
+        size = min(setting.population, _SAMPLE_POPULATION)
+        scale = setting.population / size
+        setting = replace(setting, population=size)
     budgets = tuple(n for n in sample.budgets if n <= _LONGEST_SAMPLE) or (_LONGEST_SAMPLE,)
     budgets = budgets[:: -(len(budgets) // 50 + 1)][::-1]
-    one_run = len(list(runs(recipe.setting, sample.budgets[-2:]))) == 1
-    cost, growth = _trial_seconds(recipe, budgets, sample.planned.regret), 1.0
+    one_run = len(list(runs(setting, sample.budgets[-2:]))) == 1
+    cost, growth = _trial_seconds(setting, budgets, sample.planned.regret), 1.0
     if cost and sample.budgets[-1] > _LONGEST_SAMPLE:  # some learners' labels get dearer with n
-        short, long = (_trial_seconds(recipe, (n,), False) for n in _GROWTH_SAMPLES)
+        short, long = (_trial_seconds(setting, (n,), False) for n in _GROWTH_SAMPLES)
         if short and long:
             growth = math.log(long / short, _GROWTH_SAMPLES[1] / _GROWTH_SAMPLES[0])
             growth = min(max(growth, 1), 2)
     if not cost:
-        console.note(f"{recipe} fails at {show_budgets(budgets)}, so it is left out of the time.")
+        console.note(f"{setting} fails at {show_budgets(budgets)}, so it is left out of the time.")
 
     def size_of(budgets: Sequence[int]) -> float:
         dearer = (n * max(n / _LONGEST_SAMPLE, 1) ** (growth - 1) for n in budgets)
@@ -81,10 +84,10 @@ def _seconds(alike: Sequence[Work]) -> float:
     return scale * cost * whole / size_of(budgets)
 
 
-def _trial_seconds(recipe: Recipe, budgets: tuple[int, ...], regret: bool) -> float:
+def _trial_seconds(setting: Setting, budgets: tuple[int, ...], regret: bool) -> float:
     """0 if the trials fail."""
-    batch = Batch(recipe, budgets, range(PART_ROWS // len(budgets)), regret, _SAMPLE_SECONDS)
-    report = watched(recipe, partial(work, batch))
+    batch = Batch(setting, budgets, range(PART_ROWS // len(budgets)), regret, _SAMPLE_SECONDS)
+    report = watched(setting, partial(work, batch))
     for note in report.notes:
         console.note(note)
     return report.cost

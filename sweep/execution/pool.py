@@ -43,7 +43,7 @@ class InlinePool:
 
     def submit(self, lease: Lease) -> None:
         death = (
-            f"the sweep's process died while it ran {lease.batch.recipe}. {CRASH} With"
+            f"the sweep's process died while it ran {lease.batch.setting}. {CRASH} With"
             " cluster=local only a worker dies: the trial is named, and the other cells finish."
         )
         self._running[lease] = Background(partial(work, lease.batch), death)

@@ -62,7 +62,7 @@ class Lease:
     @property
     def batch(self) -> Batch:
         work, planned = self.work, self.work.planned
-        return Batch(planned.recipe, work.budgets, work.trials, planned.regret, self.seconds)
+        return Batch(planned.setting, work.budgets, work.trials, planned.regret, self.seconds)
 
 
 class Schedule:

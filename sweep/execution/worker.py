@@ -8,10 +8,11 @@ from typing import Any, NamedTuple
 from algorithms.errors import TrialFailed, TrialsDiffer
 from algorithms.simulation import position as positions
 from algorithms.simulation.measuring import require_every_key
+from algorithms.simulation.setting import Setting
 from algorithms.simulation.trials import simulate
 from analysis.store.parts import Encoded, encode, encode_measures
 from sweep import console
-from sweep.plan.recipe import Recipe
+from sweep.plan import rows
 from sweep.plugins.loading import users_traceback
 
 _CHUNK_SECONDS = 0.25
@@ -24,7 +25,7 @@ _LONGEST_INTERPRETED = 100_000
 
 
 class Batch(NamedTuple):
-    recipe: Recipe
+    setting: Setting
     budgets: tuple[int, ...]
     trials: range
     regret: bool
@@ -65,7 +66,7 @@ position = positions.position
 
 
 def work(batch: Batch) -> Report:
-    with console.caught_warnings(batch.recipe.author) as notes:
+    with console.caught_warnings(rows.author(batch.setting)) as notes:
         try:
             report = _run(batch)
         except TrialsDiffer as failure:
@@ -80,11 +81,13 @@ def work(batch: Batch) -> Report:
 
 
 def _run(batch: Batch) -> Report:
-    recipe, trials = batch.recipe, batch.trials
+    setting, trials = batch.setting, batch.trials
 
     def timed(indices: range) -> tuple[Any, float]:
         start = time.perf_counter()
-        return recipe.outcomes(batch.budgets, indices, batch.regret), time.perf_counter() - start
+        return rows.outcomes(
+            setting, batch.budgets, indices, batch.regret
+        ), time.perf_counter() - start
 
     first, last = timed(trials[:1])
     setup = timed(trials[:0])[1] if last > _NOTICEABLE_SECONDS else 0.0
@@ -98,37 +101,36 @@ def _run(batch: Batch) -> Report:
         chunk, last = timed(trials[done : done + size])
         chunks.append(chunk)
         done += size
-    joined = require_every_key(recipe.setting, first.joined(chunks), trials)
+    joined = require_every_key(setting, first.joined(chunks), trials)
     part = encode(
-        recipe.setting,
+        setting,
         batch.budgets,
         trials[:done],
         joined,
-        code=recipe.code,
-        population=recipe.population,
+        code=rows.code(setting),
     )
     cost = (time.perf_counter() - warm) / (done - 1) if done > 1 else last
-    measures = tuple(encode_measures(part.footer, recipe.measures, joined.measures))
+    measures = tuple(encode_measures(part.footer, rows.measures(setting), joined.measures))
     return Report(done, cost, setup, part, measures=measures)
 
 
 def _diagnose(batch: Batch, trial: int) -> Fault | None:
     """Run the trial again at each n. None if it now succeeds."""
-    recipe, trials = batch.recipe, range(trial, trial + 1)
+    setting, trials = batch.setting, range(trial, trial + 1)
     failures = {}
     for n in batch.budgets:
         try:
-            recipe.outcomes([n], trials, batch.regret)
+            rows.outcomes(setting, [n], trials, batch.regret)
         except TrialFailed as failure:
             failures[n] = failure
     if not failures:
         return None
     n, first = next(iter(failures.items()))
     error = first.__cause__
-    if error and recipe.population is None and n <= _LONGEST_INTERPRETED:
+    if error and setting.population is None and n <= _LONGEST_INTERPRETED:
         with suppress(Exception):  # compiled code leaves no frames, and Python does
             try:
-                simulate(recipe.setting, [n], trials, batch.regret, interpreted=True)
+                simulate(setting, [n], trials, batch.regret, interpreted=True)
             except TrialFailed as failure:
                 if type(failure.__cause__) is type(error):
                     first, error = failure, failure.__cause__

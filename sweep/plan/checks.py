@@ -10,30 +10,33 @@ from pathlib import Path
 from algorithms.errors import BadParameter, Unsupported
 from algorithms.simulation import contract
 from algorithms.simulation.compiler import source_digest
+from algorithms.simulation.setting import Setting
 from sweep import console
 from sweep.errors import PluginError
+from sweep.plan import rows
 from sweep.plan.expansion import Planned
-from sweep.plan.recipe import Recipe
 from sweep.plan.watch import watched
 from sweep.plugins.loading import load, users_traceback
 
 
 @contextmanager
-def _explained(recipe: Recipe) -> Iterator[None]:
+def _explained(setting: Setting) -> Iterator[None]:
     try:
         yield
     except (BadParameter, Unsupported) as error:
-        raise PluginError(f"the contract check cannot run {recipe} at small n: {error}") from None
+        raise PluginError(f"the contract check cannot run {setting} at small n: {error}") from None
     except Exception as error:
-        raise PluginError(f"checking {recipe} failed:\n{users_traceback(error)}") from None
+        raise PluginError(f"checking {setting} failed:\n{users_traceback(error)}") from None
 
 
-def findings(recipe: Recipe) -> Iterator[contract.Finding]:
+def findings(setting: Setting) -> Iterator[contract.Finding]:
     """Each test's finding, as soon as it is made."""
-    with console.caught_warnings(recipe.author) as notes, _explained(recipe):
+    with console.caught_warnings(rows.author(setting)) as notes, _explained(setting):
         # A second import shows state that a class or its module keeps from an earlier trial.
-        twin = load(recipe.learner, copy=1) if recipe.setting.is_class else None
-        yield from contract.check(recipe.setting, twin)
+        learner, twin = setting.learner, None
+        if setting.is_class:
+            twin = load(learner.origin, copy=1).using(**learner.parameters)
+        yield from contract.check(setting, twin)
     for note in notes:
         console.note(note)
 
@@ -46,17 +49,17 @@ def failures(curves: Iterable[Planned], limit: float | None = None) -> dict[str,
     """
     causes: dict[tuple[str, ...], str | None] = {}
     failed = {}
-    for planned in sorted(curves, key=lambda planned: planned.recipe.d):
-        recipe = planned.recipe
-        noise = ("channel", recipe.channel.name, str(recipe.channel_parameters))
-        learner = ("learner", recipe.learner.name, recipe.task.name, recipe.channel.name)
+    for planned in sorted(curves, key=lambda planned: planned.setting.d):
+        setting = planned.setting
+        noise = ("channel", setting.channel.name, str(setting.channel.parameters))
+        learner = ("learner", setting.learner.name, setting.task.name, setting.channel.name)
         for key, own, test in (
-            (noise, recipe.channel.own, _check_channel),
-            (learner, recipe.learner.own or recipe.task.own, _check_learner),
+            (noise, setting.channel.origin.own, _check_channel),
+            (learner, setting.learner.origin.own or setting.task.origin.own, _check_learner),
         ):
             if own and key not in causes:
                 try:
-                    causes[key] = watched(recipe, partial(test, planned), limit)
+                    causes[key] = watched(setting, partial(test, planned), limit)
                 except PluginError as error:
                     causes[key] = str(error)
             if cause := causes.get(key):
@@ -66,24 +69,24 @@ def failures(curves: Iterable[Planned], limit: float | None = None) -> dict[str,
 
 
 def _check_channel(planned: Planned) -> str | None:
-    with _explained(planned.recipe):
-        finding = contract.check_channel(planned.recipe.setting, planned.budgets)
-    return _cause(planned.recipe, finding)
+    with _explained(planned.setting):
+        finding = contract.check_channel(planned.setting, planned.budgets)
+    return _cause(planned.setting, finding)
 
 
 def _check_learner(planned: Planned) -> str | None:
-    recipe = planned.recipe
-    identity = f"{planned.curve.id} {recipe.code} {source_digest(contract)}"
+    setting = planned.setting
+    identity = f"{planned.curve.id} {rows.code(setting)} {source_digest(contract)}"
     cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "minimax-sweep")
     passed = cache / "checks" / hashlib.sha256(identity.encode()).hexdigest()[:24]
     if os.path.exists(passed):
         return None
-    wait = "" if recipe.setting.is_class else "; compiling it takes a while"
+    wait = "" if setting.is_class else "; compiling it takes a while"
     console.note(
-        f"checking {recipe.learner.name} on {recipe.task.name} with {recipe.channel.name}{wait}."
+        f"checking {setting.learner.name} on {setting.task.name} with {setting.channel.name}{wait}."
     )
-    for finding in findings(recipe):
-        if cause := _cause(recipe, finding):
+    for finding in findings(setting):
+        if cause := _cause(setting, finding):
             return cause
         console.progress(f"  {finding.name}: ok")
     with suppress(OSError):  # it is then checked again next time
@@ -92,11 +95,12 @@ def _check_learner(planned: Planned) -> str | None:
     return None
 
 
-def _cause(recipe: Recipe, finding: contract.Finding) -> str | None:
+def _cause(setting: Setting, finding: contract.Finding) -> str | None:
     if finding.passed:
         return None
-    files = [one.path for one in (recipe.learner, recipe.task, recipe.channel) if one.own]
+    plugins = (one.origin for one in (setting.learner, setting.task, setting.channel))
+    files = [plugin.path for plugin in plugins if plugin.own]
     return (
-        f"{recipe} fails the contract check, and was not run ({', '.join(files)}):\n"
+        f"{setting} fails the contract check, and was not run ({', '.join(files)}):\n"
         f"  {finding.name}: {finding.detail}"
     )

@@ -5,7 +5,6 @@ import math
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import replace
 from typing import Any, NamedTuple
 
 from algorithms.errors import BadParameter, Unsupported
@@ -13,20 +12,21 @@ from algorithms.simulation.resampling import check_resampling
 from algorithms.simulation.setting import Setting
 from algorithms.simulation.stopping import check_stopping
 from algorithms.simulation.trials import has_regret
-from analysis.store.curve import Curve
+from algorithms.spec import CurveSpec
 from sweep import console, limits
 from sweep.config.schema import Choice, Config, TaskChoice
 from sweep.errors import PluginError, SweepError, refusal
-from sweep.plan.recipe import Recipe
+from sweep.plan import rows
 from sweep.plan.tables import read_tables
 from sweep.plugins.loading import load, users_traceback
+from sweep.plugins.plugin import Plugin
 
 
 class Planned(NamedTuple):
     """The wanted rows of one curve: trials, or populations, 0 to `trials` − 1 at each budget."""
 
-    curve: Curve
-    recipe: Recipe
+    curve: CurveSpec
+    setting: Setting
     budgets: tuple[int, ...]
     trials: int
     regret: bool
@@ -60,26 +60,25 @@ def expand(config: Config) -> Plan:
     if (size := _size(config)) > limits.CELLS:
         raise SweepError(f"the grid has {size:,} cells: the limit is {limits.CELLS:,}")
     plan = Plan([], Counter(), list(config.broken))
-    for recipe in _recipes(config):
-        setting = recipe.setting
+    for setting in _settings(config):
         try:
-            budgets = _runnable(recipe, setting, _budgets(config), plan.skipped)
+            budgets = _runnable(setting, _budgets(config), plan.skipped)
         except PluginError as error:
             plan.broken.append(str(error))
             continue
         if not budgets:
             continue
-        curve = Curve.of(setting, recipe.population)
+        curve = setting.plain()
         plan.curves.append(
             Planned(
                 curve,
-                recipe,
+                setting,
                 budgets,
-                config.trials if recipe.population is None else config.populations,
+                config.trials if setting.population is None else config.populations,
                 curve.table == "trials"
                 and "regret" in config.metrics
                 and has_regret(setting, budgets[0]),
-                tuple(curve.measured_by(*source).id for source in recipe.measures.items()),
+                tuple(curve.measured_by(*source).id for source in rows.measures(setting).items()),
             )
         )
     if not plan.curves and plan.broken:
@@ -89,8 +88,8 @@ def expand(config: Config) -> Plan:
         dimensions = ",".join(map(str, config.dimensions))
         raise SweepError(f"no cell can run at grid.d={dimensions}: {'; '.join(reasons[:3])}")
     if "regret" in config.metrics:
-        lacking = {p.recipe.learner.name for p in plan.curves if p.curve.table == "trials"}
-        lacking -= {planned.recipe.learner.name for planned in plan.curves if planned.regret}
+        lacking = {p.setting.learner.name for p in plan.curves if p.curve.table == "trials"}
+        lacking -= {planned.setting.learner.name for planned in plan.curves if planned.regret}
         if lacking:
             console.note(
                 f"regret is not defined here for {', '.join(sorted(lacking))}: it is null."
@@ -103,19 +102,17 @@ def _budgets(config: Config) -> Sequence[int]:
     return config.budgets[-1:] if any(config.stops) else config.budgets
 
 
-def _runnable(
-    recipe: Recipe, setting: Setting, budgets: Sequence[int], skipped: Counter[Skip]
-) -> tuple[int, ...]:
+def _runnable(setting: Setting, budgets: Sequence[int], skipped: Counter[Skip]) -> tuple[int, ...]:
     """The budgets at which a curve can run. The others are counted in `skipped`."""
     found = []
     for n in reversed(budgets):  # the largest meets the memory limit first
         try:
-            _check(recipe, setting, n)
+            _check(setting, n)
             found.append(n)
         except Unsupported as reason:
-            skipped[Skip(recipe.learner.name, recipe.channel.name, recipe.d, str(reason))] += 1
+            skipped[Skip(setting.learner.name, setting.channel.name, setting.d, str(reason))] += 1
     if not found:
-        _check_parameters(setting, recipe, budgets[-1])
+        _check_parameters(setting, budgets[-1])
     return tuple(reversed(found))
 
 
@@ -141,37 +138,29 @@ def _size(config: Config) -> int:
     return learners * problems * len(config.estimators) * len(config.stops) * len(_budgets(config))
 
 
-def _combinations(axes: Mapping[str, list[Any]]) -> list[dict[str, Any]]:
-    return [dict(zip(axes, chosen)) for chosen in itertools.product(*axes.values())]
+def _variants(plugin: Plugin, axes: Mapping[str, list[Any]]) -> list[Any]:
+    """The plug-in with each combination of these values."""
+    combinations = itertools.product(*axes.values())
+    return [load(plugin).using(**dict(zip(axes, chosen))) for chosen in combinations]
 
 
-def _recipes(config: Config) -> Iterator[Recipe]:
+def _settings(config: Config) -> Iterator[Setting]:
     sizes = [None if name == "plain" else config.population_size for name in config.estimators]
     tasks = [one for chosen in config.tasks for one in _with_tables(chosen)]
+    metrics = tuple(map(load, config.own_metrics))
     for learner, (task, dimensions, channels) in itertools.product(config.learners, tasks):
         for channel in channels:
-            for tuning, noise, layout, d, target, size, stop in itertools.product(
-                _combinations(learner.parameters),
-                _combinations(_channel_axes(config, channel)),
-                _combinations(task.parameters),
+            for tuned, noise, layout, d, target, size, stop in itertools.product(
+                _variants(*learner),
+                _variants(channel.plugin, _channel_axes(config, channel)),
+                _variants(*task),
                 dimensions,
                 load(channel.plugin).targets or config.targets,
                 sizes,
                 config.stops,
             ):
-                yield Recipe(
-                    learner.plugin,
-                    channel.plugin,
-                    task.plugin,
-                    tuning,
-                    noise,
-                    layout,
-                    d,
-                    target,
-                    config.seed,
-                    size,
-                    config.own_metrics,
-                    stop,
+                yield Setting(
+                    tuned, noise, layout, d, target, config.seed, stop, size, metrics=metrics
                 )
 
 
@@ -187,14 +176,14 @@ def _with_tables(chosen: TaskChoice) -> Iterator[TaskChoice]:
         yield chosen._replace(task=task, dimensions=[table.features.shape[1]])
 
 
-def _check(recipe: Recipe, setting: Setting, n: int) -> None:
+def _check(setting: Setting, n: int) -> None:
     """Raise `Unsupported` to skip this cell, or `SweepError` to refuse the sweep."""
     try:
         memory: float = setting.cell(n).memory_bytes
-        check_stopping(setting, n, resampled=recipe.population is not None)
-        if recipe.population is not None:
+        check_stopping(setting, n, resampled=setting.population is not None)
+        if setting.population is not None:
             check_resampling(setting, n)
-            memory += 2 * recipe.population * n
+            memory += 2 * setting.population * n
     except Unsupported:
         raise
     except MemoryError:
@@ -202,24 +191,21 @@ def _check(recipe: Recipe, setting: Setting, n: int) -> None:
     except Exception as error:
         if isinstance(error, BadParameter) and error.name != "knows":  # which no config sets
             raise refusal(_key(setting, n, error.name), error.value, error.allowed) from None
-        raise PluginError(f"cannot set up {recipe}, n={n}:\n{users_traceback(error)}") from None
+        raise PluginError(f"cannot set up {setting}, n={n}:\n{users_traceback(error)}") from None
     if memory > limits.MEMORY_BYTES:
         needs = f"{memory / 2**30:,.1f} GiB" if memory < math.inf else "more memory than there is"
         raise SweepError(
-            f"{recipe} needs {needs} at grid.n={n}:"
+            f"{setting} needs {needs} at grid.n={n}:"
             f" the limit is {limits.MEMORY_BYTES // 2**30} GiB for each worker"
         )
 
 
-def _check_parameters(setting: Setting, recipe: Recipe, n: int) -> None:
+def _check_parameters(setting: Setting, n: int) -> None:
     """A wrong value is refused even in a curve that is skipped: try it on the default tasks."""
     target = setting.target if setting.channel.targets else None
     for d in (1, 2):
-        usual = replace(
-            setting, d=d, target=target, chosen_task=None, task_parameters={}, stop=None
-        )
         with suppress(Unsupported):
-            _check(replace(recipe, population=None), usual, n)
+            _check(Setting.of(setting.learner, setting.channel, d, target=target), n)
 
 
 def _key(setting: Setting, n: int, name: str) -> str:
@@ -233,6 +219,6 @@ def _key(setting: Setting, n: int, name: str) -> str:
         setting.build_task(n, channel)
     except BadParameter:
         return name if name == "target" else f"task.{setting.task.name}.{name}"
-    if name in setting.learner.defaults:
+    if name in setting.learner.parameters:
         return f"algorithm.{setting.learner.name}.{name}"
     return f"{setting.learner.name}: {name}"

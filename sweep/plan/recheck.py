@@ -11,13 +11,14 @@ import numpy as np
 
 from algorithms.errors import TrialFailed
 from algorithms.simulation.compiler import machine
+from algorithms.simulation.setting import Setting
 from analysis.store.folder import Folder
 from analysis.store.overlap import Block, Share
 from analysis.store.parts import Part
 from sweep import console
 from sweep.errors import SweepError
+from sweep.plan import rows
 from sweep.plan.expansion import Planned
-from sweep.plan.recipe import Recipe
 from sweep.plan.watch import watched
 
 _RECHECKED = {"trial": 16, "population": 1}
@@ -29,27 +30,27 @@ _LAST_BITS = 1e-12
 
 def check_code(folder: Folder, curves: Sequence[Planned], parts: Iterable[Part]) -> None:
     """Where the code has changed under the same version, see that it still gives the same rows."""
-    recipes = {planned.curve.id: planned.recipe for planned in curves}
-    held = [part for part in parts if part.footer.curve.id in recipes]
+    settings = {planned.curve.id: planned.setting for planned in curves}
+    held = [part for part in parts if part.footer.curve.id in settings]
     moved = _other_machines(folder, {part.footer.curve.id for part in held}) if held else ""
     if moved:
         console.note(f"stored rows were made with {moved}: new ones may differ by rounding.")
     samples = {
         (part.footer.curve.id, part.footer.code, part.footer.regret): part
         for part in sorted(held, key=lambda part: part.footer.budgets[-1])
-        if part.footer.code != recipes[part.footer.curve.id].code
+        if part.footer.code != rows.code(settings[part.footer.curve.id])
     }
     for (curve, _, _), part in samples.items():
-        recipe = recipes[curve]
-        with console.caught_warnings(recipe.author) as notes:
-            difference = watched(recipe, partial(_difference, folder, recipe, part, bool(moved)))
+        setting = settings[curve]
+        with console.caught_warnings(rows.author(setting)) as notes:
+            difference = watched(setting, partial(_difference, folder, setting, part, bool(moved)))
         for note in notes:
             console.note(note)
         if difference:
             raise SweepError(
-                f"{folder.files.shown} holds rows of {recipe} that today's code does not give:"
-                f" {difference}. Choose another `out`, or raise `version` in {recipe.learner.path}"
-                " to keep both"
+                f"{folder.files.shown} holds rows of {setting} that today's code does not give:"
+                f" {difference}. Choose another `out`, or raise `version` in "
+                f"{setting.learner.origin.path} to keep both"
             )
 
 
@@ -61,14 +62,14 @@ def _other_machines(folder: Folder, curves: set[str]) -> str:
     return ", ".join(sorted(changed))
 
 
-def _difference(folder: Folder, recipe: Recipe, part: Part, moved: bool) -> str | None:
+def _difference(folder: Folder, setting: Setting, part: Part, moved: bool) -> str | None:
     """What differs by more than rounding. `moved` says that the machine has changed too."""
     footer = part.footer
-    block = Block(footer.budgets, footer.trials[: _RECHECKED[recipe.unit]])
-    metrics = footer.value_columns if recipe.stop else footer.metrics
+    block = Block(footer.budgets, footer.trials[: _RECHECKED[rows.unit(setting)]])
+    metrics = footer.value_columns if setting.stop else footer.metrics
     [(_, stored)] = folder.read(Share(part, (block,)), metrics)
     try:
-        today = recipe.outcomes(*block, footer.regret)._asdict()
+        today = rows.outcomes(setting, *block, footer.regret)._asdict()
     except (TrialFailed, ValueError) as error:
         return f"it now fails ({error})"
     for metric in metrics:
@@ -81,12 +82,14 @@ def _difference(folder: Folder, recipe: Recipe, part: Part, moved: bool) -> str 
         large = ~np.isclose(new, old, rtol=_SAME, atol=_LAST_BITS)
         # Rounding shows in the large values too. A change to how small ones are handled does not.
         if not large.any() and (moved or (same & (new != old)).any()):
-            console.note(f"stored rows of {recipe.author} differ from today's only by rounding.")
+            console.note(
+                f"stored rows of {rows.author(setting)} differ from today's only by rounding."
+            )
             continue
         row, column = np.argwhere(large if large.any() else ~same)[0]
         doubt = "" if large.any() else " (another CPU or maths library could cause this too)"
         return (
-            f"at n={block.budgets[row]}, {recipe.unit} {block.trials[column]}, the {metric} was"
-            f" {old[row, column]:.12g} and is now {new[row, column]:.12g}{doubt}"
+            f"at n={block.budgets[row]}, {rows.unit(setting)} {block.trials[column]},"
+            f" the {metric} was {old[row, column]:.12g} and is now {new[row, column]:.12g}{doubt}"
         )
     return None

@@ -15,10 +15,12 @@ from contextlib import ExitStack
 from typing import Generic, TypeVar
 
 from algorithms.simulation.position import Position, position
+from algorithms.simulation.setting import Setting
 from sweep import console
 from sweep.errors import PluginError
 from sweep.last_words import last_words
-from sweep.plan.recipe import Recipe, show_budgets
+from sweep.plan import rows
+from sweep.plan.rows import show_budgets
 
 T = TypeVar("T")
 
@@ -74,8 +76,8 @@ class Background(Generic[T]):
 class Stopwatch:
     """Times the trial that one worker is in, from the positions that it is shown."""
 
-    def __init__(self, recipe: Recipe, limit: float | None, cost: float = 0.0) -> None:
-        self._recipe, self._limit = recipe, limit or math.inf
+    def __init__(self, setting: Setting, limit: float | None, cost: float = 0.0) -> None:
+        self._recipe, self._limit = setting, limit or math.inf
         self._patience = max(OVERDUE_SECONDS, _OVERDUE_COSTS * cost)
         self._at: Position | None = None
         self._since = 0.0
@@ -89,14 +91,14 @@ class Stopwatch:
         if at is None or at != self._at:
             self._at, self._since, self.overdue = at, now, None
             return False
-        seconds, recipe = now - self._since, self._recipe
+        seconds, setting = now - self._since, self._recipe
         if seconds > self._patience:
-            trial = f"{recipe.unit} {at.trial}"
-            self.overdue = f"{trial} of {recipe.learner.name} has run {console.duration(seconds)}"
+            trial = f"{rows.unit(setting)} {at.trial}"
+            self.overdue = f"{trial} of {setting.learner.name} has run {console.duration(seconds)}"
             if not self._named:
                 self._named = True
                 console.note(
-                    f"{recipe}, {show_budgets(at.budgets)}, {trial} is overdue. If it is stuck,"
+                    f"{setting}, {show_budgets(at.budgets)}, {trial} is overdue. If it is stuck,"
                     " cluster.trial_timeout=SECONDS fails such a cell and lets the others finish."
                 )
         return seconds > self._limit
@@ -106,14 +108,14 @@ class Stopwatch:
         return f"it was still running after cluster.trial_timeout={self._limit:g} s"
 
 
-def watched(recipe: Recipe, function: Callable[[], T], limit: float | None = None) -> T:
-    """Call `function`, which tries out a few trials of `recipe` in the sweep's own process."""
-    death = f"the sweep's process died while it tried out {recipe}. {CRASH}"
-    call, stopwatch = Background(function, death), Stopwatch(recipe, limit)
+def watched(setting: Setting, function: Callable[[], T], limit: float | None = None) -> T:
+    """Call `function`, which tries out a few trials of `setting` in the sweep's own process."""
+    death = f"the sweep's process died while it tried out {setting}. {CRASH}"
+    call, stopwatch = Background(function, death), Stopwatch(setting, limit)
     try:
         while not call.ends_soon():
             if stopwatch.expired(at := call.position) and at:
-                where = f"{recipe}, {show_budgets(at.budgets)}, {recipe.unit} {at.trial}"
+                where = f"{setting}, {show_budgets(at.budgets)}, {rows.unit(setting)} {at.trial}"
                 raise PluginError(f"{where}: {stopwatch.cause}")
         return call.future.result()
     finally:

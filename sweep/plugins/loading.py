@@ -1,8 +1,10 @@
 """Import a plug-in's code, and check that it has what its kind needs."""
 
+import copyreg
 import inspect
 import traceback
 from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
 from functools import cache
 from importlib import import_module
 from pathlib import Path
@@ -22,12 +24,12 @@ from algorithms.simulation.plugins import (
     Metric,
     TaskFamily,
 )
+from algorithms.spec import AXES, Loaded, Model
 from sweep import values
 from sweep.errors import PluginError, SweepError, refusal
 from sweep.plugins import sources
 from sweep.plugins.plugin import CODE, Plugin
 
-AXES = ("p", "kappa", "mu")
 _CLASS_KEYS = ("knows", "active", "anytime", "floor")
 """The YAML keys that a class may give as attributes."""
 
@@ -40,9 +42,23 @@ def load(plugin: Plugin, copy: int = 0) -> Any:
     """
     try:
         modules = {key: _module(plugin, name, copy) for key, name in plugin.code.items()}
-        return _BUILDERS[plugin.group](plugin, modules)
+        loaded = _BUILDERS[plugin.group](plugin, modules)
+        return replace(loaded, version=plugin.version, origin=plugin)
     except SweepError as error:
         raise PluginError(f"{plugin.path}: {error}") from None
+
+
+def _pickled(loaded: Loaded) -> tuple[Any, ...]:
+    """A plug-in travels to a worker as its files and its parameters, and is loaded there."""
+    return _unpickled, (loaded.origin, loaded.parameters, loaded.changed)
+
+
+def _unpickled(plugin: Plugin, parameters: Mapping[str, Any], changed: tuple[str, ...]) -> Any:
+    return replace(load(plugin), parameters=parameters, changed=changed)
+
+
+for _kind in (Learner, ChannelFamily, TaskFamily, Metric, Model):
+    copyreg.pickle(_kind, _pickled)
 
 
 def _module(plugin: Plugin, name: str, copy: int) -> ModuleType:
@@ -81,7 +97,7 @@ def _channel(plugin: Plugin, modules: dict[str, ModuleType]) -> ChannelFamily:
     if not set(axes) <= set(AXES) - set(parameters):
         raise refusal("axes", axes, f"among {', '.join(AXES)}, and not also in parameters")
     module = _steps(modules[CODE], ["build"])
-    return ChannelFamily(plugin.name, module, axes, parameters, plugin.version, targets)
+    return ChannelFamily(plugin.name, module, axes, targets, parameters=parameters)
 
 
 def _task(plugin: Plugin, modules: dict[str, ModuleType]) -> TaskFamily:
@@ -93,17 +109,17 @@ def _task(plugin: Plugin, modules: dict[str, ModuleType]) -> TaskFamily:
     return TaskFamily(
         plugin.name,
         _steps(modules[CODE], ["build", "draw", "reveal", "margin", "score"]),
-        parameters,
-        plugin.version,
         fields.get("learners"),
         fields.get("channel", TaskFamily.channel),
+        values.flag("takes_model", fields.get("takes_model", False)),
+        parameters=parameters,
     )
 
 
 def _metric(plugin: Plugin, modules: dict[str, ModuleType]) -> Metric:
     if not callable(getattr(modules[CODE], "measure", None)):
         raise SweepError("it must define `measure(trial)`")
-    return Metric(plugin.name, modules[CODE].measure, plugin.version)
+    return Metric(plugin.name, modules[CODE].measure)
 
 
 def _learner(plugin: Plugin, modules: dict[str, ModuleType]) -> Learner:
@@ -135,9 +151,8 @@ def _learner(plugin: Plugin, modules: dict[str, ModuleType]) -> Learner:
     return Learner(
         plugin.name,
         code,
-        parameters,
-        plugin.version,
         knows,
+        parameters=parameters | dict.fromkeys(() if knows == "nothing" else ASSUMPTIONS),
         active=values.flag("active", fields.get("active", Learner.active)),
         anytime=values.flag("anytime", fields.get("anytime", Learner.anytime)),
         floor=values.real("floor", floor, "from 0 to 1", lambda floor: 0 <= floor <= 1),

@@ -18,7 +18,7 @@ from sweep.plugins.sources import Source
 KEYS = {
     "algorithm": ("parameters", "knows", "active", "anytime", "floor", "guarantee"),
     "channel": ("parameters", "axes", "targets"),
-    "task": ("parameters", "learners", "channel", "reads_table"),
+    "task": ("parameters", "learners", "channel", "reads_table", "takes_model"),
     "metric": (),
 }
 """For each kind of plug-in, the keys of its YAML file beside `about`, `version` and its code."""

@@ -19,7 +19,7 @@ from analysis.store.folder import Folder
 from analysis.store.overlap import Block, Share, shares
 from sweep import console
 from sweep.errors import SweepError
-from sweep.plan import stored
+from sweep.plan.restore import restored
 from sweep.replay import figure
 
 MOST_NUMBERS = 20_000_000
@@ -120,8 +120,8 @@ def replay(
         trial, row = _stored_row(folder, own, n, trial)
     except BadParameter as refusal:
         raise SweepError(str(refusal)) from None
-    setting = stored.setting_of(out, info.curve.id)
-    with console.caught_warnings(info.curve.algorithm) as notes:
+    setting = restored(folder, info.curve)
+    with console.caught_warnings(info.curve.learner.name) as notes:
         try:
             found = trace(setting, n, trial)
         except (TrialFailed, ValueError) as fault:
@@ -146,7 +146,7 @@ def _name(info: CurveInfo) -> str:
 def _chosen(known: list[CurveInfo], wanted: str | None, folder: str) -> CurveInfo:
     if not known:
         raise SweepError(f"{folder} holds no trials yet")
-    fitting = [s for s in known if wanted in (None, s.curve.algorithm, s.name.learner, _name(s))]
+    fitting = [s for s in known if wanted in (None, s.curve.learner.name, s.name.learner, _name(s))]
     fitting = fitting or [s for s in known if s.curve.id.startswith(wanted or "")]
     if len(fitting) == 1:
         return fitting[0]

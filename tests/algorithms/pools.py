@@ -20,7 +20,7 @@ def on_pool(learner, d=3, *, p=0.1, task="pool", tuning=None, target=None, **par
     if named is not learner:
         chosen = replace(chosen, learner=Learner("mine", {"pool": ClassSteps(learner)}))
     family = load(Catalog().plugin("task", task))
-    return replace(chosen, chosen_task=family, task_parameters=parameters)
+    return replace(chosen, task=family.using(**parameters))
 
 
 def on_table(learner, features, labels, **parameters):

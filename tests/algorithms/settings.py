@@ -8,7 +8,9 @@ from sweep.plugins import catalog
 
 def setting(learner, channel, *, d=1, target=None, seed=0, tuning=None, **noise):
     learner, channel = catalog.learners()[learner], catalog.channels()[channel]
-    return Setting(learner, channel, tuning or {}, noise, d, target, seed)
+    return Setting.of(
+        learner.using(**tuning or {}), channel.using(**noise), d, target=target, seed=seed
+    )
 
 
 def assert_mean(values, expected, errors=4.0):

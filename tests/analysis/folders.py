@@ -6,9 +6,9 @@ import numpy as np
 import polars as pl
 
 from algorithms.simulation.resampling import resample
-from algorithms.simulation.setting import Stop
 from algorithms.simulation.stopping import search
 from algorithms.simulation.trials import Outcomes, simulate
+from algorithms.spec import Stop
 from analysis.store.folder import Folder
 from analysis.store.parts import encode
 from tests.algorithms.settings import setting
@@ -31,7 +31,7 @@ def run_searches(out, chosen, stop, cap, trials):
 
 def run_populations(out, chosen, budgets, populations, size):
     outcomes = resample(chosen, budgets, range(populations), size)
-    part = encode(chosen, budgets, range(populations), outcomes, population=size)
+    part = encode(replace(chosen, population=size), budgets, range(populations), outcomes)
     return Folder.create(out).publish(part)
 
 

@@ -26,10 +26,9 @@ def measured_facts(setting: Setting, cell: Cell) -> dict[str, float]:
         reference = replace(
             setting,
             learner=Learner(
-                "passive", {setting.task.name: passive}, {"ridge": 1, "intercept": None}
+                "passive", {setting.task.name: passive}, parameters={"ridge": 1, "intercept": None}
             ),
-            learner_parameters={},
-            task_parameters=parameters,
+            task=setting.task.using(**parameters),
             target=setting.target if setting.channel.targets else target,
         )
         trials = int(min(max(_WORK / (size * d * (20 + 2 * d)), _FEWEST_TRIALS), _MOST_TRIALS))

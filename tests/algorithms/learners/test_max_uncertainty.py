@@ -75,7 +75,7 @@ def test_mesh_follows_the_exact_posterior(kappa, mu, target):
 def test_a_users_likelihood_is_used():
     module = SimpleNamespace(build=lambda n: Channel(Lopsided(0.1, 0.5), 2, 0.1))
     learner = setting("max_uncertainty", "noiseless").learner
-    run = history(Setting(learner, ChannelFamily("lopsided", module)), 101, interpreted=True)
+    run = history(Setting.of(learner, ChannelFamily("lopsided", module)), 101, interpreted=True)
     assert_follows_bayes(run, np.vectorize(Lopsided(0.1, 0.5).probability), [1, 100])
 
 

@@ -46,7 +46,7 @@ from algorithms.simulation.setting import Setting
 from algorithms.simulation.trials import simulate
 
 channel = ChannelFamily("clean", importlib.import_module(sys.argv[1]))
-setting = Setting(Learner("fixed", {"threshold": fixed}), channel, target=0.0)
+setting = Setting.of(Learner("fixed", {"threshold": fixed}), channel, target=0.0)
 print("error", round(simulate(setting, [1], range(1)).error[0, 0], 6))
 """
 MISHAPS = """

@@ -197,7 +197,7 @@ class TestALearnerInOrdinaryPython:
         chosen = halving()
         module = ModuleType("signed")
         vars(module).update(vars(chosen.task.module), score=lambda *_: (-0.1, 0.0))
-        chosen = replace(chosen, chosen_task=replace(chosen.task, module=module))
+        chosen = replace(chosen, task=replace(chosen.task, module=module))
         with pytest.raises(TrialFailed, match=r"trial 3: score gave .*negative.*test_contract.py"):
             simulate(chosen, [4], range(3, 5), interpreted=True)
 

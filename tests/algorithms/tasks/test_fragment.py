@@ -23,7 +23,7 @@ pytestmark = pytest.mark.filterwarnings("error::algorithms.simulation.compiler.I
 
 def on_fragment(learner, channel, smoothness, d=2, **options):
     chosen, task = setting(learner, channel, d=d, **options), catalog.built_in("task")["fragment"]
-    return replace(chosen, chosen_task=task, task_parameters={"smoothness": smoothness})
+    return replace(chosen, task=task.using(smoothness=smoothness))
 
 
 def one_trial(chosen, n, trial=0):

@@ -18,7 +18,6 @@ from analysis.__main__ import main
 from analysis.report import drawing, latex
 from analysis.report.charts import charts
 from analysis.report.panels import MOST_CURVES
-from analysis.store.curve import Curve
 from analysis.store.folder import Folder
 from analysis.store.results import Results
 from analysis.store.runs import Run, Wanted
@@ -210,7 +209,7 @@ def test_an_analysis_survives_a_sweep_that_tidies_meanwhile(tmp_path):
 
 def test_options_are_the_last_runs_unless_given(tmp_path):
     falling(tmp_path, BSC)
-    plan = {Curve.of(BSC).id: Wanted([], 0)}
+    plan = {BSC.plain().id: Wanted([], 0)}
     for section in ({"quantiles": [0.1]}, {"quantiles": [0.8], "n_min": 200, "figures": 0}):
         Folder.open(tmp_path).record(Run({"analysis": section}, plan))
     assert main([str(tmp_path)]) == 0
@@ -298,4 +297,4 @@ def test_a_folder_of_format_1_opens_with_no_simulator(tmp_path):
     assert only(summary, statistic="quantile_0.75")["value"] == pytest.approx(
         np.quantile(errors, 0.75)
     )
-    assert set(trials["curve"]) == {Curve.of(BSC).id}  # or a sweep could not continue the folder
+    assert set(trials["curve"]) == {BSC.plain().id}  # or a sweep could not continue the folder

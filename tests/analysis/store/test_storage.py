@@ -17,7 +17,7 @@ from hypothesis import strategies as st
 import analysis
 from algorithms.simulation.law import Law
 from analysis import AnalysisError
-from analysis.store.curve import Curve
+from analysis.store.curve import columns_of
 from analysis.store.files import Files
 from analysis.store.folder import Folder
 from analysis.store.overlap import Block, Coverage, Spans, shares
@@ -52,10 +52,10 @@ def plain_rows(out):
 
 
 def test_the_id_ignores_spelling_and_unset_parameters():
-    one = Curve.of(setting("bz", "tsybakov", kappa=2, mu=0.5, tuning={"bins": 2**100}, target=0))
+    one = setting("bz", "tsybakov", kappa=2, mu=0.5, tuning={"bins": 2**100}, target=0).plain()
     other = setting("bz", "tsybakov", mu=0.5, kappa=2.0, tuning={"bins": 2.0**100}, target=-0.0)
     later = replace(other.learner, parameters={**other.learner.parameters, "added_later": None})
-    assert Curve.of(replace(other, learner=later)).id == one.id
+    assert replace(other, learner=later).plain().id == one.id
 
 
 def test_the_id_tells_apart_whatever_changes_a_row():
@@ -67,13 +67,13 @@ def test_the_id_tells_apart_whatever_changes_a_row():
         replace(PBA, d=2),
         replace(PBA, learner=replace(PBA.learner, version="2")),
         replace(PBA, channel=replace(PBA.channel, version="2")),
-        replace(PBA, learner_parameters={"alpha": 0.1}),
+        replace(PBA, learner=PBA.learner.using(alpha=0.1)),
         setting("pba", "bsc", p=0.2),
         setting("pba", "bec", p=0.1),
         setting("bz", "bsc", p=0.1, tuning={"bins": 2**100}),
         setting("bz", "bsc", p=0.1, tuning={"bins": 2**100 + 1}),
     ]
-    curves = [*map(Curve.of, variants), Curve.of(PBA, 100), Curve.of(PBA, 200)]
+    curves = [*variants, replace(PBA, population=100), replace(PBA, population=200)]
     assert len({curve.id for curve in curves}) == len(curves)
 
 
@@ -82,12 +82,12 @@ def test_the_id_tells_apart_whatever_changes_a_row():
     [(None, None), (0.25, "0.25"), ((1, 0, 0), "[1.0, 0.0, 0.0]"), (Law(0.5, -0.5), "0.5*n^-0.5")],
 )
 def test_a_target_is_stored_as_text(target, text):
-    assert Curve.of(replace(PBA, target=target)).columns["target"] == text
+    assert columns_of(replace(PBA, target=target).plain())["target"] == text
 
 
 def test_a_parameter_of_both_the_learner_and_the_channel_keeps_both_values():
-    curve = Curve.of(setting("pba", "bac", tuning={"p0": 7}))
-    assert json.loads(curve.columns["params"]) == {"p0": 7, "channel.p0": 0.05, "p1": 0.2}
+    curve = setting("pba", "bac", tuning={"p0": 7}).plain()
+    assert json.loads(columns_of(curve)["params"]) == {"p0": 7, "channel.p0": 0.05, "p1": 0.2}
 
 
 def test_every_part_has_the_one_schema_and_plain_readers_open_it(tmp_path):

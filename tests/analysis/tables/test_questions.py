@@ -6,7 +6,6 @@ import pytest
 import analysis
 from analysis import AnalysisError
 from analysis.stats.precision import is_tight
-from analysis.store.curve import Curve
 from analysis.store.folder import Folder
 from tests.analysis.folders import invent, only, renamed, setting
 
@@ -109,7 +108,7 @@ def test_precision_looks_at_exactly_the_first_trials(tmp_path):
     error = np.outer(1 / N, EVEN)  # its mean is within ±1.96/√(3·trials)
     error[:, 1500:] *= np.random.default_rng(0).lognormal(0, 2, 500)
     invent(tmp_path, MARGIN, N, error)
-    folder, curve = Folder.open(tmp_path), Curve.of(MARGIN)
+    folder, curve = Folder.open(tmp_path), MARGIN.plain()
     (mean,) = (
         analysis.summarize(tmp_path).filter(metric="error", statistic="mean", n=100).to_dicts()
     )
@@ -125,7 +124,7 @@ def test_precision_does_not_wait_for_the_mean_of_an_exponential_curve(tmp_path):
     n = np.arange(1, 7) * 100
     logs = np.random.default_rng(0).normal(-53, 10, (6, 2000)).cumsum(axis=0)
     invent(tmp_path, BSC, n, 2**logs)
-    folder, curve = Folder.open(tmp_path), Curve.of(BSC)
+    folder, curve = Folder.open(tmp_path), BSC.plain()
     assert not is_tight(folder, curve, n, 100, 0.02)
     assert is_tight(folder, curve, n, 2000, 0.02)
 

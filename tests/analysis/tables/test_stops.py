@@ -10,8 +10,8 @@ from polars.testing import assert_frame_equal
 from scipy import stats
 
 import analysis
-from algorithms.simulation.setting import Stop
 from algorithms.simulation.stopping import Searches
+from algorithms.spec import Stop
 from analysis.report.terminal import print_comparison
 from analysis.store.folder import Folder
 from analysis.store.parts import encode

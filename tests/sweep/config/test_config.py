@@ -135,7 +135,7 @@ def test_unused_axes_collapse_and_impossible_pairs_are_skipped():
             *("grid.p=[0.1,0.2]", "grid.kappa=[1.5,2,3]", "grid.d=[1,3]", "grid.n=[100,200]"),
         )
     )
-    curves = [(p.curve.algorithm, p.curve.channel, p.curve.d) for p in grid.curves]
+    curves = [(p.curve.learner.name, p.curve.channel.name, p.curve.d) for p in grid.curves]
     assert {key: curves.count(key) for key in curves} == {
         ("pba", "noiseless", 1): 1,
         ("pba", "bsc", 1): 2,

@@ -8,8 +8,8 @@ import pytest
 
 import sweep
 from sweep.commands import cli
-from sweep.plan import recheck, stored
-from sweep.plan.recipe import Recipe
+from sweep.plan import recheck
+from sweep.plan.restore import setting_of
 from tests.sweep.harness import UNRULY, inline, rows, write
 
 SMALL = ("grid.n=[10,400]", "out=a")
@@ -35,14 +35,14 @@ def tiny_only(error):
 )
 def test_last_bits_are_told_from_changed_code(change, moved, refusal, monkeypatch, capsys):
     inline(*SMALL, "trials=20")
-    outcomes, here = Recipe.outcomes, recheck.machine()
+    outcomes, here = sweep.plan.rows.outcomes, recheck.machine()
 
     def changed(*arguments):
         found = outcomes(*arguments)
         return found._replace(error=change(found.error))
 
-    monkeypatch.setattr(Recipe, "code", "edited")
-    monkeypatch.setattr(Recipe, "outcomes", changed)
+    monkeypatch.setattr("sweep.plan.rows.code", lambda _: "edited")
+    monkeypatch.setattr("sweep.plan.rows.outcomes", changed)
     if moved:
         monkeypatch.setattr(recheck, "machine", lambda: here | {"cpu": "another"})
     if refusal:
@@ -76,7 +76,7 @@ def test_a_folder_holds_no_path_of_its_author(tmp_path, monkeypatch):
     [run] = (json.loads(path.read_bytes()) for path in out.glob("runs/*"))
     assert run["overrides"][1:] == ["+experiment=[.../fig.yaml]", "out=a"]
     assert run["config"]["config_dir"] == ".../mine"
-    assert stored.setting_of(out, rows(out)["curve"][0].as_py()).learner.name == "unruly"
+    assert setting_of(out, rows(out)["curve"][0].as_py()).learner.name == "unruly"
 
 
 @pytest.mark.parametrize("argument", ["outt={}", "out=[{}", "grid.p={}", "--out={}", "{}"])

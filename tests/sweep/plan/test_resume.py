@@ -19,8 +19,7 @@ from algorithms.simulation.resampling import resample
 from analysis.store.folder import Folder
 from sweep.commands import cli
 from sweep.execution import schedule
-from sweep.plan import stored
-from sweep.plan.recipe import Recipe
+from sweep.plan.restore import setting_of
 from tests.algorithms.settings import setting
 from tests.sweep.harness import inline, parts, rows
 
@@ -155,7 +154,7 @@ def test_another_seed_or_target_is_kept_apart_and_named(other, name, capsys):
 
 def test_changed_code_may_continue_only_if_it_gives_the_same_rows(monkeypatch):
     inline(*SMALL)
-    monkeypatch.setattr(Recipe, "code", "edited")
+    monkeypatch.setattr("sweep.plan.rows.code", lambda _: "edited")
     before = rows(inline(*SMALL, "trials=150"))
     assert len(before) == 6 * 150
 
@@ -163,7 +162,7 @@ def test_changed_code_may_continue_only_if_it_gives_the_same_rows(monkeypatch):
         outcomes = original(*arguments)
         return outcomes._replace(error=outcomes.error * (1 + 1e-6))
 
-    monkeypatch.setattr(Recipe, "code", "edited again")
+    monkeypatch.setattr("sweep.plan.rows.code", lambda _: "edited again")
     monkeypatch.setattr(trials, "simulate", simulate)
     with pytest.raises(sweep.SweepError, match=r"pba on bsc.* at n=10, trial \d+, the error was"):
         inline(*SMALL, "trials=200")
@@ -234,10 +233,10 @@ def test_dry_run_shows_the_plan_and_writes_nothing(capsys, tmp_path):
 def test_a_stored_curve_gives_back_its_setting(arguments):
     found = rows(inline("grid.n=20", "trials=5", *arguments, "out=a"))
     shutil.move("a", "moved")
-    rebuilt = stored.setting_of("moved", found["curve"][0].as_py())
+    rebuilt = setting_of("moved", found["curve"][0].as_py())
     assert np.array_equal(trials.simulate(rebuilt, [20], range(5)).error[0], found["error"])
     with pytest.raises(sweep.SweepError, match="has no curve c123"):
-        stored.setting_of("moved", "c123")
+        setting_of("moved", "c123")
 
 
 def test_a_runs_record_is_an_experiment_that_gives_the_same_rows():

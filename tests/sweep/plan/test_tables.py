@@ -37,7 +37,7 @@ def test_the_data_names_the_curve_and_the_path_does_not(table):
     [first] = planned(f"task.table.path='{table}'", "task.table.label=7")
     same, other = planned(f"task.table.path=[moved.csv,'{table.name}',edited.csv]")
     assert first.curve.id == same.curve.id != other.curve.id
-    assert (first.curve.d, first.curve.channel) == (2, "noiseless")
+    assert (first.curve.d, first.curve.channel.name) == (2, "noiseless")
     with pytest.raises(SweepError, match=r"add task\.table\.path="):
         planned()
 
@@ -45,11 +45,11 @@ def test_the_data_names_the_curve_and_the_path_does_not(table):
 def test_a_worker_is_sent_a_table_once(table):
     [one] = planned(f"task.table.path='{table}'")
     sent = set()
-    first, second = (parcel.pack(one.recipe, sent) for _ in range(2))
-    assert len(second) < 5000 < 16_000 < len(first) == len(parcel.pack(one.recipe, set()))
-    tables = [pickle.loads(batch).task_parameters["data"] for batch in (first, second)]
+    first, second = (parcel.pack(one.setting, sent) for _ in range(2))
+    assert len(second) < 5000 < 16_000 < len(first) == len(parcel.pack(one.setting, set()))
+    tables = [pickle.loads(batch).task.parameters["data"] for batch in (first, second)]
     assert tables[0] is tables[1]
-    assert np.array_equal(tables[0].features, one.recipe.task_parameters["data"].features)
+    assert np.array_equal(tables[0].features, one.setting.task.parameters["data"].features)
 
 
 def test_a_sweep_resumes_and_replays_while_its_table_is_there(table):

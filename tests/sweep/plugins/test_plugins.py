@@ -12,7 +12,7 @@ import pytest
 import sweep
 from algorithms.simulation.trials import simulate
 from sweep.commands import cli
-from sweep.plan import stored
+from sweep.plan.restore import setting_of
 from sweep.plugins.catalog import Catalog
 from sweep.plugins.loading import load
 from tests.sweep.harness import ROOT, inline, parts, rows, write
@@ -99,7 +99,7 @@ def test_an_edit_of_an_imported_file_gives_new_code_and_a_new_curve(capsys):
     assert "ordinary Python" not in notes
 
     shutil.rmtree("mine")
-    replayed = simulate(stored.setting_of("a", old_id), [10], range(200))
+    replayed = simulate(setting_of("a", old_id), [10], range(200))
     assert np.array_equal(replayed.error[0], first["error"])
 
 
@@ -183,9 +183,9 @@ def test_a_fault_names_its_cell_and_trial_and_the_other_cells_finish(fault, caus
     assert len(found) == 3 * 60
 
     faulty = found.filter(pc.match_substring(found["params"], fault))["curve"][0].as_py()
-    simulate(stored.setting_of("a", faulty), [90], range(int(trial)), interpreted=True)
+    simulate(setting_of("a", faulty), [90], range(int(trial)), interpreted=True)
     with pytest.raises(RuntimeError, match=f"trial {trial}"):
-        simulate(stored.setting_of("a", faulty), [90], range(int(trial) + 1), interpreted=True)
+        simulate(setting_of("a", faulty), [90], range(int(trial) + 1), interpreted=True)
 
 
 @pytest.mark.slow

@@ -19,7 +19,7 @@ FRAGMENT = ("grid.d=2", "grid.n=[200,400,800,1600]", "trials=64", "grid.channel=
 def test_the_default_task_follows_d_and_naming_it_changes_no_id():
     def curves(*arguments):
         plan = expand(config("grid.algorithm=passive", "grid.d=[1,3]", *arguments))
-        return {(p.curve.task_name, p.curve.d): p.curve.id for p in plan.curves}
+        return {(p.curve.task.name, p.curve.d): p.curve.id for p in plan.curves}
 
     assert list(curves()) == [("threshold", 1), ("halfspace", 3)]
     named = curves("grid.task=[threshold,halfspace,fragment]")
