@@ -12,6 +12,7 @@ from algorithms.errors import TrialFailed
 from algorithms.member import Member, NoiseClass
 from algorithms.simulation import loop, trials
 from algorithms.simulation.setting import Cell, Setting
+from algorithms.spec import spelled
 from algorithms.steps import Table
 
 Target = None | float | tuple[float, ...]
@@ -105,8 +106,8 @@ class Race:
         ]
         found = []
         for _, candidate, index in sorted(largest, key=lambda trial: -trial[0])[:count]:
-            truth = self._trials(candidate, range(index, index + 1)).truth.tolist()
-            found.append(candidate._replace(target=tuple(truth) if len(truth) > 1 else truth[0]))
+            truth = self._trials(candidate, range(index, index + 1)).truth
+            found.append(candidate._replace(target=_target_of(truth)))
         return found
 
     def _trials(self, candidate: Candidate, indices: range) -> loop.LoopBuffers:
@@ -122,7 +123,8 @@ class Race:
         try:
             return trials.run(self._setting, cell, [self._n], wanted)
         except TrialFailed as failure:
-            where = {**candidate.member.columns, "target": cell.task.truth.tolist()}
+            keys = {**candidate.member.columns, "target": _target_of(cell.task.truth)}
+            where = ", ".join(f"{key}={spelled(value)}" for key, value in keys.items())
             cause = f"the search for the worst case failed on {where}: {failure.cause}"
             raise TrialFailed(0, cause) from failure.__cause__
 
@@ -134,6 +136,10 @@ class Race:
         channel = replace(self._cell.channel, noise=noise, threshold=target)
         task = self._cell.task if target is None else self._setting.build_task(self._n, channel)[0]
         return self._cell._replace(channel=channel, task=task)
+
+
+def _target_of(truth: Table) -> Target:
+    return tuple(truth.tolist()) if len(truth) > 1 else truth.item()
 
 
 def _mean(values: Table) -> Score:

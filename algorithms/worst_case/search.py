@@ -15,6 +15,7 @@ import numpy as np
 from algorithms.channels import worst_case
 from algorithms.errors import Unsupported
 from algorithms.member import FLOOR, Member, NoiseClass
+from algorithms.simulation.law import Law
 from algorithms.simulation.plugins import default_task
 from algorithms.simulation.setting import Setting
 from algorithms.worst_case.candidates import Family, simpler
@@ -31,7 +32,7 @@ def searched(setting: Setting) -> bool:
     return setting.channel.module is worst_case
 
 
-def check_search(setting: Setting, n: int, resampled: bool) -> None:
+def check_search(setting: Setting) -> None:
     """Raise `Unsupported` if the setting asks for a search that cannot be made."""
     if not searched(setting):
         return
@@ -39,13 +40,13 @@ def check_search(setting: Setting, n: int, resampled: bool) -> None:
         raise Unsupported("worst_case covers the tasks threshold and halfspace")
     if setting.learner.knows == "shape":
         raise Unsupported("it must know the noise's shape, and worst_case tells only the class")
-    if setting.stop or resampled:
+    if setting.stop or setting.population:
         raise Unsupported("worst_case needs plain trials on a fixed budget")
 
 
 def labels(setting: Setting, n: int) -> int:
     """About how many labels `find` draws. Widely spread losses can make it three times as many."""
-    return math.ceil(_USUAL_TRIALS * _parameters(setting)["effort"]) * n
+    return math.ceil(_USUAL_TRIALS * setting.channel.parameters["effort"]) * n
 
 
 def with_members(setting: Setting, found: Mapping[int, Mapping[str, Any]]) -> Setting:
@@ -55,51 +56,51 @@ def with_members(setting: Setting, found: Mapping[int, Mapping[str, Any]]) -> Se
 
 def find(setting: Setting, n: int) -> dict[str, Any]:
     """A value for each of `algorithms.member.COLUMNS`. Raises `TrialFailed` if the learner does."""
-    given = _parameters(setting)
+    given = setting.channel.parameters
     noises = NoiseClass.checked(*(given[name] for name in NoiseClass._fields))
     race = Race(setting, n, noises, given["effort"])
 
-    plain = Candidate(Member(FLOOR, FLOOR), None)
-    error = 2 ** float(np.log2(race.extend(plain, _PILOT)).mean())
-    bits, se = race.scores[plain]
+    on_floor = Candidate(Member(FLOOR, FLOOR), None)
+    error = 2 ** float(np.log2(race.extend(on_floor, _PILOT)).mean())
+    bits, se = race.scores[on_floor]
     family = Family.around(noises, error, 2**bits, leans=setting.d > 1)
 
-    ranked = race.run([Candidate(member, None) for member in family.survey()], _SURVEY)
-    race.adapt(ranked[:6])
-    shapes = [candidate.member for candidate in ranked[:3]]
-    if setting.target is None:
-        ranked = race.run(_with_targets(race, family, ranked, setting.d), _STEP)
-    rng, rivals, finalists = np.random.default_rng([setting.seed, n]), ranked[:8], ranked[:2]
-    for _ in range(_GENERATIONS):
-        near = [family.neighbour(ranked[0], rivals, rng) for _ in range(_NEIGHBOURS)]
-        ranked = race.run([*ranked[:2], *near], _STEP)
-        finalists += ranked[:2]
-    best = ranked[0]
-    finalists += [best._replace(member=member) for member in (*shapes, *simpler(best.member))]
+    surveyed = race.run([Candidate(member, None) for member in family.survey()], _SURVEY)
+    race.adapt(surveyed[:6])
+    aimed = surveyed if setting.target is not None else _aim(race, family, surveyed, setting.d)
+    leaders = _climb(race, family, aimed, np.random.default_rng([setting.seed, n]))
 
-    member, target = race.run(finalists, _FINAL)[0]
+    # Luck decides many short races, so the early winners and simpler members get a longer one.
+    best = leaders[0]
+    members = [*(candidate.member for candidate in surveyed[:3]), *simpler(best.member)]
+    member, target = race.run([*leaders, *(Candidate(m, best.target) for m in members)], _FINAL)[0]
     member.require_in(noises)
+    if target is None:
+        target = setting.target(n) if isinstance(setting.target, Law) else setting.target
     return {
         **member.columns,
-        "member_target": json.dumps(_own_target(setting, n) if target is None else target),
+        "member_target": json.dumps(target),
         "search_trials": race.spent,
         "floor_value": 2**bits,
         "floor_se": 2**bits * se * math.log(2),
     }
 
 
-def _with_targets(race: Race, family: Family, ranked: list[Candidate], d: int) -> list[Candidate]:
-    """The members with the targets on which single trials lost most, and with the landmarks."""
+def _aim(race: Race, family: Family, ranked: list[Candidate], d: int) -> list[Candidate]:
+    """Give the members targets: those on which single trials lost most, and the landmarks."""
     found = race.worst_targets(ranked, 8)
     for one in ranked[:3]:
         found += race.worst_targets([one], 4)
         found += [one._replace(target=target) for target in family.landmarks(d)]
-    return [Candidate(member, family.written(target)) for member, target in found]
+    return race.run([Candidate(member, family.written(target)) for member, target in found], _STEP)
 
 
-def _parameters(setting: Setting) -> dict[str, Any]:
-    return dict(setting.channel.parameters)
-
-
-def _own_target(setting: Setting, n: int) -> Any:
-    return setting.target(n) if callable(setting.target) else setting.target
+def _climb(
+    race: Race, family: Family, ranked: list[Candidate], rng: np.random.Generator
+) -> list[Candidate]:
+    """Race the leader against its neighbours. Returns the best two of each race, the last first."""
+    rivals, leaders = ranked[:8], ranked[:2]
+    for _ in range(_GENERATIONS):
+        near = [family.neighbour(leaders[0], rivals, rng) for _ in range(_NEIGHBOURS)]
+        leaders = race.run([*leaders[:2], *near], _STEP)[:2] + leaders
+    return leaders
