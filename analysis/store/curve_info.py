@@ -1,16 +1,17 @@
 """A curve as the analysis sees it: the facts in its footers, and a name that tells it apart."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, fields
+from collections.abc import Hashable, Iterable, Mapping
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from algorithms.spec import CurveSpec
-from analysis.options import EXPONENTIAL, POWER
+from algorithms.spec import STANDARD_MODEL, Chosen, CurveSpec
+from analysis.options import BIN_WIDTH, EXPONENTIAL, POWER
 from analysis.store.curve import columns_of
+from analysis.store.facts import Cells, Facts, read_facts
 from analysis.store.parts import Footer
 
 WORST = "worst"
@@ -48,45 +49,11 @@ def joined(pieces: Iterable[str]) -> str:
     return ", ".join(piece for piece in pieces if piece)
 
 
-@dataclass(frozen=True)
-class Facts:
-    """What `curve_facts` stored. A fact that a later release adds needs a default here."""
-
-    active: bool
-    knows: str
-    floor: float
-    guarantee: str | None
-    overrides: Sequence[str]
-    misspecified: bool
-    kappa: float
-    mu: float
-    erasure: float
-    p0: float | None
-    p1: float | None
-    capacity: float | None
-    own_targets: bool
-    flat: bool = True
-    """Whether the noise ignores the margin. If not, p0, p1 and capacity are the boundary's."""
-    margin_only: bool = True
-    """Whether the noise depends on nothing but the margin: not on x, the time or the trial."""
-    linear: bool = True
-    """Whether the task is the one of our theorems: a threshold, or a halfspace through the origin,
-    under the uniform distribution, with queries anywhere."""
-    rates: Sequence[Mapping[str, Any]] = ()
-    """The best rates that the task itself states, each with a `metric`, `statistic`, `law`,
-    `exponent` and `source`."""
-
-    @property
-    def flips(self) -> bool:
-        """Whether every label passes through one known channel."""
-        return self.flat and self.margin_only and self.capacity is not None
-
-
 @dataclass(frozen=True, eq=False)
 class CurveInfo:
     curve: CurveSpec
     facts: Facts
-    cells: Mapping[int, Mapping[str, float]]
+    cells: Cells
     name: Name
 
     @cached_property
@@ -113,10 +80,35 @@ class CurveInfo:
     def floor(self) -> float:
         return max(self.facts.floor, 1e-300)
 
-    @cached_property
+    @property
+    def plain(self) -> bool:
+        """Whether its rows are trials, and not the populations of resampling."""
+        return self.curve.population is None
+
+    @property
     def on_pool(self) -> bool:
         """Whether its learner picked from a pool or a table."""
-        return any("pool_size" in facts for facts in self.cells.values())
+        return self.facts.pooled
+
+    @property
+    def data(self) -> str | None:
+        return self.facts.table
+
+    @cached_property
+    def has_bins(self) -> bool:
+        return all(BIN_WIDTH in facts for facts in self.cells.values())
+
+    @cached_property
+    def models(self) -> Any:
+        """The one that picks and the one that is scored; None if its learner takes no model."""
+        return models_of(self.curve)
+
+    @cached_property
+    def setting(self) -> Hashable:
+        """Equal for the curves whose trials meet the same problems, so that they can be paired."""
+        curve = self.curve
+        problem = identity(curve.task), identity(curve.channel), curve.d, curve.target
+        return *problem, curve.seed, curve.estimator, curve.stop
 
     def cell_fact(self, key: str, budgets: Iterable[int]) -> np.ndarray:
         """NaN at a budget that lacks the fact."""
@@ -124,16 +116,32 @@ class CurveInfo:
 
     @cached_property
     def columns(self) -> dict[str, Any]:
-        return curve_columns(self.curve)
+        return {**curve_columns(self.curve), "data": self.data}
+
+
+def models_of(curve: CurveSpec) -> Any:
+    if curve.task.name not in ("pool", "table"):
+        return None
+    picks = curve.model or STANDARD_MODEL
+    return picks.name, (curve.final_model or picks).name
+
+
+def identity(plugin: Chosen | None, without: str = "") -> Hashable:
+    """As a key, but for one parameter. A `Chosen` hashes alike whatever its parameters."""
+    if plugin is None:
+        return None
+    return plugin.name, plugin.version, *(p for p in plugin.parameters.items() if p[0] != without)
 
 
 def curve_columns(curve: CurveSpec) -> dict[str, Any]:
-    """The values that open its rows in the CSV files."""
+    """The values that open its rows in the CSV files, but for `data`, which is a fact."""
+    models = models_of(curve)
     return {
         **columns_of(curve),
         "version": curve.learner.version,
         "estimator": curve.estimator,
         "population_size": curve.population,
+        "model": models and models[0],
     }
 
 
@@ -148,12 +156,10 @@ def curve_infos(footers: Iterable[Footer]) -> list[CurveInfo]:
     tables = {(facts[c].get("table"), c.task.parameters.get("data")) for c in cells}
     if len(dict(tables)) == len(tables):  # the files' names tell the tables apart
         varying = {key for key in varying if (key[0], key[-1]) != ("task", "data")}
-    known = {field.name for field in fields(Facts)}
     return [
         CurveInfo(
             curve,
-            Facts(**{key: value for key, value in facts[curve].items() if key in known}),
-            dict(sorted(cells[curve].items())),
+            *read_facts(curve, facts[curve], dict(sorted(cells[curve].items()))),
             _name(curve, facts[curve], varying),
         )
         for curve in sorted(cells, key=reading_order)
