@@ -6,11 +6,11 @@ import re
 import secrets
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from contextlib import suppress
 from pathlib import Path
 from typing import TypeVar
-from urllib.parse import quote, urlsplit
+from urllib.parse import parse_qs, quote, urlsplit
 
 import pyarrow as pa
 from pyarrow import fs
@@ -29,13 +29,21 @@ _NO_FSYNC = (errno.EINVAL, errno.ENOTSUP, errno.ENOSYS, errno.EBADF, errno.EACCE
 # pyarrow raises a plain OSError for every S3 fault, so only its text tells them apart.
 _BUSY = re.compile(
     r"AWS Error (SERVICE_UNAVAILABLE|SLOW_DOWN|THROTTLING|INTERNAL_FAILURE|REQUEST_TIMEOUT)"
+    r"|AWS Error NO_SUCH_UPLOAD"  # SeaweedFS, under load, forgets an upload that it has begun
     r"|HTTP status (429|5\d\d)"
 )
 _UNREACHABLE = "AWS Error NETWORK_CONNECTION"
+_GONE = re.compile(r"AWS Error (NO_SUCH_KEY|RESOURCE_NOT_FOUND)")
+_OVERFLOW = re.compile(r"during GetObject .*(Failed to flush response stream|curlCode: 23\b)")
+"""The store's refusal was longer than the bytes that were asked for, and so was not read."""
 _LONGEST_PAUSE = 4.0
 
 
 class Files:
+    shown: str
+    """The root for messages, records and commands: all that leads there, and no keys."""
+    identity: Hashable
+    """Equal for two spellings of one place, and different for two endpoints."""
     patience = 300.0
     """Seconds for which a request is repeated while an object store is busy or out of reach."""
 
@@ -45,19 +53,25 @@ class Files:
         if "://" not in out:
             self.filesystem = fs.LocalFileSystem()
             self.root = Path(out).expanduser().absolute().as_posix()
-            self.shown = str(Path(out))
+            self.shown, self.identity = str(Path(out)), os.path.realpath(self.root)
             return
         out = with_keys_escaped(out)
         address = urlsplit(out)
-        # Keys and options can be part of a URI, and have no place in messages or reports.
-        self.shown = f"{address.scheme}://{address.netloc.rpartition('@')[2]}{address.path}"
+        place, mark, options = without_keys(out).partition("?")
+        self.shown = f"{place.rstrip('/')}{mark}{options}"
         uri = out.replace(address.path, quote(address.path, safe="/%:"), 1)  # people type spaces
+        if address.scheme == "s3" and "allow_delayed_open" not in address.query:
+            # A file of up to 10 MB then takes one PUT, in place of three requests.
+            uri += f"{'&' if address.query else '?'}allow_delayed_open=true"
         try:
             self.filesystem, root = fs.FileSystem.from_uri(uri)
         except (pa.ArrowException, OSError) as error:
             reason = without_keys(str(error).replace(uri, self.shown))
             raise AnalysisError(f"cannot open {self.shown}: {reason}") from None
-        self.root, self.shown = root.rstrip("/"), self.shown.rstrip("/")
+        self.root = root.rstrip("/")
+        endpoint = parse_qs(address.query).get("endpoint_override", [""])[0].rpartition("//")[2]
+        host = address.netloc.rpartition("@")[2]
+        self.identity = os.path.realpath(self.root) if self.local else (endpoint, host, self.root)
 
     @property
     def local(self) -> bool:
@@ -69,7 +83,10 @@ class Files:
 
     def show(self, name: str) -> str:
         """Where the user finds `name`."""
-        return f"{self.shown}/{name}"
+        if "://" not in self.shown:
+            return f"{self.shown}/{name}"
+        place, mark, options = self.shown.partition("?")
+        return f"{place}/{name}{mark}{options}"
 
     def kind(self, name: str = "") -> fs.FileType:
         return self._request(lambda: self.filesystem.get_file_info(self.path(name))).type
@@ -84,13 +101,22 @@ class Files:
         """What `reader` takes from the open file. It runs again if the store was busy."""
 
         def attempt() -> T:
-            with self.filesystem.open_input_file(self.path(name)) as file:
-                return reader(file)
+            try:
+                with self.filesystem.open_input_file(self.path(name)) as file:
+                    return reader(file)
+            except OSError as error:
+                if _OVERFLOW.search(str(error)):
+                    self._raise_refusal(name)
+                raise
 
         return self._request(attempt)
 
     def read(self, name: str) -> bytes:
+        """From an object store this takes two requests, since pyarrow first asks for the size."""
         return self.fetch(name, pa.NativeFile.read)
+
+    def read_range(self, name: str, offset: int, length: int) -> bytes:
+        return self.fetch(name, lambda file: file.read_at(length, offset))
 
     def write(self, name: str, data: bytes) -> None:
         """Readers see the old file or all of the new one, whenever this process dies."""
@@ -126,6 +152,8 @@ class Files:
             try:
                 answer = request()
             except OSError as error:
+                if _GONE.search(str(error)):
+                    raise FileNotFoundError(errno.ENOENT, str(error)) from None
                 passing = _BUSY.search(str(error)) or (self._reached and _UNREACHABLE in str(error))
                 if self.local or not passing or time.monotonic() - began >= self.patience:
                     raise
@@ -138,6 +166,17 @@ class Files:
             else:
                 self._reached, self._waiting = True, False
                 return answer
+
+    def _raise_refusal(self, name: str) -> None:
+        """Ask again, with room for the store's reason.
+
+        pyarrow asks for more bytes than an object has only when it is told a Parquet file's size.
+        """
+        from pyarrow.dataset import ParquetFileFormat
+
+        file = ParquetFileFormat().make_fragment(self.path(name), self.filesystem, file_size=2**16)
+        with suppress(pa.ArrowInvalid):  # it was read, so the fault has passed
+            file.ensure_complete_metadata()
 
     def _put(self, path: str, data: bytes) -> None:
         with self.filesystem.open_output_stream(path, compression=None) as stream:

@@ -42,8 +42,9 @@ def test_s3_gives_the_tables_of_a_local_folder(endpoint, tmp_path, monkeypatch):
 
 
 def test_keys_in_a_uri_stay_out_of_the_output(endpoint, capsys):
-    out = f"s3://someone:hunter2@bucket/keys?endpoint_override={endpoint}&scheme=http"
+    options = f"endpoint_override={endpoint}&scheme=http"
+    out = f"s3://someone:hunter2@bucket/keys?{options}"
     invent(out, setting("pba", "bsc", p=0.1), [5], [[0.1, 0.2]])
     analysis.analyze(out, figures=0)
-    assert capsys.readouterr().out.endswith("report: s3://bucket/keys/report.html\n")
+    assert capsys.readouterr().out.endswith(f"report: s3://bucket/keys/report.html?{options}\n")
     assert b"hunter2" not in Folder.open(out).files.read("report.html")

@@ -1,5 +1,7 @@
 """Results on S3, served by moto on loopback."""
 
+import re
+import shlex
 import threading
 import time
 from types import SimpleNamespace
@@ -7,6 +9,7 @@ from types import SimpleNamespace
 import boto3
 import polars as pl
 import pytest
+from analysis.report.page.commands import sweep_command
 from moto.server import DomainDispatcherApplication, create_backend_app
 from pyarrow import fs
 from werkzeug.serving import make_server
@@ -14,6 +17,7 @@ from werkzeug.serving import make_server
 import analysis
 import sweep
 from analysis.store import files
+from analysis.store.folder import Folder
 from tests.sweep.harness import inline, rows
 
 SMALL = ("grid.p=[0.1,0.2]", "grid.n=[10,20]")
@@ -64,6 +68,12 @@ def test_a_sweep_resumes_and_heals_on_s3_and_stores_no_key(endpoint, capsys):
     assert not any(b"hunter2" in item.get()["Body"].read() for item in bucket.objects.all())
     assert "hunter2" not in "".join(capsys.readouterr())
 
+    # The report's command leads to the same store, and not to Amazon.
+    folder = Folder.open(out)
+    command = sweep_command(folder.runs()[-1], folder.files.shown)
+    assert inline(*shlex.split(command)[3:]) == out.replace("key:a/hunter2@", "")
+    assert " 0 to run" in capsys.readouterr().out
+
 
 @pytest.mark.slow
 def test_a_sweep_waits_for_a_busy_store_but_not_for_ever(server, endpoint, capsys, monkeypatch):
@@ -80,7 +90,7 @@ def test_a_sweep_waits_for_a_busy_store_but_not_for_ever(server, endpoint, capsy
     inline("grid.n=10", "trials=20", f"out={out}")
     inline("grid.n=10", "trials=30", f"out={out}")  # this one reads, too
     assert not down
-    assert "s3://busy/run is not available; trying again" in capsys.readouterr().err
+    assert re.search(r"s3://busy/run\S+ is not available; trying again", capsys.readouterr().err)
     assert analysis.load(out).collect().height == 30
 
     monkeypatch.setattr(files.Files, "patience", 0)
