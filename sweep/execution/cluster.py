@@ -1,18 +1,13 @@
-"""Start or join a Ray cluster. Ray is imported only here, once the config says how."""
+"""Start or join a Ray cluster, as the config says."""
 
-import atexit
-import logging
 import math
 import os
-import secrets
-import shutil
-import site
 import socket
 import sys
 import tempfile
-from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, closing, contextmanager, suppress
-from functools import cache
+import time
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from http.client import HTTPConnection, HTTPException
 from pathlib import Path
 from typing import Any
@@ -22,10 +17,12 @@ from analysis.store.files import Files
 from sweep import console
 from sweep.config.schema import Cluster
 from sweep.errors import SweepError, refusal
-from sweep.execution import cpus, ray_private
+from sweep.execution import cpus
+from sweep.execution.actors import ActorPool
+from sweep.execution.link import ChildLink, ThreadLink
 from sweep.execution.pool import InlinePool, Pool
-from sweep.interrupts import Interrupts
 from sweep.last_words import last_words
+from sweep.plan.watch import POLL_SECONDS
 
 QUIET = {
     "RAY_ENABLE_AUTO_CONNECT": "0",  # else a call with no connection starts a default Ray
@@ -34,21 +31,47 @@ QUIET = {
     # Under `uv run`, Ray would upload the working folder and build an environment for it.
     "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",
 }
-LOOPBACK = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
-"""On any system, this gives a node the loopback address, in place of probing for a public one."""
-IDLE_AGENTS = {
+EMBEDDED = {
+    # On any system, this gives a node the loopback address, in place of probing for a public one.
+    "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
+    "RAY_AUTH_MODE": "token",  # older Rays let any user of the machine in
     "RAY_enable_metrics_collection": "0",
-    "RAY_enable_pipe_based_agent_to_parent_health_check": "1",
 }
-"""What the stand-ins of `ray_private` need: no metrics to serve, and a pipe to wait on."""
+SHORTCUTS = {
+    "ray._private.node.Node.start_api_server": None,
+    "ray._private.node.Node.start_monitor": None,
+    "ray._private.node.Node.start_log_monitor": None,
+    "ray._private.utils.get_dashboard_dependency_error": ImportError(),  # so a lighter agent
+}
+"""These spare the embedded Ray servers that no sweep uses, and half of its start's CPU time.
 
-_STORE_BYTES_PER_CPU = 64 * 2**20
+They are private names, and only about speed: Ray runs, and contacts nothing, without them.
+"""
+
 _LONGEST_SCRATCH = 35
 """A socket's path has at most 103 bytes on any system, and Ray adds 68 to its scratch folder."""
-_ENDED = (
-    "the sweep's process was ended. Unless it was killed, the Ray cluster's head node was lost:"
-    f" Ray then ends every program that uses the cluster. {console.CONTINUE}"
+_ENDED = "the sweep's process was ended."
+_USUAL_JOIN_SECONDS = 8.0
+_OFF_THE_CLUSTER = (
+    "A sweep joins only from one of the cluster's nodes: run it on a node, or use"
+    " cluster.address=ray://HEAD:10001."
 )
+
+_keeping = False
+_kept: tuple[dict[str, Any], ChildLink] | None = None
+"""The last sweep's link, with the options that it gave to `ray.init`."""
+
+
+def keep_ray(keep: bool = True) -> None:
+    """From now on, let a sweep leave its embedded Ray, or its connection, for the next one.
+
+    The embedded Ray keeps its idle workers too; a shared cluster gets its CPUs back. Whatever is
+    kept ends with this process, with a sweep that needs another cluster, or with `keep=False`.
+    """
+    global _keeping
+    _keeping = keep
+    if not keep:
+        _release()
 
 
 def in_job() -> bool:
@@ -72,101 +95,111 @@ def check_out(out: str, files: Files) -> None:
 
 
 @contextmanager
-def open_pool(cluster: Cluster, interrupts: Interrupts) -> Iterator[Pool]:
+def open_pool(cluster: Cluster, interrupts: object = None) -> Iterator[Pool]:
     if cluster.kind == "inline":
         with closing(InlinePool()) as inline:
             yield inline
-        return
-    cleanup, home = ExitStack(), None
+    elif "ray" in sys.modules and sys.modules["ray"].is_initialized():
+        console.note("using the Ray cluster that this process is already connected to.")
+        with (
+            last_words(f"{_ENDED} Ray does that when its head node is lost. {console.CONTINUE}"),
+            closing(ThreadLink()) as borrowed,
+            closing(ActorPool(cluster, borrowed)) as pool,
+        ):
+            yield pool
+    else:
+        embedded = cluster.kind == "local" and not in_job()
+        with (
+            last_words(f"{_ENDED} {console.CONTINUE}"),
+            _link(cluster, embedded) as link,
+            closing(ActorPool(cluster, link, embedded)) as pool,
+        ):
+            yield pool
+
+
+@contextmanager
+def _link(cluster: Cluster, embedded: bool) -> Iterator[ChildLink]:
+    """The link that the last sweep kept, if it leads to the same cluster, or else a new one."""
+    global _kept
+    options = _embedded_options(cluster) if embedded else {"address": _address(cluster)}
+    if not (_kept and _kept[0] == options and _kept[1].open):
+        _release()
+    link = _kept[1] if _kept else _start(options) if embedded else _join(options, cluster.timeout)
+    _kept = None  # a sweep on another thread must not take it too
     try:
-        cleanup.enter_context(last_words(_ENDED))
-        if "ray" in sys.modules and sys.modules["ray"].is_initialized():
-            console.note("using the Ray cluster that this process is already connected to.")
-        elif cluster.kind == "remote" or in_job():
-            address = _address(cluster)
-            with _environment(QUIET), interrupts.deferred():
-                _init(cleanup, f"cannot join the Ray cluster at {address}", address=address)
-        else:
-            home = str(Path.home())
-            with _environment(_embedded_environment()), interrupts.deferred():
-                _init(cleanup, "cannot start Ray (cluster=inline needs none)", **_embedded(cluster))
-        from sweep.execution.actors import ActorPool
-
-        yield cleanup.enter_context(closing(ActorPool(cluster, home)))
+        yield link
+    except SweepError:  # the link may be what failed
+        link.close()
+        raise
     finally:
-        with interrupts.deferred():
-            cleanup.close()
+        _release()
+        _kept = options, link
+        if not _keeping:
+            _release()
 
 
-def _embedded(cluster: Cluster) -> dict[str, Any]:
-    workers = min(cluster.workers or math.inf, cpus.usable())
+def _release() -> None:
+    global _kept
+    if _kept:
+        _kept[1].close()
+    _kept = None
+
+
+def _embedded_options(cluster: Cluster) -> dict[str, Any]:
+    """The object store keeps Ray's own size, which fits the machine's memory and /dev/shm."""
     return {
         "address": "local",
         "include_dashboard": False,
-        "num_cpus": workers,
+        "num_cpus": min(cluster.workers or math.inf, cpus.usable()),
         "num_gpus": 0,
-        "object_store_memory": _STORE_BYTES_PER_CPU * max(workers, 4),
-        "_skip_env_hook": True,  # there is no agent to build a runtime environment
+        "resources": {"TPU": 0},  # where Ray suspects a TPU, it asks Google's metadata address
     }
 
 
-def _embedded_environment() -> dict[str, str]:
+def _start(options: dict[str, Any]) -> ChildLink:
     scratch = os.environ.get("RAY_TMPDIR") or tempfile.gettempdir()
     fits = os.name != "posix" or len(os.fsencode(scratch)) <= _LONGEST_SCRATCH
-    return {
+    settings = {
         **QUIET,
-        **LOOPBACK,
-        **IDLE_AGENTS,
-        "PYTHONUSERBASE": site.getuserbase(),
-        "HOME": _private_home(),
+        **EMBEDDED,
         "RAY_TMPDIR": scratch if fits else "/tmp",
         # At Ray's default of 15, any other busy program all but stops the sweep.
         "RAY_worker_niceness": os.environ.get("RAY_worker_niceness", "0"),  # noqa: SIM112
     }
+    for shortcuts in (SHORTCUTS, {}):  # a later Ray may need what they skip
+        with _closed_on_failure(ChildLink(options, settings, shortcuts)) as link:
+            while not (answers := link.receive(POLL_SECONDS)):
+                pass
+        if not (failure := answers[0].value):
+            return link
+        link.close()
+    raise SweepError(f"cannot start Ray (cluster=inline needs none): {failure.detail}")
 
 
-@cache
-def _private_home() -> str:
-    """Ray asks the clouds' metadata addresses where it runs, unless its HOME has this file."""
-    home = tempfile.mkdtemp(prefix="minimax-sweep-")
-    atexit.register(shutil.rmtree, home, ignore_errors=True)
-    Path(home, "ray_bootstrap_config.yaml").write_text("{}\n")
-    # Ray reads a token once in a process, so this cluster shares the user's, if there is one.
-    token = Path(home, ".ray", "auth_token")
-    token.parent.mkdir(mode=0o700)
-    token.touch(mode=0o600)
-    token.write_text(secrets.token_hex(32))
-    with suppress(OSError):
-        shutil.copy(Path.home() / ".ray" / "auth_token", token)
-    return home
+def _join(options: dict[str, Any], timeout: float) -> ChildLink:
+    address, began = options["address"], time.monotonic()
+    refused = f"cannot join the Ray cluster at {address}"
+    advice = "" if "://" in address else f" {_OFF_THE_CLUSTER}"
+    with _closed_on_failure(ChildLink(options, QUIET, {})) as link:
+        while not (answers := link.receive(POLL_SECONDS)):
+            waited = time.monotonic() - began
+            if waited > max(timeout, _USUAL_JOIN_SECONDS):
+                raise SweepError(f"{refused} within cluster.timeout={timeout:g} s.{advice}")
+            if waited > _USUAL_JOIN_SECONDS:
+                console.note(f"still joining the Ray cluster at {address}.{advice}")
+        if failure := answers[0].value:
+            advice = advice if "Failed to connect" in failure.detail else ""
+            raise SweepError(f"{refused}: {failure.detail.rstrip('.')}.{advice}")
+        return link
 
 
 @contextmanager
-def _environment(settings: Mapping[str, str]) -> Iterator[None]:
-    """Settings for the processes that Ray starts, and for Ray in this one; undone afterwards."""
-    before = {name: os.environ.get(name) for name in settings}
-    os.environ.update(settings)
+def _closed_on_failure(link: ChildLink) -> Iterator[ChildLink]:
     try:
-        ray_private.read_flags_again()
-        yield
-    finally:
-        for name, value in before.items():
-            if value is None:
-                del os.environ[name]
-            else:
-                os.environ[name] = value
-        ray_private.read_flags_again()
-
-
-def _init(cleanup: ExitStack, failure: str, **options: Any) -> None:
-    import ray
-
-    with ray_private.adjusted(embedded=options["address"] == "local"):
-        cleanup.callback(ray.shutdown)
-        try:
-            ray.init(logging_level=logging.ERROR, log_to_driver=False, **options)
-        except Exception as error:
-            raise SweepError(f"{failure}: {error}") from None
+        yield link
+    except BaseException:
+        link.close()
+        raise
 
 
 def _address(cluster: Cluster) -> str:

@@ -1,6 +1,7 @@
 import pytest
 
 import analysis
+from sweep.execution import cluster
 from tests.sweep.harness import Gate, Process
 
 
@@ -9,6 +10,8 @@ def _scratch_folder_and_no_report(tmp_path, monkeypatch):
     """Sweeps in this process skip their report, which takes longer than their trials."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.setitem(vars(analysis), "analyze", lambda out: None)
+    yield
+    cluster.keep_ray(False)
 
 
 @pytest.fixture

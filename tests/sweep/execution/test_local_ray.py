@@ -1,9 +1,9 @@
 """The embedded Ray, in real processes."""
 
+import json
 import os
 import re
 import signal
-import sys
 from ipaddress import ip_address
 from pathlib import Path
 
@@ -11,50 +11,77 @@ import pytest
 
 import sweep
 from analysis.store.folder import Folder
-from sweep.execution import cluster, cpus
+from sweep.execution import cpus
 from tests.sweep.harness import NO_REPORT, inline, parts, psutil, rows, running, wait_for, write
 
 GRID = ("grid.algorithm=[pba,spm]", "grid.d=[1,3]", "grid.p=[0.1,0.2]", "grid.n=[10,50]")
 
 
 @pytest.mark.slow
-def test_rows_are_the_same_inline_and_on_any_number_of_workers_twice_in_one_script(spawn, tmp_path):
+def test_one_script_keeps_its_ray_between_sweeps_and_gets_the_inline_rows(spawn, tmp_path):
     expected = rows(inline(*GRID, "trials=600", "out=inline"))
     for name in ("conf.py", "algorithms/__init__.py"):
         write(tmp_path / name, "raise RuntimeError('this is the user\\'s own')")
+    write(
+        tmp_path / "mine/channel/spy.py",
+        """
+        import os, threadpoolctl
+        from algorithms.channel import Channel
+
+        def build(n, p):
+            threads = max(pool["num_threads"] for pool in threadpoolctl.threadpool_info())
+            with open("seen", "a") as file:
+                print(os.getpid(), threads, os.environ["HOME"], file=file)
+            return Channel.flipping(p, p)
+        """,
+    )
+    write(tmp_path / "mine/channel/spy.yaml", "code: spy.py\naxes: [p]")
     script = write(
         tmp_path / "analysis.py",
         f"""
-        import os
-        import ray, sweep, analysis
+        import os, sys
+        import sweep, analysis
         from sweep.commands import session
-        from sweep.execution import actors, schedule
+        from sweep.execution import cluster, schedule
 
         analysis.analyze = session._load_analysis = lambda _: None
         schedule.PART_ROWS = 200
-        before = dict(os.environ)
-        close = actors.ActorPool.close
-        actors.ActorPool.close = lambda pool: (print(ray.cluster_resources()), close(pool))
+        before, start = dict(os.environ), cluster._start
+        cluster._start = lambda options: print("CPUs:", options["num_cpus"]) or start(options)
+        cluster.keep_ray()
         cpus = os.sched_getaffinity(0)
         os.sched_setaffinity(0, [min(cpus)])  # as taskset or SLURM would
         sweep.run(*{GRID}, "trials=100", "out=ray")
+        for folder in ("first", "second"):
+            os.mkdir(folder)
+            os.chdir(folder)
+            sweep.run("-cd", "../mine", "grid.channel=spy", "grid.n=5", "trials=5")
+            os.chdir("..")
         os.sched_setaffinity(0, cpus)
         sweep.run(*{GRID}, "trials=600", "out=ray", "cluster.workers=2")
-        assert not ray.is_initialized()
+        assert "ray" not in sys.modules
         assert {{name: os.environ[name] for name in before}} == before
         """,
     )
     places = {"HOME": tmp_path / "home", "TMPDIR": tmp_path / ("too long for a socket" * 4)}
     for place in places.values():
         place.mkdir()
-    output = spawn(script, env={name: str(place) for name, place in places.items()}).ends_with(0)
-    assert re.findall(r"'CPU': (\d+)", output) == ["1", str(min(2, cpus.usable()))]
+    environment = {name: str(place) for name, place in places.items()}
+    process = spawn(script, env=environment | {"OPENBLAS_NUM_THREADS": "2"})
+    output = process.ends_with(0)
+    assert re.findall(r"CPUs: (\d+)", output) == ["1", "2"][: cpus.usable()]
+    seen = [set(Path(folder, "seen").read_text().splitlines()) for folder in ("first", "second")]
+    [worker] = {line for line in seen[0] | seen[1] if not line.startswith(f"{process.pid} ")}
+    assert worker in seen[0] & seen[1]  # it was kept, and moved with the sweep
+    assert worker.split(maxsplit=2)[1:] == ["1", environment["HOME"]]
+    assert not psutil().pid_exists(int(worker.split()[0]))
     assert rows("ray") == expected
     digests = [
         {part.footer.code for part in Folder(out).listing().parts} for out in ("ray", "inline")
     ]
     assert digests[0] == digests[1]
     assert not (tmp_path / "home/ray_bootstrap_config.yaml").exists()
+    assert not (tmp_path / "home/.ray").exists()
 
 
 @pytest.mark.slow
@@ -111,53 +138,57 @@ def assert_loopback_only(processes):
     assert all((getattr(a, "ipv4_mapped", None) or a).is_loopback for a in addresses), addresses
 
 
-def test_the_embedded_ray_is_told_to_contact_nothing(monkeypatch):
-    """Ray is not started here: were a setting missing, it would reach out."""
-    import ray
+@pytest.mark.slow
+def test_ray_runs_and_stays_on_loopback_without_its_private_names(spawn, gate):
+    renamed = """if True:
+        from sweep.execution import cluster
+        cluster.SHORTCUTS = {f"{name}_is_gone": None for name in cluster.SHORTCUTS}\n"""
+    gate.close(0.1)
+    process = spawn("-c", renamed + NO_REPORT, *gate.arguments, "grid.n=10", "cluster.workers=1")
+    process.until(gate.held)
+    family = process.descendants()
+    assert any("log_monitor.py" in "".join(child.cmdline()) for child in family if running(child))
+    assert_loopback_only(family)
+    gate.open()
+    process.ends_with(0)
+    wait_for(lambda: not any(map(running, family)))
 
-    settings = {**cluster.QUIET, **cluster.LOOPBACK}
-    constants, seen = sys.modules["ray._private.ray_constants"], {}
 
-    def init(**options):
-        seen.update(options, environment=dict(os.environ))
-        seen["flags"] = constants.ENABLE_RAY_CLUSTER, constants.RAY_ENABLE_UV_RUN_RUNTIME_ENV
-        seen["entrypoint"] = ray._private.utils.get_entrypoint_name()
-        raise OSError("not today")
+def test_the_embedded_ray_is_told_to_contact_nothing(monkeypatch, tmp_path):
+    """A module of its name stands in for Ray, which would reach out if a setting were missing."""
+    write(
+        tmp_path / "stand_in/ray/__init__.py",
+        f"""
+        import json, os, pathlib, sys
+        sys.modules["sweep.execution.fleet"] = sys.modules[__name__]
+        environment, serve, shutdown = dict(os.environ), None, lambda: None
 
-    monkeypatch.setattr(ray, "init", init)
-    for name in settings:
-        monkeypatch.delenv(name)
-    for flag in ("ENABLE_RAY_CLUSTER", "RAY_ENABLE_UV_RUN_RUNTIME_ENV"):
-        monkeypatch.setattr(constants, flag, True)  # as after a notebook's plain `import ray`
-    with pytest.raises(sweep.SweepError, match=r"cannot start Ray.*not today"):
-        sweep.run("out=a")
-    assert {
-        name: seen["environment"][name] for name in seen["environment"] if name in settings
-    } == {
-        "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
+        def init(**options):
+            bootstrap = pathlib.Path.home() / "ray_bootstrap_config.yaml"
+            seen = [options, environment, sys.orig_argv, bootstrap.read_text()]
+            pathlib.Path("{tmp_path}/seen").write_text(json.dumps(seen))
+            raise OSError("not today")
+        """,
+    )
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path / "stand_in"))
+    expected = {
         "RAY_ENABLE_AUTO_CONNECT": "0",
+        "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
         "RAY_USAGE_STATS_ENABLED": "0",
         "RAY_USAGE_STATS_REPORT_URL": "disabled",
         "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",
     }
-    assert (seen["address"], seen["include_dashboard"]) == ("local", False)
-    assert seen["entrypoint"] == "minimax-sweep"  # the command line may hold S3's keys
-    assert seen["flags"] == (False, False)
-    assert Path(seen["environment"]["HOME"], "ray_bootstrap_config.yaml").read_text() == "{}\n"
-    assert not settings.keys() & os.environ.keys()
-    assert not Path("a").exists()
-
-
-@pytest.mark.parametrize(
-    "name",
-    [
-        "ray_constants.ENABLE_RAY_CLUSTER",
-        "node.Node.start_api_server",
-        "services.start_ray_process",
-    ],
-)
-def test_ray_is_not_started_if_a_private_name_is_gone(name, monkeypatch):
-    monkeypatch.delattr(f"ray._private.{name}")
-    monkeypatch.setattr("ray.init", lambda **options: pytest.fail("Ray was started"))
-    with pytest.raises(sweep.SweepError, match=f"has no ray._private.{name}"):
-        sweep.run("out=a")
+    for name in expected:
+        monkeypatch.delenv(name)
+    with pytest.raises(sweep.SweepError, match=r"cannot start Ray.*not today"):
+        sweep.run("out=secret")
+    options, environment, command, bootstrap = json.loads(Path("seen").read_text())
+    assert {name: environment[name] for name in expected} == expected
+    assert environment["RAY_AUTH_MODE"] == "token"
+    assert options["address"] == "local"
+    assert options["include_dashboard"] is False
+    assert "object_store_memory" not in options  # over 10 GB, Ray refuses a small /dev/shm
+    assert bootstrap == "{}\n"
+    assert "secret" not in "".join(command)  # Ray logs it, and `out` may hold S3's keys
+    assert not expected.keys() & os.environ.keys()
+    assert not Path("secret").exists()

@@ -16,7 +16,7 @@ import pytest
 import sweep
 from sweep import console
 from sweep.commands import cli
-from sweep.execution import cluster, ray_private
+from sweep.execution import cluster
 from sweep.plan import watch
 from tests.sweep.harness import ROOT, UNRULY, inline, rows, wait_for, write
 
@@ -31,8 +31,10 @@ def started(home, **settings):
     (home / "ray_bootstrap_config.yaml").write_text("{}")
     quick_to_miss_a_node = {"health_check_period_ms": 200, "health_check_initial_delay_ms": 0}
     with pytest.MonkeyPatch.context() as patch:
-        for name, value in {"HOME": str(home), **cluster.IDLE_AGENTS}.items():
-            patch.setenv(name, value)
+        patch.setenv("HOME", str(home))
+        patch.setenv("RAY_enable_metrics_collection", "0")
+        for name, value in cluster.SHORTCUTS.items():  # without the servers that no test needs
+            patch.setattr(name, lambda *_, value=value, **__: value)
         patch.delenv("XDG_CACHE_HOME", raising=False)
         nodes = Cluster()
         try:
@@ -43,8 +45,7 @@ def started(home, **settings):
 
 
 def add_node(nodes, **options):
-    with ray_private.adjusted(embedded=True):  # without the servers that no test needs
-        return nodes.add_node(include_dashboard=False, **options)
+    return nodes.add_node(include_dashboard=False, **options)
 
 
 @pytest.fixture(scope="module")
@@ -131,14 +132,14 @@ def test_a_node_that_joins_is_used_one_that_is_lost_is_survived_and_idle_cpus_ar
         newcomer = add_node(head, num_cpus=1)
         until(lambda: len(gate.held()) == 2)
         head.remove_node(newcomer, allow_graceful=False)
-        until(lambda: any("node left the cluster" in note for note in set(console._noted)))
+        until(lambda: any("left the cluster" in note for note in set(console._noted)))
         newcomer = add_node(head, num_cpus=1)
         until(lambda: len(gate.held()) == 3)
         for p in (0.2, 0.3):
             (gate.folder / f"closed-{p}").unlink()
         until(lambda: connected.available_resources().get("CPU") == 1)
         assert len(rows("a")) == 2 * 2 * 200  # the last batch is still held
-        assert "a worker's node left the cluster" in "".join(console._noted)
+        assert re.search(r"node \S+ \(127.0.0.1\) left the cluster", "".join(console._noted))
         gate.open()
     head.remove_node(newcomer)
     assert rows("a") == expected
@@ -203,8 +204,7 @@ def test_a_worker_killed_for_memory_and_then_a_lost_head_are_each_named(spawn, g
         process = spawn("-m", "sweep", *remote(nodes, *gate.arguments, "grid.n=10"))
         process.until(lambda: "its node ran out of memory" in process.output)
         os.kill(nodes.head_node.all_processes["gcs_server"][0].process.pid, signal.SIGKILL)
-        process.ends_with(1)
-        wait_for(lambda: "head node was lost" in process.output)
+        assert "the link to the Ray cluster was lost" in process.ends_with(1)
         assert "run the same command again" in process.output
 
 
