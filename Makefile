@@ -1,7 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
+# The slow tests that a version of Ray, numba, pyarrow or polars could break.
+SENSITIVE := tests/release tests/sweep/execution tests/analysis/store tests/algorithms/simulation
 
-.PHONY: run test quick browser lint lock
+.PHONY: run test quick browser cluster oldest lint lock
 
 run: .venv/run
 	$(BIN)/python -m sweep +experiment=spm_d3
@@ -19,17 +21,29 @@ browser: .venv/dev
 		apt-get install -qq --no-install-recommends chromium poppler-utils; }
 	$(BIN)/python -m pytest tests/browser
 
+# Ray, SLURM and S3 on separate hosts, in network namespaces. Needs root, iproute2 and cc.
+cluster: .venv/dev
+	$(BIN)/python -m pytest tests/cluster/test_*.py
+
+# The oldest version that pyproject.toml allows of each dependency. Needs Python 3.11.
+oldest: .venv-oldest/dev
+	.venv-oldest/bin/python -m pytest -n 2 --dist worksteal --ignore tests/browser -m "not slow"
+	.venv-oldest/bin/python -m pytest -n 2 --dist worksteal -m slow $(SENSITIVE)
+
 lint: .venv/dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
-# Needs uv. The development lock pins everything; the other is its run-time subset.
+# Needs uv. The development lock pins everything, and the second is its run-time subset.
 lock:
 	uv pip compile -q --universal --no-header --no-annotate --python-version 3.11 \
 		--extra dev pyproject.toml -o requirements-dev.lock
 	uv pip compile -q --universal --no-header --no-annotate --python-version 3.11 \
 		-c requirements-dev.lock pyproject.toml -o requirements.lock
+	uv pip compile -q --no-deps --resolution lowest-direct --python-version 3.11 pyproject.toml | \
+		uv pip compile -q --no-header --no-annotate --python-version 3.11 \
+		-c - --extra dev pyproject.toml -o requirements-oldest.lock
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
@@ -41,3 +55,8 @@ $(BIN)/python:
 .venv/dev: requirements-dev.lock pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install -q -r requirements-dev.lock -e .
 	touch $@ .venv/run
+
+.venv-oldest/dev: requirements-oldest.lock pyproject.toml
+	$(PYTHON) -m venv .venv-oldest
+	.venv-oldest/bin/python -m pip install -q -r requirements-oldest.lock -e .
+	touch $@
