@@ -22,6 +22,10 @@ class Unsupported(ValueError):
     """Valid values that cannot run together: the cell is skipped, with this as the reason."""
 
 
+class BadPlugin(ValueError):
+    """A plug-in's code lacks what its kind needs."""
+
+
 class BadAnswer(ValueError):
     """A learner's `method` gave a value that the task cannot use."""
 
@@ -31,6 +35,10 @@ class BadAnswer(ValueError):
 
     def __str__(self) -> str:
         return f"{self.method} gave {reprlib.repr(self.value)}, which is not {self.allowed}"
+
+
+class CannotFit(RuntimeError):
+    """A model cannot be fitted to these labels. That fails one cell, and breaks no contract."""
 
 
 class TrialFailed(RuntimeError):

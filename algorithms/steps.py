@@ -1,13 +1,13 @@
 """The decorators that make a function a compiled step, and the labels that steps receive."""
 
 from collections.abc import Callable
+from operator import attrgetter
 from typing import Any, TypeVar
 
+import numba
 import numpy as np
 from numba.extending import overload, register_jitable
 from numpy.typing import NDArray
-
-from algorithms.numba_private import LINK_ONLY, OPTIONS
 
 Table = NDArray[np.float64]
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -15,7 +15,22 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 ERASED = -1
 """The label of an erased query. The other labels are 0 and 1."""
 
-_INLINED = {"forceinline": True, **LINK_ONLY}
+
+def _without_reference_counts() -> dict[str, bool]:
+    """Counting references to arrays costs more than a label does. In return, nothing allocates.
+
+    The option is private to numba. Without it steps give the same results, a few times slower.
+    """
+    try:
+        attrgetter("core.cpu.CPUTargetOptions._nrt")(numba)
+    except AttributeError:
+        return {}
+    return {"_nrt": False}
+
+
+OPTIONS: dict[str, Any] = {"error_model": "numpy", **_without_reference_counts()}
+"""numba's options for all that is compiled."""
+_INLINED = {"forceinline": True, **OPTIONS}
 
 
 def step(function: Function) -> Function:
@@ -44,8 +59,7 @@ def routine(function: Function) -> Function:
 
 def _options(function: Callable[..., Any]) -> dict[str, Any]:
     """A stray index in a user's step must be an error, not a wrong number. Ours are tested."""
-    ours = function.__module__.startswith("algorithms.")
-    return {**LINK_ONLY, "boundscheck": False} if ours else {**OPTIONS, "boundscheck": True}
+    return {**OPTIONS, "boundscheck": not function.__module__.startswith("algorithms.")}
 
 
 def compiled_as(body: Callable[..., Any]) -> Callable[[Function], Function]:

@@ -33,6 +33,10 @@ class Request(NamedTuple):
     level: NoiseLevel
     framed: bool
     """Whether the learner accepts coordinates that put the truth at the origin."""
+    model: Any = None
+    """For a task that takes a model, the `algorithms.spec.Model` that learns from the labels."""
+    final_model: Any = None
+    """The one that is fitted to the picks and scored."""
 
 
 class Rate(NamedTuple):
@@ -89,3 +93,9 @@ class Task:
     the uniform distribution and with queries anywhere."""
     facts: Mapping[str, float] = field(default_factory=dict)
     """Numbers that are stored beside each cell, for the analysis."""
+    classes: int = 2
+    """How many classes there are. With more than two, the step `clean_label` gives a point's."""
+    pooled: bool = False
+    """Whether learners pick from a finite pool. They are then judged against passive picks."""
+    real_data: bool = False
+    """Whether the error is a test error, which levels off above 0 and so has no rate."""

@@ -18,6 +18,8 @@ from algorithms.steps import ERASED, Table, step
 from algorithms.stream import Key
 
 LOG2_MOST_BINS = 20
+KEEP_THE_GUARANTEE = ("tuning",)
+"""Setting any other parameter takes a curve out of the theorem's reach."""
 
 
 class Sampling(NamedTuple):

@@ -20,7 +20,7 @@ METHODS = ("ask", "tell", "estimate")
 
 @dataclass
 class Maker:
-    """The steps' memory: how to make a trial's instance, and what the instances have reported."""
+    """The steps' memory: how to make a trial's instance, and the one that is running."""
 
     kind: type
     problem: Problem
@@ -30,7 +30,10 @@ class Maker:
     seed: Callable[[], int] = field(init=False)
     """Gives the running trial's seed."""
     instance: Any = None
-    reports: list[Any] = field(default_factory=list)
+    wrapped: Any = None
+    """What `wrap` made of the instance."""
+    report: Any = None
+    """What the instance reported with its last estimate."""
 
     def make(self, **shown: Any) -> Any:
         """A new instance. `shown` are attributes of its problem that hold for this trial only."""
@@ -62,7 +65,8 @@ class ClassSteps:
 
     @staticmethod
     def start(tuning: Any, maker: Maker, *revealed: Any) -> Any:
-        return maker.wrap(maker.make, *revealed)
+        maker.wrapped = maker.wrap(maker.make, *revealed)
+        return maker.wrapped
 
     @staticmethod
     def ask(learner: Any, tuning: Any, maker: Maker, key: Any, out: Table | None = None) -> Any:
@@ -78,7 +82,7 @@ class ClassSteps:
         """The last of the `arrays`, if the task has any, takes the answer."""
         answer = _deliver("estimate", learner.estimate(), arrays[-1] if arrays else None)
         if self.reports:
-            maker.reports.append(copy(maker.instance.report()))
+            maker.report = maker.instance.report()
         return answer
 
 

@@ -25,7 +25,7 @@ import numba
 import numpy as np
 from numba.core.errors import NumbaError, UnsupportedBytecodeError
 
-from algorithms.numba_private import OPTIONS, enable_caching
+from algorithms.steps import OPTIONS
 
 _LIBRARIES = {"builtins", "numba", "numpy", "scipy", *sys.stdlib_module_names}
 _ALLOCATES = "a step allocates memory, as new arrays, array arithmetic and copies of slices do"
@@ -132,8 +132,13 @@ def compiled(
     modules: tuple[ModuleType, ...],
     options: tuple[Any, ...],
     arguments: tuple[Any, ...],
-) -> Callable[..., int]:
-    """`factory(*modules, *options)`, compiled for arguments like these if numba can."""
+    *,
+    allocates: bool = False,
+) -> Callable[..., Any]:
+    """`factory(*modules, *options)`, compiled for arguments like these if numba can.
+
+    Code that `allocates` may make arrays, and so pays for counting references to them.
+    """
     key = (factory, modules, options, _kind(arguments))
     if key not in _compiled:
         loop = factory(*modules, *options)
@@ -146,18 +151,19 @@ def compiled(
         digest = source_digest(*modules, *filter(None, homes))
         # The cache's index is a pickle that names these modules, so their names count too.
         names = [module.__name__ for module in (*modules, *homes) if module]
-        identity = f"{digest} {factory.__name__} {names} {options} {signature} {machine()}"
+        flags = {"error_model": "numpy"} if allocates else OPTIONS
+        identity = repr((digest, factory.__name__, names, options, flags, signature, machine()))
         loop.__qualname__ = f"loop_{hashlib.sha256(identity.encode()).hexdigest()[:24]}"
-        _compiled[key] = _compile(loop, signature)
+        _compiled[key] = _compile(loop, signature, flags)
     return _compiled[key]
 
 
-def _compile(loop: Callable[..., int], signature: tuple[Any, ...]) -> Callable[..., int]:
+def _compile(loop: Callable[..., int], signature: Any, flags: dict[str, Any]) -> Callable[..., int]:
     if numba.config.DISABLE_JIT:
         return interpreted(loop)
-    dispatcher = numba.njit(nogil=True, no_cfunc_wrapper=True, **OPTIONS)(loop)
+    dispatcher = numba.njit(nogil=True, no_cfunc_wrapper=True, **flags)(loop)
     try:
-        enable_caching(dispatcher)
+        dispatcher.enable_caching()
     except RuntimeError:
         warnings.warn("no writable folder for compiled code: set NUMBA_CACHE_DIR", stacklevel=2)
     try:

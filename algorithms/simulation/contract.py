@@ -8,31 +8,41 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from algorithms.errors import TrialFailed, Unsupported
+from algorithms.channel import Channel
+from algorithms.errors import CannotFit, TrialFailed, Unsupported
 from algorithms.noise import draw_noise
 from algorithms.posteriors import segments
 from algorithms.simulation import loop, trials
-from algorithms.simulation.faults import place_of
+from algorithms.simulation.faults import home_of, place_of
 from algorithms.simulation.plugins import Learner
 from algorithms.simulation.replay import beliefs
-from algorithms.simulation.setting import Setting
+from algorithms.simulation.setting import Cell, Setting
 from algorithms.simulation.trials import simulate
+from algorithms.spec import Stop
 from algorithms.steps import Table
 
 SECONDS = 2.0
 """About how long a check runs, beside compiling. A slow learner gets fewer and shorter trials."""
 _LARGEST_BUDGET, _COMPARED_TRIALS, _FRAME_TRIALS = 64, 12, 1000
 _FALSE_ALARM = 1e-6
+_LONGEST_DEAFNESS = 4096
+"""A learner may ask this many points at random before it begins to use the labels."""
 
 
 class Finding(NamedTuple):
     name: str
     passed: bool
     detail: str
+    warns: bool = False
+    """Whether the user should hear of it, although it passes."""
 
 
 class _Broken(Exception):
     """The contract does not hold, for this reason."""
+
+
+class _Doubt(Exception):
+    """The rows are sound, but something that the plug-in declares is probably wrong."""
 
 
 @dataclass
@@ -52,6 +62,11 @@ class _Check:
         return simulate(self.setting, self.budgets, indices, **options).error
 
 
+def is_adapter(setting: Setting) -> bool:
+    """Whether a built-in learner runs another library's code, and so is checked as a user's is."""
+    return setting.is_class and getattr(setting.steps.kind, "adapter", False)
+
+
 def check(setting: Setting, twin: Learner | None = None) -> Iterator[Finding]:
     """Test a learner on a task and a channel at small n, with a uniform target.
 
@@ -62,11 +77,25 @@ def check(setting: Setting, twin: Learner | None = None) -> Iterator[Finding]:
     run = _Check(setting, replace(setting, learner=twin or setting.learner), _budgets(setting))
     for name, test in _TESTS.items():
         try:
-            if detail := test(run):
+            if detail := _where_models_fit(test, run):
                 yield Finding(name, True, detail)
+        except _Doubt as doubt:
+            yield Finding(name, True, str(doubt), warns=True)
         except (_Broken, TrialFailed) as fault:
             yield Finding(name, False, str(fault))
             return
+
+
+def _where_models_fit(test: Callable[[_Check], str | None], run: _Check) -> str | None:
+    """A model that cannot be fitted to a few labels may well fit more, so those n are left out."""
+    while run.budgets:
+        try:
+            return test(run)
+        except TrialFailed as fault:
+            if not isinstance(fault.__cause__, CannotFit):
+                raise
+            del run.budgets[0]
+    return None
 
 
 def check_channel(setting: Setting, budgets: Sequence[int]) -> Finding:
@@ -118,13 +147,12 @@ def _channel(run: _Check) -> str:
     nearest = max(1e-12 ** (1 / (kappa - 1)), 1e-300) if kappa > 1 else 1e-12
     stated = mu * nearest ** (kappa - 1)
     actual = min(0.5 - chance(-nearest), chance(nearest) - 0.5)
-    # Noise that varies from label to label states only its worst.
-    if not 0.9 * stated - 1e-16 <= actual <= (1 if channel.sees_x else 10 * stated + 1e-16):
+    if actual < 0.9 * stated - 1e-16:  # they are bounds, so the labels may be cleaner
         raise _Broken(
             f"with kappa = {kappa:g} and mu = {mu:g}, |η − ½| at a margin of {nearest:.3g} would "
-            f"be {stated:.3g} on the noisier side, but it is {actual:.3g}"
+            f"be at least {stated:.3g} on both sides, but it is {actual:.3g}"
         )
-    return f"the noise near the boundary has kappa = {kappa:g} and mu = {mu:g}"
+    return f"near the boundary the noise is no worse than kappa = {kappa:g} and mu = {mu:g} say"
 
 
 def _chance(setting: Setting, noise: Any) -> Callable[[float], float]:
@@ -150,6 +178,8 @@ def _running(run: _Check) -> str:
             try:
                 simulate(run.setting, [n], range(trial, trial + 1), interpreted=True)
             except TrialFailed as fault:
+                if isinstance(fault.__cause__, CannotFit):
+                    raise
                 raise _Broken(f"n = {n}, {fault}") from fault
             if (seconds := (time.process_time() - began) / (trial + 1)) > SECONDS / 100:
                 break
@@ -211,7 +241,7 @@ def _optional_steps(run: _Check) -> str | None:
     setting, n = run.setting, run.budgets[-1]
     steps, cell, counts = setting.steps, setting.cell(n), run.budgets[-2:]
     names = [name for name in ("posterior", "sample", "forecast") if hasattr(steps, name)]
-    if not (names and hasattr(setting.task.module, "belief")):
+    if not (names and setting.task.steps.belief):
         return None
     counts = counts if setting.learner.anytime else [n]
     place = place_of(getattr(steps, names[0]))
@@ -236,10 +266,68 @@ def _optional_steps(run: _Check) -> str | None:
     return f"{' and '.join(names)}: valid values, and no change of state"
 
 
+def _queries(setting: Setting, cell: Cell, n: int) -> Table:
+    """Those of trial 0. The learner is not asked for an answer."""
+    counts, unread = np.arange(1, n + 1), np.zeros(n, dtype=bool)
+    return trials.run(setting, cell, counts, range(1), scored=unread, interpreted=True).queries
+
+
+def _interval(run: _Check) -> str | None:
+    """A search asks for the interval before every label, which must leave its course alone."""
+    setting, n = run.setting, run.budgets[-1]
+    if not (hasattr(setting.steps, "interval") and setting.task.steps.judge):
+        return None
+    stop = setting.stop or Stop(tolerance=1e-3, delta=0.05)
+    cell, counts = replace(setting, stop=stop).cell(n), np.arange(1, n + 1)
+    endless = stop._replace(tolerance=-1.0)
+    for trial in run.affordable(0.05, 1, 3):
+        only, options = range(trial, trial + 1), {"scored": counts == n, "interpreted": True}
+        asked, unasked = (
+            trials.run(replace(setting, stop=one), cell, counts, only, **options)
+            for one in (endless, None)
+        )
+        if not (
+            np.array_equal(asked.queries, unasked.queries)
+            and np.array_equal(asked.answers[-1], unasked.answers[-1])
+        ):
+            raise _Broken(
+                f"trial {trial} takes another course when `interval` is called: it must change no "
+                f"state, and draw no random numbers{home_of(setting, 'interval')}"
+            )
+    return "calling it changes no query and no estimate"
+
+
+def _listening(run: _Check) -> str | None:
+    """`active` picks the bound that a learner is held to. On a pool no bound applies."""
+    setting, n = replace(run.setting, stop=None), run.budgets[-1]
+    cell = run.setting.cell(n)
+    if not setting.learner.active or cell.task.pooled:
+        return None
+    while True:
+        began = time.process_time()
+        try:  # with clean labels, random ones, and all of them wrong
+            cells = (cell._replace(channel=Channel.flipping(p, p)) for p in (0, 0.5, 1))
+            first, *others = (_queries(setting, one, n) for one in cells)
+        except TrialFailed:  # labels that its channel never gives have upset it, so it reads them
+            return None
+        if not all(np.array_equal(first, queries) for queries in others):
+            return "its queries depend on the labels"
+        if n >= _LONGEST_DEAFNESS or time.process_time() - began > SECONDS / 10:
+            break
+        try:
+            cell, n = run.setting.cell(4 * n), 4 * n
+        except Unsupported:
+            break
+    raise _Doubt(
+        f"{setting.learner.name} is declared active, but asks the same {n:,} points whatever the "
+        "labels. If it is passive, set `active` to false, so that it is held to the passive bound"
+    )
+
+
 def _frame(run: _Check) -> str | None:
     """Kolmogorov and Smirnov's test, at the threshold that Massart's inequality gives."""
     setting, budgets = run.setting, run.budgets
-    if setting.is_class or not hasattr(setting.task.module, "unframe"):
+    if setting.is_class or not setting.task.steps.unframe:
         return None
     began = time.process_time()
     run.errors(range(20))  # enough to outweigh the set-up, which compiled trials do not repeat
@@ -270,6 +358,8 @@ _TESTS: dict[str, Callable[[_Check], str | None]] = {
     "reading": _reading,
     "compiling": _compiling,
     "optional steps": _optional_steps,
+    "interval": _interval,
+    "listening": _listening,
     "frame": _frame,
 }
 """Each returns what it found, or None if it does not apply."""

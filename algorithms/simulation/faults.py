@@ -6,7 +6,7 @@ import sysconfig
 import traceback
 from typing import Any
 
-from algorithms.errors import BadAnswer
+from algorithms.errors import BadAnswer, CannotFit
 from algorithms.simulation import classes, loop
 from algorithms.simulation.loop import LoopBuffers
 from algorithms.simulation.setting import Cell, Setting
@@ -14,10 +14,12 @@ from algorithms.simulation.setting import Cell, Setting
 _LIBRARIES = tuple(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib"))
 
 
-def exception(setting: Setting, error: Exception) -> str:
+def exception(setting: Setting, error: BaseException) -> str:
     """The exception and, if it was raised in Python, the last line of the user's that it passed."""
     if isinstance(error, BadAnswer):
-        return f"{error}{_home(setting, error.method)}"
+        return f"{error}{home_of(setting, error.method)}"
+    if isinstance(error, CannotFit):
+        return str(error)
     text = f"{type(error).__name__}: {error}"
     frames = list(traceback.walk_tb(error.__traceback__))
     for frame, line in reversed(frames):
@@ -37,16 +39,17 @@ def status(setting: Setting, cell: Cell, code: int, out: LoopBuffers) -> str:
         place = place_of(getattr(type(cell.channel.noise), name))
         return f"the channel's probability is NaN or outside [0, 1]{place}"
     if code == loop.BAD_INTERVAL:
-        return f"interval gave NaN, or a low end above its high end{_home(setting, 'interval')}"
+        return f"interval gave NaN, or a low end above its high end{home_of(setting, 'interval')}"
     method, point, allowed = {
         loop.BAD_QUERY: ("ask", out.queries[0], cell.task.allowed_query),
         loop.BAD_ESTIMATE: ("estimate", out.answers[0], cell.task.allowed_answer),
     }[code]
     value = point.item() if len(point) == 1 else point.tolist()
-    return f"{BadAnswer(method, value, allowed)}{_home(setting, method)}"
+    return f"{BadAnswer(method, value, allowed)}{home_of(setting, method)}"
 
 
-def _home(setting: Setting, method: str) -> str:
+def home_of(setting: Setting, method: str) -> str:
+    """Where the learner defines this step or method, to follow a message."""
     return place_of(
         getattr(setting.steps.kind if setting.is_class else setting.steps, method, None)
     )

@@ -1,24 +1,28 @@
-"""The trial loop. It draws the labels, counts them and keeps the scores, for any task and learner.
+"""The trial loop: ask, label, tell, score. It is the same for any task and any learner.
 
 `trial_loop` closes it over their steps. numba compiles the result, or Python runs it as it is.
+Each part of the loop is made by a function below, which is where its variants lie.
 """
 
 import math
 from collections.abc import Callable
+from types import ModuleType
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from algorithms import stream, vectors
 from algorithms.noise import Noise, draw_noise, probability_at
+from algorithms.simulation.task_steps import TaskSteps
 from algorithms.steps import ERASED, Table, compiled_as, step
 from algorithms.stream import Key
 
 TARGETS, LABELS, LEARNER, SCORING, POPULATIONS, NOISE = range(6)
 """The purposes that have a random stream of their own in each trial."""
 ERROR, RISK, REGRET, USED, COVERED, CAPPED = range(6)
-FINISHED, BAD_QUERY, BAD_ESTIMATE, BAD_PROBABILITY, BAD_INTERVAL = range(5)
+FINE, BAD_QUERY, BAD_ESTIMATE, BAD_PROBABILITY, BAD_INTERVAL = range(5)
 RISK_POINTS = 256
+_NO_LABEL = -2
 _ROUNDING = 1e-9
 
 
@@ -33,6 +37,7 @@ class Mode(NamedTuple):
     flat: bool
     """Whether the noise has only two values, which need no check at every label."""
     sees_x: bool
+    many_classes: bool
     regret: bool
     stops: bool
 
@@ -47,8 +52,11 @@ class TrialRange(NamedTuple):
     scored: np.ndarray
     """For each budget, whether the learner's estimate is read there too."""
     erasure: float
+    classes: int
     tolerance: float
     delta: float
+    observer: Any
+    """None or, for a loop in Python, `observer(out, column)`: it is called after each scoring."""
 
 
 class LoopBuffers(NamedTuple):
@@ -74,126 +82,228 @@ class LoopBuffers(NamedTuple):
     regret_room: Table
 
 
-@step
-def trial_key(seed: Key, purpose: int, trial: int) -> Key:
-    return stream.split(stream.split(stream.split(seed, 0), purpose), trial)
+class Running(NamedTuple):
+    """One trial: all that stays the same from its first label to its last."""
+
+    trials: TrialRange
+    out: LoopBuffers
+    world: Any
+    noise: Any
+    tuning: Any
+    memory: Any
+    row: int
+    """Its place among the `trials`."""
+    truth: Any
+    own: Key
+    """The learner's stream."""
+    labels: Key
+    uniforms: Any
+    """The labels' stream again, in the form that is quickest to read in order."""
 
 
-def trial_loop(task: Any, learner: Any, mode: Mode) -> Callable[..., int]:
-    """The loop of this task's steps and this learner's. It returns FINISHED, or what went wrong."""
-    writes_query, writes_answer, keyed, flat, sees_x, regret, stops = mode
-    learner = task.connect(learner) if hasattr(task, "connect") else learner
-    draw, reveal, margin_of, score = task.draw, task.reveal, task.margin, task.score
-    start, ask, tell, estimate = learner.start, learner.ask, learner.tell, learner.estimate
-    label_index, position, disagreement, judge = (
-        _optional(task, name) for name in ("label_index", "position", "disagreement", "judge")
-    )
-    interval = _optional(learner, "interval")
-    regret_of: Any = task.regret(learner) if regret else None
-    indexed = label_index is not None
-    keep_query, keep_answer = (
-        _keep_array if writes else _keep_number for writes in (writes_query, writes_answer)
-    )
+class Judgement(NamedTuple):
+    """Of the interval that a learner gives. One that is not valid ends the trial, as a fault."""
+
+    valid: bool
+    covers: bool
+    too_wide: bool
+
+
+def trial_loop(module: ModuleType, learner: Any, mode: Mode) -> Callable[..., int]:
+    """The loop of a task's module and a learner's steps. It returns FINE, or what went wrong."""
+    task = TaskSteps.of(module)
+    learner = task.connect(learner)
+    reveal, start, tell = task.reveal, learner.start, learner.tell
+    draw, ask, label_of = _drawing(task, mode), _asking(task, learner, mode), _labelling(task, mode)
+    score, judged = _scoring(task, learner, mode), _judging(task, learner)
+    writes_query, stops = mode.writes_query, mode.stops
+    keep = _keep_array if writes_query else _keep_number
 
     def loop(
         trials: TrialRange, out: LoopBuffers, world: Any, noise: Noise, tuning: Any, memory: Any
     ) -> int:
-        scores, erasure, widest = out.scores, trials.erasure, trials.tolerance * (1 + _ROUNDING)
-        for row in range(scores.shape[2]):
-            trial = out.trial[0] = trials.first + row
-            truth = draw(world, trial_key(trials.seed, TARGETS, trial))
-            labels = trial_key(trials.seed, LABELS, trial)
-            own = key = trial_key(trials.seed, LEARNER, trial)
-            uniforms = _uniforms(labels, trials.budgets[-1])
-            if sees_x:
-                draw_noise(noise, trial_key(trials.seed, NOISE, trial), out.truth, out.drawn)
-            state = start(tuning, memory, *_own_arrays(reveal(world, truth)))
+        for row in range(out.scores.shape[2]):
+            index = out.trial[0] = trials.first + row
+            drawn = draw(trials, out, world, noise, index)
+            trial = Running(trials, out, world, noise, tuning, memory, row, *drawn)
+            state = start(tuning, memory, *_own_arrays(reveal(world, trial.truth)))
             x = out.query if writes_query else 0
             used, label, margin = 0, ERASED, math.nan
             for column in range(len(trials.budgets)):
                 budget = int(trials.budgets[column])
                 while used < budget:
-                    if stops:
-                        low, high = interval(state, tuning, memory, trials.delta)
-                        if not low <= high or judge(world, truth, low, high)[0] <= widest:
-                            break
-                    if keyed:
-                        key = stream.split(own, used)
-                    if writes_query:
-                        x = _own_array(out.query)
-                        ask(state, tuning, memory, key, x)
-                    else:
-                        x = ask(state, tuning, memory, key)
-                    margin = margin_of(world, truth, x)
+                    if stops and not judged(trial, state).too_wide:
+                        break
+                    x, margin = ask(trial, state, used)
                     if margin != margin:
-                        keep_query(out.queries[0], x)
+                        keep(out.queries[0], x)
                         return BAD_QUERY
-                    if sees_x:
-                        position(world, truth, x, out.point)
-                        chance = probability_at(noise, margin, out.point, used, out.drawn)
-                    else:
-                        chance = noise.probability(margin)
-                    if not flat and not 0.0 <= chance <= 1.0:
+                    label = label_of(trial, x, margin, used)
+                    if label == _NO_LABEL:
                         return BAD_PROBABILITY
-                    if indexed:
-                        uniform = stream.uniform(labels, label_index(world, truth, x))
-                    else:
-                        uniform = _uniform(uniforms, used)
-                    label = _label(chance, erasure, uniform)
                     state = tell(state, tuning, memory, x, label)
                     used += 1
-                keep_query(out.queries[column], x)
+                keep(out.queries[column], x)
                 out.labels[column], out.margins[column] = label, margin
-                if not trials.scored[column]:
-                    continue
-
-                if writes_answer:
-                    answer = _own_array(out.answers[column])
-                    estimate(state, tuning, memory, answer)
-                else:
-                    answer = estimate(state, tuning, memory)
-                keep_answer(out.answers[column], answer)
-                error, risk = score(world, truth, noise, answer)
-                if error != error:
-                    keep_answer(out.answers[0], answer)
-                    return BAD_ESTIMATE
-                scoring = trial_key(trials.seed, SCORING, trial) if sees_x or regret else own
-                if sees_x:  # the error times the mean of |2η − 1| where the classifiers disagree
-                    risk = 0.0
-                    for index in range(RISK_POINTS):
-                        at = disagreement(
-                            world, truth, answer, stream.split(scoring, index), out.point
-                        )
-                        chance = probability_at(noise, at, out.point, used, out.drawn)
-                        risk += error * abs(2.0 * chance - 1.0) / RISK_POINTS
-                scores[ERROR, column, row], scores[RISK, column, row] = error, risk
-                if regret:
-                    scores[REGRET, column, row] = regret_of(
-                        world, truth, state, tuning, memory, noise, scoring, out.regret_room
-                    )
-                if stops:
-                    low, high = interval(state, tuning, memory, trials.delta)
-                    if not low <= high:
-                        return BAD_INTERVAL
-                    width, covered = judge(world, truth, low, high)
-                    scores[USED, column, row], scores[COVERED, column, row] = used, covered
-                    scores[CAPPED, column, row] = width > widest
-        return FINISHED
+                if trials.scored[column]:
+                    status = score(trial, state, column, used)
+                    if status != FINE:
+                        return status
+                    _observe(trials.observer, out, column)
+        return FINE
 
     return loop
 
 
-def _optional(module: Any, name: str) -> Any:
-    return getattr(module, name, None)
+@step
+def trial_key(seed: Key, purpose: int, trial: int) -> Key:
+    return stream.split(stream.split(stream.split(seed, 0), purpose), trial)
+
+
+def _drawing(task: TaskSteps, mode: Mode) -> Callable[..., tuple[Any, Key, Key, Any]]:
+    """What is drawn before a trial's first query: the last fields of `Running`."""
+    draw_truth, sees_x = task.draw, mode.sees_x
+
+    @step
+    def draw(trials: TrialRange, out: LoopBuffers, world: Any, noise: Noise, index: int) -> Any:
+        truth = draw_truth(world, trial_key(trials.seed, TARGETS, index))
+        if sees_x:
+            draw_noise(noise, trial_key(trials.seed, NOISE, index), out.truth, out.drawn)
+        own, labels = trial_key(trials.seed, LEARNER, index), trial_key(trials.seed, LABELS, index)
+        return truth, own, labels, _uniforms(labels, trials.budgets[-1])
+
+    return draw
+
+
+def _asking(task: TaskSteps, learner: Any, mode: Mode) -> Callable[..., tuple[Any, float]]:
+    """The next query and its margin, which is NaN if the task does not allow it."""
+    own_ask, margin_of, keyed, writes = learner.ask, task.margin, mode.keyed, mode.writes_query
+
+    @step
+    def ask(trial: Running, state: Any, used: int) -> tuple[Any, float]:
+        key = stream.split(trial.own, used) if keyed else trial.own
+        if writes:
+            x = _own_array(trial.out.query)
+            own_ask(state, trial.tuning, trial.memory, key, x)
+        else:
+            x = own_ask(state, trial.tuning, trial.memory, key)
+        return x, margin_of(trial.world, trial.truth, x)
+
+    return ask
+
+
+def _labelling(task: TaskSteps, mode: Mode) -> Callable[..., int]:
+    """One uniform number decides a label: first whether it is erased, and then what it is."""
+    label_index: Any = task.label_index
+    clean_label: Any = task.clean_label
+    position: Any = task.geometry and task.geometry.position
+    indexed, sees_x = label_index is not None, mode.sees_x
+    flat, many_classes = mode.flat, mode.many_classes
+
+    @step
+    def label(trial: Running, x: Any, margin: float, used: int) -> int:
+        if sees_x:
+            position(trial.world, trial.truth, x, trial.out.point)
+            chance = probability_at(trial.noise, margin, trial.out.point, used, trial.out.drawn)
+        else:
+            chance = trial.noise.probability(margin)
+        if not flat and not 0.0 <= chance <= 1.0:
+            return _NO_LABEL
+        if indexed:
+            uniform = stream.uniform(trial.labels, label_index(trial.world, trial.truth, x))
+        else:
+            uniform = _uniform(trial.uniforms, used)
+        erasure = trial.trials.erasure
+        if erasure > 0.0:
+            if uniform < erasure:
+                return ERASED
+            uniform = min((uniform - erasure) / (1.0 - erasure), 1.0 - 2.0**-53)
+        if many_classes:
+            clean = clean_label(trial.world, trial.truth, x)
+            return _replaced(int(clean), trial.trials.classes, trial.noise.p0, uniform)
+        return 1 if uniform < chance else 0
+
+    return label
 
 
 @step
-def _label(chance: float, erasure: float, uniform: float) -> int:
-    if erasure > 0.0:
-        if uniform < erasure:
-            return ERASED
-        uniform = min((uniform - erasure) / (1.0 - erasure), 1.0 - 2.0**-53)
-    return 1 if uniform < chance else 0
+def _replaced(clean: int, classes: int, flip: float, uniform: float) -> int:
+    """With the chance `flip`, one of the other classes, each as likely; and else `clean`."""
+    if uniform >= flip:
+        return clean
+    other = min(int(uniform / flip * (classes - 1)), classes - 2)
+    return other if other < clean else other + 1
+
+
+def _scoring(task: TaskSteps, learner: Any, mode: Mode) -> Callable[..., int]:
+    estimate, score_answer = learner.estimate, task.score
+    sampled_risk, judged = _sampling_risk(task), _judging(task, learner)
+    regret_of: Any = task.regret.regret(learner) if task.regret and mode.regret else None
+    writes, sees_x, regret, stops = mode.writes_answer, mode.sees_x, mode.regret, mode.stops
+    keep = _keep_array if writes else _keep_number
+
+    @step
+    def score(trial: Running, state: Any, column: int, used: int) -> int:
+        trials, out, world, noise, tuning, memory, row, truth, key, _, _ = trial
+        if writes:
+            answer = _own_array(out.answers[column])
+            estimate(state, tuning, memory, answer)
+        else:
+            answer = estimate(state, tuning, memory)
+        keep(out.answers[column], answer)
+        error, risk = score_answer(world, truth, noise, answer)
+        if error != error:
+            keep(out.answers[0], answer)
+            return BAD_ESTIMATE
+        if sees_x or regret:
+            key = trial_key(trials.seed, SCORING, trials.first + row)
+        if sees_x:
+            risk = sampled_risk(trial, answer, error, key, used)
+        out.scores[ERROR, column, row], out.scores[RISK, column, row] = error, risk
+        if regret:
+            bits = regret_of(world, truth, state, tuning, memory, noise, key, out.regret_room)
+            out.scores[REGRET, column, row] = bits
+        if stops:
+            valid, covered, wide = judged(trial, state)
+            if not valid:
+                return BAD_INTERVAL
+            out.scores[USED, column, row] = used
+            out.scores[COVERED, column, row], out.scores[CAPPED, column, row] = covered, wide
+        return FINE
+
+    return score
+
+
+def _sampling_risk(task: TaskSteps) -> Callable[..., float]:
+    """The error, times the mean of |2η − 1| at random points where the classifiers disagree."""
+    disagreement: Any = task.geometry and task.geometry.disagreement
+
+    @step
+    def sampled_risk(trial: Running, answer: Any, error: float, key: Key, used: int) -> float:
+        risk, point = 0.0, trial.out.point
+        for index in range(RISK_POINTS):
+            margin = disagreement(trial.world, trial.truth, answer, stream.split(key, index), point)
+            chance = probability_at(trial.noise, margin, point, used, trial.out.drawn)
+            risk += error * abs(2.0 * chance - 1.0) / RISK_POINTS
+        return risk
+
+    return sampled_risk
+
+
+def _judging(task: TaskSteps, learner: Any) -> Callable[..., Judgement]:
+    judge: Any = task.judge
+    interval: Any = getattr(learner, "interval", None)
+
+    @step
+    def judged(trial: Running, state: Any) -> Judgement:
+        low, high = interval(state, trial.tuning, trial.memory, trial.trials.delta)
+        if not low <= high:
+            return Judgement(False, False, False)
+        width, covered = judge(trial.world, trial.truth, low, high)
+        widest = trial.trials.tolerance * (1 + _ROUNDING)
+        return Judgement(True, bool(covered), not width <= widest)
+
+    return judged
 
 
 @step
@@ -204,6 +314,12 @@ def _keep_number(row: Table, value: Any) -> None:
 @step
 def _keep_array(row: Table, values: Any) -> None:
     vectors.assign(row, values, 1.0)
+
+
+@compiled_as(lambda observer, out, column: None)
+def _observe(observer: Any, out: LoopBuffers, column: int) -> None:
+    if observer:
+        observer(out, column)
 
 
 # In Python one draw costs more than the rest of a label, so a trial's are made all at once.

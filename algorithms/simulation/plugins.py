@@ -13,13 +13,14 @@ docs/extending.md has the details, and the optional steps.
 """
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 from importlib import import_module
 from types import ModuleType
 from typing import Any
 
 from algorithms.errors import Unsupported
+from algorithms.simulation.task_steps import TaskSteps
 from algorithms.spec import Loaded, default_task_name
 
 REQUIRED = ("allocate", "start", "ask", "tell", "estimate")
@@ -40,6 +41,10 @@ class TaskFamily(Loaded):
     """The channel of a sweep that names none."""
     takes_model: bool = False
     """Whether its curves have a model, which learns from the labels."""
+    steps: TaskSteps = field(init=False, repr=False)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "steps", TaskSteps.of(self.module))
 
 
 @cache

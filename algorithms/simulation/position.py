@@ -10,20 +10,22 @@ class Position(NamedTuple):
     trial: int
     budgets: tuple[int, ...]
     """The n that this pass of the trial has yet to reach."""
+    metric: str | None = None
+    """The metric that is measuring the trial, if one is."""
 
 
-_readers: dict[int, Callable[[], Position]] = {}
+_readers: dict[int, Callable[[], Position] | None] = {}
 
 
 @contextmanager
 def announced(reader: Callable[[], Position]) -> Iterator[None]:
     """Within this block, `reader` tells where the calling thread is."""
     thread = threading.get_ident()
-    _readers[thread] = reader
+    outer, _readers[thread] = _readers.get(thread), reader
     try:
         yield
     finally:
-        _readers.pop(thread, None)
+        _readers[thread] = outer
 
 
 def position(thread: int | None) -> Position | None:

@@ -36,6 +36,8 @@ class Trace:
     """What the posteriors are, as the task's `belief` names them."""
     posteriors: dict[int, Table]
     """The learner's belief after some numbers of labels."""
+    query_names: list[str] | None = None
+    """What to call each query, where the task has names for them, as for the rows of a file."""
 
 
 def trace(setting: Setting, n: int, trial: int) -> Trace:
@@ -62,8 +64,10 @@ def trace(setting: Setting, n: int, trial: int) -> Trace:
     errors = np.where(scored, read.scores[loop.ERROR, :, 0], math.nan)
     queries, answers = (trials.unframed(setting, cell, p) for p in (read.queries, read.answers))
     truth = cell.task.truth.copy()
-    picture, posteriors = _posteriors(setting, cell, errors, only)
-    return Trace(truth, queries, read.labels, read.margins, answers, errors, picture, posteriors)
+    naming = setting.task.steps.query_names
+    names = naming and naming(cell.task.world, read.queries[:, 0].astype(int))
+    pictures = _posteriors(setting, cell, errors, only)
+    return Trace(truth, queries, read.labels, read.margins, answers, errors, *pictures, names)
 
 
 def beliefs(
@@ -71,11 +75,10 @@ def beliefs(
 ) -> tuple[list[Any], Table]:
     """What the task's `belief` makes of the learner after these numbers of labels; its errors."""
     found: list[Any] = []
+    belief: Any = setting.task.steps.belief
 
     def watch(*learner: Any) -> None:
-        found.append(
-            setting.task.module.belief(cell.task.world, setting.steps, counts[-1], *learner)
-        )
+        found.append(belief(cell.task.world, setting.steps, counts[-1], *learner))
 
     return found, trials.run(setting, cell, counts, only, watch=watch).scores[loop.ERROR]
 
@@ -83,7 +86,7 @@ def beliefs(
 def _posteriors(
     setting: Setting, cell: Cell, errors: Table, only: range
 ) -> tuple[str | None, dict[int, Table]]:
-    if not hasattr(setting.task.module, "belief") or setting.d > _MOST_PICTURED_DIMENSIONS:
+    if not setting.task.steps.belief or setting.d > _MOST_PICTURED_DIMENSIONS:
         return None, {}
     # Past the floor there is nothing to see, so the last picture is taken before it.
     last = int(np.flatnonzero(errors > trials.FLOOR).max(initial=0)) + 1

@@ -1,7 +1,7 @@
 """A setting is a curve whose plug-ins are loaded. With a budget n it makes a cell to run."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple, Self
 
@@ -47,7 +47,8 @@ class Cell(NamedTuple):
 def _bytes(value: Any) -> int:
     if isinstance(value, tuple):
         return sum(map(_bytes, value))
-    return value.nbytes if isinstance(value, np.ndarray) else 0
+    is_own = isinstance(value, np.ndarray) and not isinstance(value.base, np.ndarray)
+    return value.nbytes if is_own else 0
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,6 +62,8 @@ class Setting(CurveSpec):
     """What to measure beside the error. They change no row, so they are no part of the id."""
     framed: bool = True
     """False keeps compiled steps in the user's own coordinates, as a class always is."""
+    members: Mapping[int, Any] = field(default_factory=dict)
+    """For a channel that is a whole class, the member to run on at each n."""
 
     @classmethod
     def of(cls, learner: Learner, channel: ChannelFamily, d: int = 1, **others: Any) -> Self:
@@ -91,7 +94,12 @@ class Setting(CurveSpec):
     @cached_property
     def steps(self) -> Any:
         """The learner's code for the task."""
-        return self.learner.steps(self.task)
+        return self.task.steps.choose_code(self, self.learner.steps(self.task))
+
+    @property
+    def revision(self) -> int:
+        """Above 0 if a correction has changed this curve's rows, and not all of its learner's."""
+        return self.task.steps.rows_revision(self)
 
     @property
     def is_class(self) -> bool:
@@ -101,7 +109,7 @@ class Setting(CurveSpec):
         """Set up for budget `n`. Raises `BadParameter` or `Unsupported`; compiles nothing."""
         channel = self.build_channel(n)
         task, inputs = self.build_task(n, channel)
-        self._require_hooks(channel)
+        self._check_fit(task, channel)
 
         def allocate(**parameters: Any) -> Any:
             told = _assumed(channel, *(parameters.pop(name, None) for name in ASSUMPTIONS))
@@ -132,6 +140,8 @@ class Setting(CurveSpec):
             if self.target not in self.channel.targets:
                 raise BadParameter("target", self.target, " or ".join(self.channel.targets))
             parameters["target"] = self.target
+        if n in self.members:
+            parameters["member"] = self.members[n]
         channel = self.channel.module.build(n, **parameters)
         if not isinstance(channel, Channel):
             raise TypeError(f"{self.channel.name}'s build must return a Channel")
@@ -144,10 +154,11 @@ class Setting(CurveSpec):
             target = channel.threshold
         elif isinstance(target, Law) and not 0 <= (target := target(n)) <= 1:
             raise Unsupported(f"the target {self.target} must lie in [0, 1]")
-        request = Request(self.d, target, NoiseLevel.of(channel), self.framed and not self.is_class)
+        level, framed = NoiseLevel.of(channel), self.framed and not self.is_class
+        request = Request(self.d, target, level, framed, self.model, self.final_model)
 
         def build(**parameters: Any) -> tuple[Task, tuple[Any, ...]]:
-            return self.task.module.build(request, **parameters), (target, *parameters.values())
+            return self.task.steps.build(request, **parameters), (target, *parameters.values())
 
         task, inputs = _call_at(n, build, self.task.parameters)
         if not isinstance(task, Task):
@@ -156,26 +167,26 @@ class Setting(CurveSpec):
             raise Unsupported(f"the task {name} takes no fixed target")
         if task.most_labels is not None and n > task.most_labels:
             raise Unsupported(f"n is above the {task.most_labels:,} labels that {name} can give")
-        if channel.needs_normal and not task.has_normal:
-            raise Unsupported(f"{self.channel.name} needs a halfspace in d ≥ 2 dimensions")
         return task, inputs
 
-    def _require_hooks(self, channel: Channel) -> None:
-        """Some uses need an optional step of the task or of the learner."""
-        task, module = f"the task {self.task.name}", self.task.module
-        needs = []
-        if channel.sees_x:
-            use = f"the channel {self.channel.name}"
-            needs += [(use, task, module, "position"), (use, task, module, "disagreement")]
-        if self.stop:
-            use = "stopping"
-            needs += [
-                (use, task, module, "judge"),
-                (use, self.learner.name, self.steps, "interval"),
-            ]
-        for use, owner, code, name in needs:
-            if not hasattr(code, name):
-                raise Unsupported(f"{use} needs `{name}`, which {owner} lacks")
+    def _check_fit(self, task: Task, channel: Channel) -> None:
+        """Raise `Unsupported` if one plug-in needs something that another lacks."""
+        steps, noise, lacks = self.task.steps, self.channel.name, f"the task {self.task.name} lacks"
+        if channel.needs_normal and not task.has_normal:
+            raise Unsupported(f"{noise} needs a halfspace in d ≥ 2 dimensions")
+        if channel.sees_x and not steps.geometry:
+            needed = "`position` and `disagreement`"
+            raise Unsupported(f"the channel {noise} needs {needed}, which {lacks}")
+        if task.classes > 2 and not steps.clean_label:
+            raise Unsupported(f"{task.classes} classes need `clean_label`, which {lacks}")
+        if task.classes > 2 and not (channel.flat and channel.noise.p0 == channel.noise.p1):
+            raise Unsupported(
+                f"{noise} is for two classes, not {task.classes}: use noiseless, bsc or bec"
+            )
+        if self.stop and not steps.judge:
+            raise Unsupported(f"stopping needs `judge`, which {lacks}")
+        if self.stop and not hasattr(self.steps, "interval"):
+            raise Unsupported(f"stopping needs `interval`, which {self.learner.name} lacks")
 
 
 def _call_at(n: int, function: Any, parameters: Mapping[str, Any]) -> Any:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from algorithms.errors import Unsupported
+from algorithms.errors import TrialFailed, Unsupported
 from algorithms.simulation import loop, trials
 from algorithms.simulation.setting import Setting
 from algorithms.steps import Table
@@ -24,6 +24,10 @@ class Searches(NamedTuple):
     @property
     def measures(self) -> dict[tuple[str, str], Table]:
         """Users' metrics are for fixed budgets."""
+        return {}
+
+    @property
+    def failed(self) -> dict[str, TrialFailed]:
         return {}
 
     @classmethod

@@ -2,16 +2,19 @@
 
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import nullcontext
 from functools import cache, lru_cache, partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from algorithms import threads
 from algorithms.errors import TrialFailed
 from algorithms.simulation import compiler, faults, loop
 from algorithms.simulation.loop import LoopBuffers, Mode, TrialRange
 from algorithms.simulation.position import Position, announced
 from algorithms.simulation.setting import Cell, Setting
+from algorithms.simulation.task_steps import TaskSteps
 from algorithms.steps import Table
 
 FLOOR = 1e-300
@@ -30,16 +33,20 @@ class Outcomes(NamedTuple):
     regret_floored: np.ndarray | None
     measures: Mapping[tuple[str, str], Table] = {}
     """Further values, by the code that gave them and their name."""
+    failed: Mapping[str, TrialFailed] = {}
+    """The first fault of each metric that had one. Such a metric has no `measures`."""
 
     @classmethod
     def joined(cls, chunks: Sequence["Outcomes"]) -> "Outcomes":
         """Consecutive ranges of trials as one. A measure is NaN where a chunk lacks it."""
-        *arrays, _ = zip(*chunks)
+        *arrays, _, _ = zip(*chunks)
+        failed = {name: fault for chunk in chunks[::-1] for name, fault in chunk.failed.items()}
         measures = {
             key: _side_by_side([chunk.measure(key) for chunk in chunks])
             for key in dict.fromkeys(key for chunk in chunks for key in chunk.measures)
+            if key[0] not in failed
         }
-        return cls._make((*map(_side_by_side, arrays), measures))
+        return cls._make((*map(_side_by_side, arrays), measures, failed))
 
     def measure(self, key: tuple[str, str]) -> Table:
         return self.measures[key] if key in self.measures else np.full_like(self.error, math.nan)
@@ -62,14 +69,14 @@ def _side_by_side(pieces: Sequence[Any]) -> Any:
 
 def has_regret(setting: Setting, n: int) -> bool:
     """Whether the learner has a mixture, and the noise is one curve shifted by the target."""
-    shifted = not (setting.channel.targets or setting.build_channel(n).sees_x)
-    return shifted and _scores_regret(setting.task.module, setting.steps)
+    channel = setting.build_channel(n)
+    shifted = not (setting.channel.targets or channel.sees_x or channel.facts.get("worst_case"))
+    return shifted and _scores_regret(setting.task.steps, setting.steps)
 
 
 @cache
-def _scores_regret(task: Any, learner: Any) -> bool:
-    learner = task.connect(learner) if hasattr(task, "connect") else learner
-    return hasattr(task, "regret") and task.regret(learner) is not None
+def _scores_regret(task: TaskSteps, learner: Any) -> bool:
+    return task.regret is not None and task.regret.regret(task.connect(learner)) is not None
 
 
 def runs(setting: Setting, budgets: Sequence[int]) -> Iterator[tuple[list[int], Cell]]:
@@ -131,23 +138,30 @@ def run(
     scored: np.ndarray | None = None,
     interpreted: bool = False,
     watch: Callable[[Any, Any, Any], None] | None = None,
+    observer: Callable[[LoopBuffers, int], None] | None = None,
 ) -> LoopBuffers:
     """One pass of the trial loop with one tuning.
 
     `scored` marks the budgets at which the learner answers; by default it does at all of them.
-    `watch` is called there with the learner's state, tuning and memory, so the loop runs as Python.
+    `watch` is called there with the learner's state, tuning and memory, before it
+    answers. `observer` is called with the buffers and the budget's index, once that is scored.
+    With either the loop runs as Python.
     """
     if trials.step != 1:
         raise ValueError("trials must be consecutive")
     task, module, channel, steps = cell.task, setting.task.module, cell.channel, setting.steps
     scored = np.ones(len(budgets), dtype=bool) if scored is None else scored
+    tolerance, delta = setting.stop or (math.nan, math.nan)
     wanted = TrialRange(
         np.uint64(setting.seed),
         trials.start,
         np.asarray(budgets, dtype=np.int64),
         scored,
         float(channel.erasure),
-        *map(float, setting.stop or (math.nan, math.nan)),
+        task.classes,
+        float(tolerance),
+        float(delta),
+        observer,
     )
     mode = Mode(
         writes_query=task.query_size > 0,
@@ -155,31 +169,39 @@ def run(
         keyed=not setting.is_class,
         flat=channel.flat,
         sees_x=channel.sees_x,
+        many_classes=task.classes > 2,
         regret=regret,
         stops=setting.stop is not None,
     )
     out = _buffers(setting, cell, budgets, trials, mode)
     if setting.is_class:
-        wrap = getattr(module, "wrap", lambda world, make, *revealed: make())
-        cell.memory.wrap = partial(wrap, task.world)
+        cell.memory.wrap = partial(setting.task.steps.wrap, task.world)
         cell.memory.seed = lambda: int(loop.trial_key(wanted.seed, loop.LEARNER, out.trial[0]))
     arguments = (wanted, out, task.world, channel.noise, cell.tuning, cell.memory)
-    if interpreted or watch or setting.is_class:
+    if interpreted or watch or observer or setting.is_class:
         watched = _Watched(steps, watch) if watch else steps
         kernel = _interpreted_loop(module, watched, mode)
     else:
         kernel = compiler.compiled(loop.trial_loop, (module, steps), (mode,), arguments)
+    limited = threads.one() if setting.is_class else nullcontext()
     try:
-        with announced(partial(_position, wanted, out)):
+        with announced(partial(_position, wanted, out)), limited:
             status = kernel(*arguments)
+    except TrialFailed:  # the observer's
+        raise
     except Exception as error:
         raise TrialFailed(int(out.trial[0]), faults.exception(setting, error)) from error
-    if status != loop.FINISHED:
+    if status != loop.FINE:
         raise TrialFailed(int(out.trial[0]), faults.status(setting, cell, status, out))
+    _complete(setting.task.steps, cell, out.scores, trials, regret)
+    return out
 
-    scores = out.scores
-    if hasattr(module, "risks") and not mode.sees_x:
-        scores[loop.RISK] = module.risks(task.world, channel.noise, scores[loop.ERROR])
+
+def _complete(task: TaskSteps, cell: Cell, scores: Table, trials: range, regret: bool) -> None:
+    """Work out what is cheaper for all trials at once, and refuse scores that cannot be right."""
+    channel = cell.channel
+    if task.risks and not channel.sees_x:
+        scores[loop.RISK] = task.risks(cell.task.world, channel.noise, scores[loop.ERROR])
     scores[loop.RISK : loop.REGRET + 1] *= 1 - channel.erasure
     broken = np.isnan(scores[: loop.REGRET + regret]).any(axis=(0, 1))
     if broken.any():
@@ -187,8 +209,7 @@ def run(
     broken = ((scores[: loop.REGRET] < -1e-12) | np.isinf(scores[: loop.REGRET])).any(axis=(0, 1))
     if broken.any():
         cause = "score gave an error or an excess risk that is negative or infinite"
-        raise TrialFailed(trials[int(broken.argmax())], cause + faults.place_of(module.score))
-    return out
+        raise TrialFailed(trials[int(broken.argmax())], cause + faults.place_of(task.score))
 
 
 def _position(wanted: TrialRange, out: LoopBuffers) -> Position:
@@ -206,8 +227,8 @@ def _interpreted_loop(task: Any, learner: Any, mode: Mode) -> Callable[..., int]
 
 def _buffers(setting: Setting, cell: Cell, budgets: Any, trials: range, mode: Mode) -> LoopBuffers:
     task, count, room = cell.task, len(budgets), np.empty((0, 3))
-    if mode.regret:
-        room = setting.task.module.regret_room(task.world, budgets[-1], cell.tuning)
+    if mode.regret and (regret := setting.task.steps.regret):
+        room = regret.regret_room(task.world, budgets[-1], cell.tuning)
     return LoopBuffers(
         scores=np.zeros(((loop.CAPPED if mode.stops else loop.REGRET) + 1, count, len(trials))),
         trial=np.array([trials.start], dtype=np.int64),
@@ -239,6 +260,6 @@ class _Watched:
 
 def unframed(setting: Setting, cell: Cell, points: Table) -> Table:
     """Rows of the last trial's queries or answers, in the user's coordinates."""
-    unframe = getattr(setting.task.module, "unframe", None)
+    unframe = setting.task.steps.unframe
     with np.errstate(all="ignore"):
         return unframe(cell.task.world, points) if unframe else points
