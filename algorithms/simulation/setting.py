@@ -85,6 +85,10 @@ class Setting(CurveSpec):
         ]
         return ", ".join(word for word in words if isinstance(word, str))
 
+    def __getstate__(self) -> dict[str, Any]:
+        """Another process finds the `steps` anew: a module cannot be pickled."""
+        return {name: value for name, value in vars(self).items() if name != "steps"}
+
     @property
     def loaded(self) -> list[Loaded]:
         """All of its plug-ins."""
