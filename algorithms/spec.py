@@ -22,9 +22,8 @@ class Chosen:
     """The value of each parameter, whether the user set it or not."""
 
     def plain(self) -> "Chosen":
-        """As a results folder keeps it. Nulls are left out, so a new parameter keeps every id."""
-        values = {k: _plain(v) for k, v in sorted(self.parameters.items()) if v is not None}
-        return Chosen(self.name, version=str(self.version), parameters=values)
+        """As a results folder keeps it."""
+        return self
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,14 +35,29 @@ class Loaded(Chosen):
     origin: Any = field(default=None, repr=False, compare=False)
     """What it was loaded from, which is enough for another process to load it again."""
 
+    added: tuple[str, ...] = ()
+    """Parameters that came after a release. At their defaults they are no part of an id."""
+
     def using(self, **values: Any) -> Self:
-        """The same plug-in with these values of its parameters."""
-        changed = [name for name, value in values.items() if value != self.parameters.get(name)]
-        return replace(
-            self,
-            parameters={**self.parameters, **values},
-            changed=tuple(dict.fromkeys([*self.changed, *changed])),
-        )
+        """The same plug-in with these values. `options.x` sets x within the dict `options`."""
+        parameters, changed = dict(self.parameters), dict.fromkeys(self.changed)
+        for key, value in values.items():
+            name, _, keyword = key.partition(".")
+            value = {**parameters[name], keyword: value} if keyword else value
+            if value != parameters.get(name):
+                changed[name] = None
+            parameters[name] = value
+        return replace(self, parameters=parameters, changed=tuple(changed))
+
+    def plain(self) -> Chosen:
+        """Nulls are left out, so that a new parameter keeps every id."""
+        values: dict[str, Any] = {}
+        for name, value in sorted(self.parameters.items()):
+            if isinstance(value, dict):
+                values |= _keywords(value, f"{name}.")
+            elif value is not None and (name in self.changed or name not in self.added):
+                values[name] = _plain(value)
+        return Chosen(self.name, version=str(self.version), parameters=values)
 
     def __str__(self) -> str:
         values = ", ".join(f"{name}={spelled(self.parameters[name])}" for name in self.changed)
@@ -72,9 +86,7 @@ class Model(Loaded):
         return self.kind(**self.parameters)
 
     def plain(self) -> Chosen:
-        """Only keywords that were given are here, so a null counts, as in `penalty=None`."""
-        values = {name: _plain(value) for name, value in sorted(self.parameters.items())}
-        return Chosen(self.name, version=self.version, parameters=values)
+        return Chosen(self.name, version=self.version, parameters=_keywords(self.parameters))
 
 
 STANDARD_MODEL = Chosen("logistic")
@@ -229,9 +241,17 @@ def spelled(value: Any) -> str:
     return json.dumps(value, default=str, separators=(",", ":"), ensure_ascii=False).strip('"')
 
 
+def _keywords(given: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
+    """Another library's keywords. There a null counts, and 1 can differ from 1.0."""
+    return {
+        prefix + name: value if isinstance(value, int | float | str | None) else spelled(value)
+        for name, value in sorted(given.items())
+    }
+
+
 def _plain(value: Any) -> Any:
     """One spelling for each value: 1 and 1.0 are the same, and so are 2**100 and 2.0**100."""
-    if value is None or isinstance(value, bool):
+    if isinstance(value, bool):
         return value
     if isinstance(value, int | float):
         if abs(value) < 2**53 and value == int(value):

@@ -7,6 +7,8 @@ grid:
   algorithm: pba
   task: null  # threshold at d = 1, and halfspace above
   channel: null  # the task's own, which is bsc unless its YAML says otherwise
+  model: logistic  # on a pool, what learns from the labels
+  final_model: null  # what is fitted to the picks and scored; null: the same model
   p: 0.1
   kappa: 2
   mu: 0.5
@@ -16,6 +18,7 @@ grid:
 algorithm: {}  # algorithm.<name>.<parameter>; the defaults are in algorithm/<name>.yaml
 channel: {}  # channel.<name>.<parameter>
 task: {}  # task.<name>.<parameter>
+model: {}  # model.<name>.<keyword>
 
 trials: 1000
 precision: null

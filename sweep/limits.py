@@ -2,8 +2,8 @@
 
 CELLS = 500_000
 BUDGET = 10_000_000
-DIMENSION = 1024
+DIMENSION = 4096
 TRIALS = 1_000_000_000
 POPULATION = 10_000_000
-MEMORY_BYTES = 2 * 2**30
-"""For the tables of one cell, which each worker holds."""
+MEMORY_BYTES = 10 * 2**30
+"""For the arrays of one cell, which each worker holds. The largest table takes 8 GB of them."""

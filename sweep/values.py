@@ -1,16 +1,19 @@
 """Values as people write them: 1e6 for a count, 2^100, a law, one value for a list, a range."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from algorithms.errors import BadParameter, is_number, number
 from algorithms.simulation.law import Law
+from sweep import limits
 from sweep.errors import SweepError, refusal
 
 _POWER = re.compile(r"(\d{1,6}) ?(?:\^|\*\*) ?([-+]?\d{1,4})")
 _TRUTH = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 _WORDS = {**_TRUTH, "null": None}
+_ALL = "all"
+"""In place of an n: as many labels as the pool has."""
 _RANGE = "{from, to, step}, {from, to, points} or {from, to, points, spacing: log}"
 
 
@@ -31,6 +34,20 @@ def scalar(value: Any) -> Any:
     if text.lower().lstrip("+-") in (".nan", ".inf"):
         return float(text.replace(".", ""))
     return Law.parse(text) or text
+
+
+def literal(value: Any) -> Any:
+    """A value for another library's keyword, with its type as it was written."""
+    if isinstance(value, list):
+        return [*map(literal, value)]
+    if isinstance(value, dict):
+        return {literal(key): literal(item) for key, item in value.items()}
+    parsed = None if value == "None" else scalar(value)
+    return value if isinstance(parsed, Law) else parsed
+
+
+def distinct(items: Iterable[Any]) -> list[Any]:
+    return list(dict.fromkeys(items))
 
 
 def listed(key: str, value: Any) -> list[Any]:
@@ -60,6 +77,12 @@ def flag(key: str, value: Any) -> bool:
     return _TRUTH[str(value).lower()]
 
 
+def word(key: str, value: Any, known: Sequence[str]) -> str:
+    if value not in known:
+        raise refusal(key, value, f"one of {', '.join(known)}")
+    return value
+
+
 def parameter(key: str, value: Any, default: Any) -> Any:
     """A plug-in's parameter. Equal numbers share a curve, so they must arrive as one type."""
     parsed = scalar(value)
@@ -77,27 +100,34 @@ def parameter(key: str, value: Any, default: Any) -> Any:
     return float(parsed) + 0.0 if float(parsed) == parsed else parsed
 
 
-def budgets(key: str, value: Any, most: int, most_values: int) -> list[int]:
-    """The increasing n that values and ranges give."""
+def runs_to_the_end(value: Any) -> bool:
+    """Whether the n that were given depend on the size of the pool."""
+    items = value if isinstance(value, list) else [value]
+    return any((item.get("to") if isinstance(item, dict) else item) == _ALL for item in items)
+
+
+def budgets(key: str, value: Any, end: int | None = None) -> tuple[int, ...]:
+    """The increasing n that values and ranges give. They stop at `end`, which is `all`."""
     found: set[int] = set()
     for item in listed(key, value):
         if isinstance(item, dict):
-            found.update(_range(key, item, most, most_values - len(found)))
-        else:
-            found.add(count(key, item, 1, most))
-    return sorted(found)
+            found.update(_range(key, item, end, limits.CELLS - len(found)))
+        elif item != _ALL:
+            found.add(count(key, item, 1, limits.BUDGET))
+    return tuple(sorted(found if end is None else {min(n, end) for n in (*found, end)}))
 
 
-def _range(key: str, given: dict[str, Any], most: int, most_values: int) -> range | list[int]:
+def _range(key: str, given: dict[str, Any], end: int | None, most_values: int) -> Sequence[int]:
     if given.keys() - {"spacing"} not in ({"from", "to", "step"}, {"from", "to", "points"}):
         raise refusal(key, given, _RANGE)
     spacing = given.get("spacing", "linear")
     if spacing != "linear" and (spacing != "log" or "step" in given):
         raise refusal(key, given, _RANGE)
-    first = count(f"{key}.from", given["from"], 1, most)
-    last = count(f"{key}.to", given["to"], first, most)
+    first = count(f"{key}.from", given["from"], 1, limits.BUDGET)
+    to = max(end, first) if end and given["to"] == _ALL else given["to"]
+    last = count(f"{key}.to", to, first, limits.BUDGET)
     if "step" in given:
-        steps = range(first, last + 1, count(f"{key}.step", given["step"], 1, most))
+        steps = range(first, last + 1, count(f"{key}.step", given["step"], 1, limits.BUDGET))
         if len(steps) > most_values:
             raise SweepError(f"{key} has {len(steps):,} values: the limit is {most_values:,} cells")
         return steps

@@ -70,6 +70,8 @@ class Learner(Loaded):
     """Errors at or below this are rounding, and are flagged."""
     guarantee: str | None = None
     """The name of the theorem that covers this learner, if any."""
+    takes_model: bool = False
+    """Whether it learns with the curve's model, on a task that has one."""
 
     def steps(self, task: TaskFamily) -> Any:
         for name in (task.name, task.learners or task.name):

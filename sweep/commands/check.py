@@ -7,8 +7,8 @@ from typing import Any
 from sweep import console
 from sweep.commands.cli import Parser
 from sweep.config import compose, overrides
+from sweep.config.job import Config
 from sweep.config.overrides import Override
-from sweep.config.schema import Config
 from sweep.errors import PluginError, SweepError, unknown
 from sweep.plan import checks
 from sweep.plan.expansion import expand

@@ -110,7 +110,7 @@ def _sweep(arguments: Sequence[str], interrupts: Interrupts) -> Path | str:
     from sweep import yamlfile
     from sweep.commands import session
     from sweep.config import compose, overrides
-    from sweep.config.schema import Config
+    from sweep.config.job import Config
     from sweep.plugins.catalog import Catalog
 
     parser = Parser()

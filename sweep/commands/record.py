@@ -10,7 +10,7 @@ from algorithms.simulation.compiler import machine
 from analysis.store.files import Files
 from analysis.store.keys import without_keys
 from analysis.store.runs import Run, Wanted, versions
-from sweep.config.schema import Config
+from sweep.config.job import Config
 
 _PATH_START = r"(?:^|(?<=[=,\[]))"
 """Where a path can begin in a value, in `key=value` or in a list."""

@@ -17,7 +17,8 @@ from analysis.store.overlap import Coverage
 from analysis.store.runs import Wanted
 from sweep import console
 from sweep.commands.record import run_record, shown_arguments
-from sweep.config.schema import Cluster, Config
+from sweep.config.job import Config
+from sweep.config.schema import Cluster
 from sweep.console import CONTINUE, counted
 from sweep.errors import Incomplete, SweepError
 from sweep.execution import cluster

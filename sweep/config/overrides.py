@@ -17,6 +17,9 @@ from sweep.plugins.catalog import Catalog
 
 MAX_JOBS = 1000
 _TEXT_KEYS = ("out", "cluster", "cluster.address", "experiment")
+_TABLE_KEY = re.compile(r"task\.[^.]+\.(path|test_path|label|ignore)")
+"""These hold names of files and of columns, in which any character may stand."""
+_NAME = re.compile(r"""\s*(?:'([^']*)'|"([^"]*)"|([^,]+?))\s*(?:,|$)""")
 _ITEM = re.compile(r"""'[^']*'|"[^"]*"|[^][{},:'"]+""")
 _SEVERAL = re.compile(r"\[.*\]|(glob|choice)\(.*\)|[\w-]+(,[\w-]+)+")
 """Names in Hydra's grammar, where any other text would be taken for a path."""
@@ -62,6 +65,8 @@ def _choices(
         )
     quoted = text.startswith(("'", '"'))
     several = (multirun and "," in text) or (name != "out" and _SEVERAL.fullmatch(text))
+    if _TABLE_KEY.fullmatch(name) and not (quoted or (multirun and "," in text)):
+        return [Override(key, _texts(text))]
     if name in _TEXT_KEYS and not (quoted or several):
         return [Override(key, None if text == "null" else text)]
     if not quoted and _GROUPED_DIGITS.search(text):
@@ -93,6 +98,13 @@ def _choices(
         f"{argument}: commas are ambiguous. Write '{key}=[{text}]' for a list, or add -m to run"
         " one job for each value"
     )
+
+
+def _texts(text: str) -> Any:
+    """One name as it was typed, or a [list] of them."""
+    if text.startswith("[") and text.endswith("]"):
+        return ["".join(found) for found in _NAME.findall(text[1:-1])]
+    return None if text == "null" else text
 
 
 def _quote_formula(item: re.Match[str]) -> str:

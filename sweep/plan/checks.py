@@ -52,7 +52,13 @@ def failures(curves: Iterable[Planned], limit: float | None = None) -> dict[str,
     for planned in sorted(curves, key=lambda planned: planned.setting.d):
         setting = planned.setting
         noise = ("channel", setting.channel.name, str(setting.channel.parameters))
-        learner = ("learner", setting.learner.name, setting.task.name, setting.channel.name)
+        learner = (
+            "learner",
+            setting.learner.name,
+            setting.task.name,
+            setting.channel.name,
+            str(setting.model and setting.model.name),
+        )
         for key, own, test in (
             (noise, setting.channel.origin.own, _check_channel),
             (learner, setting.learner.origin.own or setting.task.origin.own, _check_learner),

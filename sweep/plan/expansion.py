@@ -1,11 +1,10 @@
 """Expand a config into the curves that can run and the cells that cannot."""
 
-import itertools
 import math
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from algorithms.errors import BadParameter, Unsupported
 from algorithms.simulation.resampling import check_resampling
@@ -13,13 +12,13 @@ from algorithms.simulation.setting import Setting
 from algorithms.simulation.stopping import check_stopping
 from algorithms.simulation.trials import has_regret
 from algorithms.spec import CurveSpec
-from sweep import console, limits
-from sweep.config.schema import Choice, Config, TaskChoice
+from algorithms.worst_case.search import check_search
+from sweep import console, limits, values
+from sweep.config.job import Config
 from sweep.errors import PluginError, SweepError, refusal
 from sweep.plan import rows
-from sweep.plan.tables import read_tables
-from sweep.plugins.loading import load, users_traceback
-from sweep.plugins.plugin import Plugin
+from sweep.plan.grid import require_size, settings
+from sweep.plugins.loading import users_traceback
 
 
 class Planned(NamedTuple):
@@ -57,37 +56,25 @@ class Plan(NamedTuple):
 
 
 def expand(config: Config) -> Plan:
-    if (size := _size(config)) > limits.CELLS:
-        raise SweepError(f"the grid has {size:,} cells: the limit is {limits.CELLS:,}")
-    plan = Plan([], Counter(), list(config.broken))
-    for setting in _settings(config):
+    plan = Plan([], Counter(), list(config.choices.broken))
+    cells = 0
+    for setting in settings(config):
         try:
-            budgets = _runnable(setting, _budgets(config), plan.skipped)
+            budgets = _runnable(setting, _budgets(config, setting), plan.skipped)
         except PluginError as error:
             plan.broken.append(str(error))
             continue
-        if not budgets:
-            continue
-        curve = setting.plain()
-        plan.curves.append(
-            Planned(
-                curve,
-                setting,
-                budgets,
-                config.trials if setting.population is None else config.populations,
-                curve.table == "trials"
-                and "regret" in config.metrics
-                and has_regret(setting, budgets[0]),
-                tuple(curve.measured_by(*source).id for source in rows.measures(setting).items()),
-            )
-        )
+        cells += len(budgets)
+        require_size(cells)
+        if budgets:
+            plan.curves.append(_planned(config, setting, budgets))
     if not plan.curves and plan.broken:
         raise SweepError(plan.broken[0])
     if not plan.curves:
         reasons = list(dict.fromkeys(skip.reason for skip in plan.skipped))
-        dimensions = ",".join(map(str, config.dimensions))
+        dimensions = ",".join(map(str, config.grid.d))
         raise SweepError(f"no cell can run at grid.d={dimensions}: {'; '.join(reasons[:3])}")
-    if "regret" in config.metrics:
+    if "regret" in config.choices.metric_names:
         lacking = {p.setting.learner.name for p in plan.curves if p.curve.table == "trials"}
         lacking -= {planned.setting.learner.name for planned in plan.curves if planned.regret}
         if lacking:
@@ -97,9 +84,34 @@ def expand(config: Config) -> Plan:
     return plan
 
 
-def _budgets(config: Config) -> Sequence[int]:
+def _planned(config: Config, setting: Setting, budgets: tuple[int, ...]) -> Planned:
+    curve = setting.plain()
+    regret = curve.table == "trials" and "regret" in config.choices.metric_names
+    return Planned(
+        curve,
+        setting,
+        budgets,
+        config.trials if setting.population is None else config.resampling.populations,
+        regret and has_regret(setting, budgets[0]),
+        tuple(curve.measured_by(*source).id for source in rows.measures(setting).items()),
+    )
+
+
+def _budgets(config: Config, setting: Setting) -> Sequence[int]:
     """For searches that stop by themselves only the largest n counts, as their cap."""
-    return config.budgets[-1:] if any(config.stops) else config.budgets
+    budgets = config.grid.n
+    if values.runs_to_the_end(budgets):
+        try:
+            task, _ = setting.build_task(1, setting.build_channel(1))
+        except Exception:
+            return [1]  # checking that cell gives the reason
+        if task.most_labels is None or any(map(callable, setting.task.parameters.values())):
+            raise SweepError(
+                f"grid.n runs to `all`, and the task {setting.task} has no pool of a fixed size:"
+                " give a number"
+            )
+        budgets = values.budgets("grid.n", budgets, task.most_labels)
+    return budgets[-1:] if setting.stop else budgets
 
 
 def _runnable(setting: Setting, budgets: Sequence[int], skipped: Counter[Skip]) -> tuple[int, ...]:
@@ -116,71 +128,12 @@ def _runnable(setting: Setting, budgets: Sequence[int], skipped: Counter[Skip]) 
     return tuple(reversed(found))
 
 
-def _channel_axes(config: Config, channel: Choice) -> dict[str, list[Any]]:
-    """An axis that the channel does not use collapses."""
-    used = {name: config.axes[name] for name in load(channel.plugin).axes}
-    return {**used, **channel.parameters}
-
-
-def _size(config: Config) -> int:
-    def size(axes: Mapping[str, list[Any]]) -> int:
-        return math.prod(map(len, axes.values()))
-
-    learners = sum(size(learner.parameters) for learner in config.learners)
-    problems = sum(
-        size(task.parameters)
-        * len(dimensions)
-        * size(_channel_axes(config, channel))
-        * len(load(channel.plugin).targets or config.targets)
-        for task, dimensions, channels in config.tasks
-        for channel in channels
-    )
-    return learners * problems * len(config.estimators) * len(config.stops) * len(_budgets(config))
-
-
-def _variants(plugin: Plugin, axes: Mapping[str, list[Any]]) -> list[Any]:
-    """The plug-in with each combination of these values."""
-    combinations = itertools.product(*axes.values())
-    return [load(plugin).using(**dict(zip(axes, chosen))) for chosen in combinations]
-
-
-def _settings(config: Config) -> Iterator[Setting]:
-    sizes = [None if name == "plain" else config.population_size for name in config.estimators]
-    tasks = [one for chosen in config.tasks for one in _with_tables(chosen)]
-    metrics = tuple(map(load, config.own_metrics))
-    for learner, (task, dimensions, channels) in itertools.product(config.learners, tasks):
-        for channel in channels:
-            for tuned, noise, layout, d, target, size, stop in itertools.product(
-                _variants(*learner),
-                _variants(channel.plugin, _channel_axes(config, channel)),
-                _variants(*task),
-                dimensions,
-                load(channel.plugin).targets or config.targets,
-                sizes,
-                config.stops,
-            ):
-                yield Setting(
-                    tuned, noise, layout, d, target, config.seed, stop, size, metrics=metrics
-                )
-
-
-def _with_tables(chosen: TaskChoice) -> Iterator[TaskChoice]:
-    """The choice itself or, if the task reads tables, one for each table, which sets d."""
-    plugin, axes = chosen.task
-    if not plugin.file_keys:
-        yield chosen
-        return
-    others = {name: values for name, values in axes.items() if name not in plugin.file_keys}
-    for table in read_tables(plugin.name, axes):
-        task = Choice(plugin, {**others, "data": [table]})
-        yield chosen._replace(task=task, dimensions=[table.features.shape[1]])
-
-
 def _check(setting: Setting, n: int) -> None:
     """Raise `Unsupported` to skip this cell, or `SweepError` to refuse the sweep."""
     try:
         memory: float = setting.cell(n).memory_bytes
         check_stopping(setting, n, resampled=setting.population is not None)
+        check_search(setting)
         if setting.population is not None:
             check_resampling(setting, n)
             memory += 2 * setting.population * n
@@ -210,6 +163,8 @@ def _check_parameters(setting: Setting, n: int) -> None:
 
 def _key(setting: Setting, n: int, name: str) -> str:
     """The config key of the parameter `name`, which was refused."""
+    if "." in name:
+        return name
     try:
         channel = setting.build_channel(n)
     except BadParameter:

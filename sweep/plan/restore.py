@@ -4,7 +4,7 @@ import json
 from typing import Any
 
 from algorithms.simulation.setting import Setting
-from algorithms.spec import Chosen, CurveSpec
+from algorithms.spec import STANDARD_MODEL, Chosen, CurveSpec
 from analysis.store.files import Out
 from analysis.store.folder import Folder
 from sweep import values
@@ -33,21 +33,35 @@ def restored(folder: Folder, curve: CurveSpec) -> Setting:
         task = task.using(data=find_again(task.name, task.parameters["data"], folder.runs()))
     target = curve.target
     if not channel.targets:
-        target = parse_target(json.loads(target) if target and target[0] == "[" else target)
+        target = parse_target("target", _unspelled(target))
+    models = []
+    if learner.takes_model and task.takes_model:
+        model = curve.model or STANDARD_MODEL
+        models = [_loaded(folder, "model", one) for one in (model, curve.final_model or model)]
     setting = Setting(
-        learner, channel, task, curve.d, target, curve.seed, curve.stop, curve.population
+        learner, channel, task, curve.d, target, curve.seed, curve.stop, curve.population, *models
     )
     if setting != curve:
-        raise SweepError(f"curve {curve.id} has parameters that this release does not know")
+        raise SweepError(f"this release no longer has the code or parameters of curve {curve.id}")
     return setting
 
 
 def _loaded(folder: Folder, group: str, chosen: Chosen) -> Any:
     """With its stored parameters. A curve leaves out those that are null."""
     loaded = load(_plugin(folder, group, chosen))
-    defaults = dict.fromkeys(getattr(loaded, "axes", ()), 0.0) | loaded.parameters
-    stored = chosen.parameters
-    return loaded.using(**{k: values.parameter(k, stored.get(k), defaults[k]) for k in defaults})
+    usual = dict.fromkeys(getattr(loaded, "axes", ()), 0.0) | loaded.parameters
+    kept = [name for name in usual if name in loaded.added or isinstance(usual[name], dict)]
+    given = {name: None for name in usual if name not in kept}
+    for name, value in chosen.parameters.items():
+        ours = group != "model" and name in usual
+        given[name] = values.parameter(name, value, usual[name]) if ours else _unspelled(value)
+    return loaded.using(**given)
+
+
+def _unspelled(value: Any) -> Any:
+    """A list or a mapping is stored as text."""
+    is_json = isinstance(value, str) and value.startswith(("[", "{"))
+    return values.literal(json.loads(value)) if is_json else value
 
 
 def _plugin(folder: Folder, group: str, chosen: Chosen) -> Plugin:
@@ -59,7 +73,7 @@ def _plugin(folder: Folder, group: str, chosen: Chosen) -> Plugin:
             return Plugin.from_json(folder.files.read(path))
         except (OSError, ValueError):
             raise SweepError(f"{folder.files.show(path)} should hold {described}") from None
-    plugin = catalog.plugin(group, name) if name in catalog.files[group] else None
-    if plugin is None or plugin.version != version:
+    plugin = catalog.plugin(group, name) if catalog.has(group, name) else None
+    if plugin is None or plugin.version != version.partition(".")[0]:
         raise SweepError(f"this release does not have {described}, which made the curve")
     return plugin

@@ -4,13 +4,14 @@ import codecs
 import re
 from collections.abc import Iterator
 from functools import cache
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 from sweep import yamlfile
 from sweep.errors import PluginError, SweepError, shown, unknown
 from sweep.plugins.loading import load
-from sweep.plugins.plugin import CODE, KEYS, Plugin
+from sweep.plugins.plugin import CODE, KEYS, TARGET, Plugin
 
 CONF = Path(__file__).resolve().parents[2] / "conf"
 GROUPS = {
@@ -19,15 +20,20 @@ GROUPS = {
     "channel": "channel",
     "task": "task",
     "metric": "metric",
+    "model": "model",
     "cluster": "cluster",
 }
 """Each group's folder, and what messages call one of its files."""
 SUFFIXES = (".yaml", ".yml")
 _MARKS = {
-    "algorithm": re.compile(rb"^(class |from .* import .*)?\bLearner\b", re.MULTILINE),
+    "algorithm": re.compile(
+        rb"^(class |from .* import .*)?\bLearner\b|^def score\((?!\s*world)", re.MULTILINE
+    ),
     "metric": re.compile(rb"^(def |from .* import .*)?\bmeasure\b", re.MULTILINE),
 }
 """What a Python file defines if it is a plug-in with no YAML, and not another one's helper."""
+_SIGNS = {CODE: "channel", TARGET: "model"}
+"""The group of a YAML file that has this key."""
 
 
 class Catalog:
@@ -57,6 +63,21 @@ class Catalog:
         self.files[group][path.stem] = path
         self._own.add((group, path.stem))
 
+    def offer(self, plugin: Plugin) -> None:
+        """Offer a plug-in that has no file."""
+        self.files[plugin.group][plugin.name] = Path(plugin.path)
+        self._plugins[plugin.group, plugin.name] = plugin
+        if plugin.own:
+            self._own.add((plugin.group, plugin.name))
+
+    def has(self, group: str, name: str) -> bool:
+        """A model may also be named by its class in scikit-learn."""
+        if group == "model" and name not in self.files[group]:
+            library = import_module("algorithms.models.library")
+            if target := library.target_of(name):
+                self.offer(Plugin(group, name, {TARGET: target, "about": target}, target))
+        return name in self.files[group]
+
     def is_own(self, group: str, name: str) -> bool:
         return (group, name) in self._own
 
@@ -66,7 +87,7 @@ class Catalog:
     def find(self, group: str, name: object, subject: str) -> Path:
         """The file of `name`, which the user gave in `subject`."""
         files, name = self.files[group], shown(name)  # the command line reads 2024 as a number
-        if name not in files:
+        if not self.has(group, name):
             hint = "" if self.folder else ". For your own, add --config-dir DIR"
             if self.folder and (path := self.folder / group / f"{name}.py").is_file():
                 needs = {"algorithm": "`class Learner`, or ", "metric": "`measure(trial)`, or "}
@@ -121,7 +142,8 @@ def _users_files(folder: Path) -> Iterator[tuple[str, Path]]:
         except SweepError:  # whichever it was meant to be, using it will show what is wrong
             found += [(group, path) for group in ("experiment", "algorithm", "channel")]
         else:
-            group = "algorithm" if keys & tasks else "channel" if CODE in keys else "experiment"
+            group = next((group for key, group in _SIGNS.items() if key in keys), "experiment")
+            group = "algorithm" if keys & tasks else group
             found.append((group, path))
     yield from found
     described = {(group, path.stem) for group, path in found}

@@ -5,7 +5,7 @@ import inspect
 import traceback
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from importlib import import_module
 from pathlib import Path
 from types import ModuleType
@@ -28,7 +28,7 @@ from algorithms.spec import AXES, Loaded, Model
 from sweep import values
 from sweep.errors import PluginError, SweepError, refusal
 from sweep.plugins import sources
-from sweep.plugins.plugin import CODE, Plugin
+from sweep.plugins.plugin import CODE, KEYS, TARGET, Plugin
 
 _CLASS_KEYS = ("knows", "active", "anytime", "floor")
 """The YAML keys that a class may give as attributes."""
@@ -43,7 +43,8 @@ def load(plugin: Plugin, copy: int = 0) -> Any:
     try:
         modules = {key: _module(plugin, name, copy) for key, name in plugin.code.items()}
         loaded = _BUILDERS[plugin.group](plugin, modules)
-        return replace(loaded, version=plugin.version, origin=plugin)
+        added = _words("added", plugin.fields) if "added" in KEYS[plugin.group] else ()
+        return replace(loaded, version=plugin.version, origin=plugin, added=added)
     except SweepError as error:
         raise PluginError(f"{plugin.path}: {error}") from None
 
@@ -82,7 +83,9 @@ def _parameters(given: Any) -> dict[str, Any]:
     if not isinstance(given, dict):
         raise refusal("parameters", given, "`name: default` lines")
     return {
-        name: values.parameter(f"parameters.{name}", value, values.scalar(value))
+        name: values.literal(value)
+        if isinstance(value, dict)
+        else values.parameter(f"parameters.{name}", value, values.scalar(value))
         for name, value in given.items()
     }
 
@@ -122,17 +125,38 @@ def _metric(plugin: Plugin, modules: dict[str, ModuleType]) -> Metric:
     return Metric(plugin.name, modules[CODE].measure)
 
 
+def _model(plugin: Plugin, modules: dict[str, ModuleType]) -> Model:
+    keywords = {k: v for k, v in plugin.fields.items() if k not in (TARGET, "about", "version")}
+    find = cache(partial(_model_class, plugin))
+    return Model(plugin.name, plugin.fields[TARGET], find, parameters=values.literal(keywords))
+
+
+def _model_class(plugin: Plugin) -> Any:
+    home, _, name = plugin.fields[TARGET].rpartition(".")
+    kind = getattr(_module(plugin, home, 0), name, None)
+    if not callable(kind):
+        raise PluginError(f"{plugin.path}: {home} has no class {name}")
+    return kind
+
+
 def _learner(plugin: Plugin, modules: dict[str, ModuleType]) -> Learner:
     fields: dict[str, Any] = {}
     parameters: dict[str, Any] = {}
     code: dict[str, Any] = {}
     for key, module in modules.items():
-        if hasattr(module, "allocate") or not (key == CODE or hasattr(module, "Learner")):
+        if hasattr(module, "STRATEGY"):
+            code[key] = module
+            continue
+        if hasattr(module, "allocate") or not (key == CODE or _is_plain(module)):
             code[key] = _steps(module, REQUIRED)
             continue
-        steps = _class_steps(module)
-        code |= dict.fromkeys(_tasks_of(steps.kind) if key == CODE else [key], steps)
-        fields |= {k: getattr(steps.kind, k) for k in _CLASS_KEYS if hasattr(steps.kind, k)}
+        if hasattr(module, "score") and not hasattr(module, "Learner"):
+            steps = code["pool" if key == CODE else key] = _scored(module.score)
+            fields |= {"anytime": True, "takes_model": True}
+        else:
+            steps = _class_steps(module)
+            code |= dict.fromkeys(_tasks_of(steps.kind) if key == CODE else [key], steps)
+            fields |= {k: getattr(steps.kind, k) for k in _CLASS_KEYS if hasattr(steps.kind, k)}
         # A default that a config cannot spell shows as null, which leaves it to the class.
         parameters |= {
             name: value if is_number(value) or isinstance(value, str | bool) else None
@@ -157,7 +181,21 @@ def _learner(plugin: Plugin, modules: dict[str, ModuleType]) -> Learner:
         anytime=values.flag("anytime", fields.get("anytime", Learner.anytime)),
         floor=values.real("floor", floor, "from 0 to 1", lambda floor: 0 <= floor <= 1),
         guarantee=fields.get("guarantee"),
+        takes_model=values.flag("takes_model", fields.get("takes_model", False)),
     )
+
+
+def _is_plain(module: ModuleType) -> bool:
+    """Whether it holds a learner in plain Python: a class, or a score for the points of a pool."""
+    return hasattr(module, "Learner") or hasattr(module, "score")
+
+
+def _scored(score: Any) -> Any:
+    try:
+        inspect.signature(score).bind_partial("model", "points")
+    except TypeError:
+        raise SweepError("it needs `score(model, points)`") from None
+    return import_module("algorithms.learners.pool.scored").learner(score)
 
 
 def _class_steps(module: ModuleType) -> ClassSteps:
@@ -193,6 +231,7 @@ _BUILDERS: dict[str, Callable[[Plugin, dict[str, ModuleType]], Any]] = {
     "channel": _channel,
     "task": _task,
     "metric": _metric,
+    "model": _model,
 }
 
 

@@ -16,14 +16,27 @@ from sweep.plugins import sources
 from sweep.plugins.sources import Source
 
 KEYS = {
-    "algorithm": ("parameters", "knows", "active", "anytime", "floor", "guarantee"),
-    "channel": ("parameters", "axes", "targets"),
-    "task": ("parameters", "learners", "channel", "reads_table", "takes_model"),
+    "algorithm": (
+        "parameters",
+        "knows",
+        "active",
+        "anytime",
+        "floor",
+        "guarantee",
+        "takes_model",
+        "added",
+    ),
+    "channel": ("parameters", "axes", "targets", "added"),
+    "task": ("parameters", "learners", "channel", "reads_table", "takes_model", "added"),
     "metric": (),
+    "model": (),
 }
 """For each kind of plug-in, the keys of its YAML file beside `about`, `version` and its code."""
 CODE = "code"
 """The key that names the code. A learner's YAML has the name of each of its tasks instead."""
+TARGET = "_target_"
+"""The key that names a model's class. Its other keys are keywords of the constructor."""
+TABLE_KEYS = ("path", "label", "format", "header", "ignore", "test_path")
 
 
 @dataclass(frozen=True)
@@ -41,6 +54,8 @@ class Plugin:
     @classmethod
     def read(cls, group: str, path: Path, folder: Path | None, tasks: Iterable[str]) -> Self:
         """Read a built-in's file, or one in the user's `folder` with the code that it names."""
+        if group == "model":
+            return cls._read_model(path, folder)
         code_keys = list(tasks) if group == "algorithm" else [CODE]
         if path.suffix == ".py":  # a class or a metric needs no YAML
             fields, code_keys = {CODE: path.name}, [CODE]
@@ -59,6 +74,17 @@ class Plugin:
         for key in sorted(fields.keys() & code_keys, reverse=True) if folder else ():
             fields[key] = _collect(str(fields[key]), [path.parent, folder or path.parent], found)
         return cls(group, path.stem, fields, str(path), folder is not None, found)
+
+    @classmethod
+    def _read_model(cls, path: Path, folder: Path | None) -> Self:
+        fields = yamlfile.read(path)
+        module = str(fields.get(TARGET)).rpartition(".")[0]
+        if not module:
+            raise SweepError(f"{path} must name its class: `{TARGET}: sklearn.svm.SVC`")
+        found: dict[str, Source] = {}
+        if folder:
+            _collect(module, [path.parent, folder], found)
+        return cls("model", path.stem, fields, str(path), folder is not None, found)
 
     @classmethod
     def from_json(cls, text: bytes) -> Self:
@@ -84,11 +110,13 @@ class Plugin:
     @property
     def file_keys(self) -> tuple[str, ...]:
         """The parameters that say where a task's table is. `build` gets the table instead."""
-        return ("path", "label") if self.fields.get("reads_table") else ()
+        return TABLE_KEYS if self.fields.get("reads_table") else ()
 
     @property
     def code(self) -> dict[str, str]:
         """The dotted modules that it names, by key."""
+        if self.group == "model":  # its class is imported when it is first needed
+            return {}
         others = ("about", "version", *KEYS[self.group])
         return {key: str(name) for key, name in self.fields.items() if key not in others}
 

@@ -13,9 +13,11 @@ from algorithms.arguments import whole
 from algorithms.errors import BadParameter, TrialFailed
 from algorithms.simulation.replay import Trace, trace
 from algorithms.steps import ERASED
+from analysis.errors import AnalysisError
 from analysis.store.curve_info import CurveInfo, curve_infos, joined
 from analysis.store.files import Out
 from analysis.store.folder import Folder
+from analysis.store.one_curve import one_curve
 from analysis.store.overlap import Block, Share, shares
 from sweep import console
 from sweep.errors import SweepError
@@ -106,7 +108,10 @@ def replay(
     parts, damaged = folder.listing()
     for damage in damaged:
         console.note(f"{damage}: its trials cannot be replayed.")
-    info = _chosen(curve_infos(part.footer for part in parts), curve, folder.files.shown)
+    try:
+        info = one_curve(curve_infos(part.footer for part in parts), curve, folder.files.shown)
+    except AnalysisError as refusal:
+        raise SweepError(str(refusal)) from None
     name = _name(info)
     if info.curve.estimator != "plain":
         raise SweepError(f"{name} holds populations of histories: only plain trials have a replay")
@@ -141,25 +146,6 @@ def _ending(row: dict[str, Any]) -> str:
 
 def _name(info: CurveInfo) -> str:
     return joined(info.name)
-
-
-def _chosen(known: list[CurveInfo], wanted: str | None, folder: str) -> CurveInfo:
-    if not known:
-        raise SweepError(f"{folder} holds no trials yet")
-    fitting = [s for s in known if wanted in (None, s.curve.learner.name, s.name.learner, _name(s))]
-    fitting = fitting or [s for s in known if s.curve.id.startswith(wanted or "")]
-    if len(fitting) == 1:
-        return fitting[0]
-    if wanted is None:
-        problem = f"{folder} holds {len(known)} curves"
-    elif fitting:
-        problem = f"{wanted!r} fits {len(fitting)} curves"
-    else:
-        problem = f"{folder} has no curve {wanted!r}"
-    lines = [f"  {s.curve.id}  {_name(s)}" for s in fitting or known]
-    if len(lines) > _MOST_SHOWN:
-        lines[_MOST_SHOWN:] = [f"  and {len(lines) - _MOST_SHOWN:,} more, which the CSV files list"]
-    raise SweepError("\n".join([f"{problem}. Choose one with --curve ID:", *lines]))
 
 
 def _listed(budgets: Sequence[int]) -> str:

@@ -12,7 +12,7 @@ import pyarrow.parquet as pq
 
 import sweep
 from sweep.config import compose, overrides
-from sweep.config.schema import Config
+from sweep.config.job import Config
 from sweep.plugins.catalog import Catalog
 
 ROOT = Path(sweep.__file__).resolve().parent.parent

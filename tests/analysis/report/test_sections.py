@@ -24,7 +24,7 @@ from analysis.store.results import Results
 from analysis.store.runs import Run
 from analysis.tables.study import study
 from sweep.config import compose, overrides
-from sweep.config.schema import Config
+from sweep.config.job import Config
 from sweep.plugins.catalog import Catalog
 from tests.analysis.folders import invent, renamed, setting
 from tests.sweep.harness import write

@@ -67,10 +67,10 @@ REFUSED = {
     ),
     # The limits.
     "grid.n=2e7": "from 1 to 10,000,000",
-    "grid.d=5000": "from 1 to 1,024",
+    "grid.d=5000": "from 1 to 4,096",
     "grid.n={from:1,to:1e7,step:1}": "the limit is 500,000 cells",
     "grid.n={from:1,to:1e5,step:1} grid.p=range(0,0.5,0.001)": "the grid has 50,000,000 cells",
-    "estimator=resampling resampling.size=1e7 grid.n=1000": "the limit is 2 GiB for each worker",
+    "estimator=resampling resampling.size=1e7 grid.n=1000": "the limit is 10 GiB for each worker",
 }
 
 
@@ -101,12 +101,12 @@ def test_a_refusal_is_an_exception_in_python():
     ],
 )
 def test_budgets(argument, budgets):
-    assert config(argument).budgets == budgets
+    assert config(argument).grid.n == budgets
 
 
 def test_laws_and_powers_need_no_quotes():
     spellings = "[null,2*n**-0.5,2*n^-0.5,'2 * n^(-0.5)',2·n^−0.5,2^-2,2^100,3^50]"
-    [(_, given)] = config(f"algorithm.pba.alpha={spellings}").learners
+    [(_, given)] = config(f"algorithm.pba.alpha={spellings}").choices.axes["algorithm"]
     assert given["alpha"] == [None, Law(2, -0.5), 0.25, 2**100, 3**50]
 
 
@@ -125,7 +125,7 @@ def test_a_count_is_the_same_however_it_is_spelled(number, form):
     ],
 )
 def test_targets(command, targets):
-    assert config(*command.split()).targets == targets
+    assert config(*command.split()).target == targets
 
 
 def test_unused_axes_collapse_and_impossible_pairs_are_skipped():
@@ -185,8 +185,8 @@ VARIANTS = {
 
 
 def meaning(parsed):
-    [channel] = parsed.channels
-    return channel.plugin.name, parsed.axes["p"], parsed.budgets, parsed.trials
+    [channel] = parsed.choices.axes["channel"]
+    return channel.plugin.name, parsed.grid.p, parsed.grid.n, parsed.trials
 
 
 @pytest.mark.parametrize("content", VARIANTS.values(), ids=list(VARIANTS))
@@ -245,7 +245,7 @@ def test_two_files_of_one_name_are_refused(tmp_path):
 def test_an_experiment_builds_on_another_and_the_command_line_wins(text, tmp_path):
     write(tmp_path / "mine.yaml", f"{text}\ngrid: {{n: {{from: 5, to: 7, points: 2}}, p: 0.3}}")
     parsed = config("+experiment=mine", "grid.p=0.4", folder=tmp_path)
-    assert (parsed.dimensions, parsed.budgets, parsed.axes["p"]) == ([3], (5, 7), [0.4])
+    assert (parsed.grid.d, parsed.grid.n, parsed.grid.p) == ([3], (5, 7), [0.4])
     assert parsed.cluster.kind == "inline"
     assert config("+experiment=mine", "cluster=local", folder=tmp_path).cluster.kind == "local"
 
@@ -293,6 +293,6 @@ def test_every_option_of_the_analysis_is_a_key():
 
 def test_the_manual_names_every_key():
     manual = Path(sweep.__file__).parents[1].joinpath("docs/experiments.md").read_text("utf-8")
-    for key, value in config().record("out").items():
+    for key, value in compose.defaults().items():
         named = [f"{key}.{name}" for name in value] if isinstance(value, dict) else [key]
         assert [name for name in named if f"`{name}`" not in manual] in ([], ["cluster.kind"])

@@ -36,9 +36,9 @@ def mine(tmp_path):
 
 def meaning(parsed):
     return {
-        "p": parsed.axes["p"][0],
-        "n": parsed.budgets[0],
-        "alpha": parsed.learners[0].parameters.get("alpha"),
+        "p": parsed.grid.p[0],
+        "n": parsed.grid.n[0],
+        "alpha": parsed.choices.axes["algorithm"][0].parameters.get("alpha"),
         "cluster": parsed.cluster.kind,
         **{name: getattr(parsed, name) for name in ("trials", "seed", "out")},
     }
@@ -117,7 +117,7 @@ def test_a_range_gives_the_decimals_that_a_list_would(first, count, step, places
 def test_globs_choose_among_our_names_and_the_users(mine):
     jobs = overrides.jobs(["+experiment=glob(o*,exclude=open)"], True, Catalog(mine))
     assert [str(choice) for [choice] in jobs] == ["+experiment=one", "+experiment=other"]
-    learners = config("grid.algorithm=glob(bz*)").learners
+    learners = config("grid.algorithm=glob(bz*)").choices.axes["algorithm"]
     assert [choice.plugin.name for choice in learners] == ["bz", "bz_three_grids"]
 
 

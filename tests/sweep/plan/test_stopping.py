@@ -104,7 +104,7 @@ def test_a_replay_ends_where_the_search_stopped(tmp_path):
 
 
 def test_repeated_values_count_once():
-    assert config("stop.tolerance=[0.1,1e-1]", "stop.delta=1e-3").stops == [Stop(0.1, 0.001)]
+    assert config("stop.tolerance=[0.1,1e-1]", "stop.delta=1e-3").stop.stops == [Stop(0.1, 0.001)]
 
 
 @pytest.mark.parametrize(
