@@ -100,10 +100,12 @@ class Setting(CurveSpec):
         """The learner's code for the task."""
         return self.task.steps.choose_code(self, self.learner.steps(self.task))
 
-    @property
-    def revision(self) -> int:
-        """Above 0 if a correction has changed this curve's rows, and not all of its learner's."""
-        return self.task.steps.rows_revision(self)
+    def record(self) -> dict[str, Any]:
+        """A correction that changes only some of a learner's curves gives only those a new id."""
+        record = super().record()
+        if revision := self.task.steps.rows_revision(self):
+            record["algorithm_version"] += f".{revision}"
+        return record
 
     @property
     def is_class(self) -> bool:

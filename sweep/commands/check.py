@@ -80,7 +80,7 @@ def _check(catalog: Catalog, group: str, name: str, given: list[Override]) -> in
         console.say(str(planned.setting))
         findings = checks.findings(planned.setting)
         while finding := watched(planned.setting, partial(next, findings, None), limit):
-            verdict = "ok" if finding.passed else "FAILED"
-            console.say(f"  {verdict:<7}{finding.name}: {finding.detail}")
+            verdict = "FAILED" if not finding.passed else "warning" if finding.warns else "ok"
+            console.say(f"  {verdict:<6} {finding.name}: {finding.detail}")
             failures += not finding.passed
     return failures

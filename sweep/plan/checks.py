@@ -2,10 +2,11 @@
 
 import hashlib
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from algorithms.errors import BadParameter, Unsupported
 from algorithms.simulation import contract
@@ -47,23 +48,12 @@ def failures(curves: Iterable[Planned], limit: float | None = None) -> dict[str,
     A channel is checked at each of its values, and a learner once on each task and channel.
     A trial that takes more than `limit` seconds fails the check.
     """
-    causes: dict[tuple[str, ...], str | None] = {}
+    causes: dict[tuple[Any, ...], str | None] = {}
     failed = {}
     for planned in sorted(curves, key=lambda planned: planned.setting.d):
         setting = planned.setting
-        noise = ("channel", setting.channel.name, str(setting.channel.parameters))
-        learner = (
-            "learner",
-            setting.learner.name,
-            setting.task.name,
-            setting.channel.name,
-            str(setting.model and setting.model.name),
-        )
-        for key, own, test in (
-            (noise, setting.channel.origin.own, _check_channel),
-            (learner, setting.learner.origin.own or setting.task.origin.own, _check_learner),
-        ):
-            if own and key not in causes:
+        for key, test in _tests(setting).items():
+            if key not in causes:
                 try:
                     causes[key] = watched(setting, partial(test, planned), limit)
                 except PluginError as error:
@@ -72,6 +62,19 @@ def failures(curves: Iterable[Planned], limit: float | None = None) -> dict[str,
                 failed[planned.curve.id] = cause
                 break
     return failed
+
+
+def _tests(setting: Setting) -> dict[tuple[Any, ...], Callable[[Planned], str | None]]:
+    """The checks that a curve needs. Curves that agree in a check's key share it."""
+    learner, channel, task, model = setting.learner, setting.channel, setting.task, setting.model
+    tests: dict[tuple[Any, ...], Callable[[Planned], str | None]] = {}
+    if channel.origin.own:
+        tests["channel", str(channel)] = _check_channel
+    if contract.is_adapter(setting):  # its parameters choose another library's code
+        tests[str(learner), task.name, channel.name, str(model)] = _check_learner
+    elif any(one.origin.own for one in (learner, task, model) if one):
+        tests[learner.name, task.name, channel.name, model and model.name] = _check_learner
+    return tests
 
 
 def _check_channel(planned: Planned) -> str | None:
@@ -91,22 +94,28 @@ def _check_learner(planned: Planned) -> str | None:
     console.note(
         f"checking {setting.learner.name} on {setting.task.name} with {setting.channel.name}{wait}."
     )
+    warned = False
     for finding in findings(setting):
         if cause := _cause(setting, finding):
             return cause
-        console.progress(f"  {finding.name}: ok")
-    with suppress(OSError):  # it is then checked again next time
-        passed.parent.mkdir(parents=True, exist_ok=True)
-        passed.touch()
+        if finding.warns:
+            warned = True
+            console.note(finding.detail)
+        else:
+            console.progress(f"  {finding.name}: ok")
+    if not warned:  # a warning is for every sweep
+        with suppress(OSError):  # it is then checked again next time
+            passed.parent.mkdir(parents=True, exist_ok=True)
+            passed.touch()
     return None
 
 
 def _cause(setting: Setting, finding: contract.Finding) -> str | None:
     if finding.passed:
         return None
-    plugins = (one.origin for one in (setting.learner, setting.task, setting.channel))
+    plugins = (one.origin for one in setting.loaded if one not in setting.metrics)
     files = [plugin.path for plugin in plugins if plugin.own]
     return (
-        f"{setting} fails the contract check, and was not run ({', '.join(files)}):\n"
+        f"{setting} fails the contract check, and was not run ({', '.join(dict.fromkeys(files)) or 'built in'}):\n"
         f"  {finding.name}: {finding.detail}"
     )

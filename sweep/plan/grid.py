@@ -40,8 +40,8 @@ def settings(config: Config) -> Iterator[Setting]:
     require_size(curves * (len(config.grid.n) if known else 1))
     for block in blocks:
         variants = [choice.variants() for choice in block[:3]]
-        for *plugins, d, target, size, stop, pair in product(*variants, *others(*block)):
-            learner, channel, task, model, final = *plugins, *pair
+        for combination in product(*variants, *others(*block)):
+            learner, channel, task, d, target, size, stop, (model, final) = combination
             yield Setting(
                 learner,
                 channel,

@@ -68,7 +68,7 @@ def _plugin(folder: Folder, group: str, chosen: Chosen) -> Plugin:
     name, version = chosen.name, chosen.version
     catalog, described = Catalog(), f"version {version} of the {GROUPS[group]} {name}"
     if "+" in version:
-        path = f"plugins/{version.rpartition('+')[2]}.json"
+        path = f"plugins/{version.rpartition('+')[2].partition('.')[0]}.json"
         try:
             return Plugin.from_json(folder.files.read(path))
         except (OSError, ValueError):

@@ -11,7 +11,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from algorithms.errors import is_number
+from algorithms.errors import BadPlugin, is_number
 from algorithms.problem import KNOWLEDGE
 from algorithms.simulation import classes
 from algorithms.simulation.classes import ClassSteps
@@ -45,7 +45,7 @@ def load(plugin: Plugin, copy: int = 0) -> Any:
         loaded = _BUILDERS[plugin.group](plugin, modules)
         added = _words("added", plugin.fields) if "added" in KEYS[plugin.group] else ()
         return replace(loaded, version=plugin.version, origin=plugin, added=added)
-    except SweepError as error:
+    except (SweepError, BadPlugin) as error:
         raise PluginError(f"{plugin.path}: {error}") from None
 
 
@@ -111,7 +111,7 @@ def _task(plugin: Plugin, modules: dict[str, ModuleType]) -> TaskFamily:
         parameters["data"] = None
     return TaskFamily(
         plugin.name,
-        _steps(modules[CODE], ["build", "draw", "reveal", "margin", "score"]),
+        _steps(modules[CODE], []),
         fields.get("learners"),
         fields.get("channel", TaskFamily.channel),
         values.flag("takes_model", fields.get("takes_model", False)),
