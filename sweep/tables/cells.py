@@ -1,13 +1,14 @@
 """What the text of a cell means: a number, a missing value or a word."""
 
 import re
+import unicodedata
 from collections.abc import Iterable
 from functools import cached_property
 
 import numpy as np
 import polars as pl
 
-from sweep.tables.raw import Column, RawTable, plain
+from sweep.tables.raw import Column, RawTable
 
 MISSING = ("", "?", "-", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", ".")
 """Among numbers each of these is a missing value. Among words most can be a word."""
@@ -23,7 +24,7 @@ _CERTAIN = (
 )
 DECIMAL_POINT = _CERTAIN.replace("M", r"\.").replace("G", ",")
 _DECIMAL_COMMA = _CERTAIN.replace("M", ",").replace("G", r"\.")
-_EITHER_POINT, _EITHER_COMMA = rf"^{_GROUP}\.\d{{3}}$", rf"^{_GROUP},\d{{3}}$"
+_EITHER = rf"^{_GROUP}[.,]\d{{3}}$"
 _SPACED = rf"^{_GROUP}([\s'’]\d{{3}})+([.,]\d+)?$"
 _DECORATED = r"^[-+(<>$€£¥\s]*[.,]?\d[\d.,'’\s]*(e[-+]?\d+)?\D{0,8}$"
 _NUMBER = re.compile(r"[-+−]?([.,]\d+|\d[\d.,]*|\d{1,3}([\s'’]\d{3})+[\d.,]*)([eE][-+−]?\d+)?")
@@ -39,7 +40,8 @@ def rough_number(cell: str) -> float | None:
 
 def word(cell: str) -> str:
     """One spelling for "Benign" and "benign". In codes such as "Aa" and "aa" the case counts."""
-    return plain(cell).lower() if len(cell) > 2 else plain(cell)
+    cell = unicodedata.normalize("NFKC", cell)
+    return cell.lower() if len(cell) > 2 else cell
 
 
 def in_order(words: Iterable[str]) -> list[str]:
@@ -105,33 +107,28 @@ class NumberReader:
         if not numbers.has_nulls() and not self._may_group_by_points:
             return numbers
         cells = _simplified(cells)
-        commas = cells.str.contains(_DECIMAL_COMMA)
-        either_comma, either_point = map(cells.str.contains, (_EITHER_COMMA, _EITHER_POINT))
-        if either_comma.any() and self._comma_is_decimal(column, cells, either_comma):
-            commas |= either_comma
-        if either_point.any() and self._point_groups(column, cells, either_point):
-            commas |= either_point
-        grouped = ~commas & (either_comma | cells.str.contains(DECIMAL_POINT))
+        commas, either = cells.str.contains(_DECIMAL_COMMA), cells.str.contains(_EITHER)
+        if either.any() and self._comma_is_decimal(column, cells, either):
+            commas |= either
+        grouped = ~commas & (either | cells.str.contains(DECIMAL_POINT))
         cells = _where(cells, grouped, cells.str.replace_all(",", "", literal=True))
         cells = _where(cells, commas, cells.str.replace_many([".", ","], ["", "."]))
         return cells.replace(dict.fromkeys(MISSING, "nan")).cast(pl.Float64, strict=False)
 
     def _comma_is_decimal(self, column: Column, cells: pl.Series, either: pl.Series) -> bool:
+        """As the rest of the column shows, or else the rest of the table, or else its separator."""
         own = cells.str.contains(DECIMAL_POINT).any(), cells.str.contains(_DECIMAL_COMMA).any()
         for points, commas in (own, self._marks):
             if points != commas:
                 return bool(commas)
-        if self.raw.separator == ";" and not self._marks[0]:
-            return True
+        if not any(self._marks):
+            has_commas = cells.str.contains(",", literal=True).any()
+            has_counts = self._may_group_by_points and cells.str.contains(rf"^{_GROUP}$").any()
+            if has_commas and self.raw.separator == ";":
+                return True
+            if not has_commas and not has_counts:
+                return False
         raise self._ambiguous(column, either)
-
-    def _point_groups(self, column: Column, cells: pl.Series, either: pl.Series) -> bool:
-        points, commas = self._marks
-        if points or commas:
-            return not points
-        if self._may_group_by_points and cells.str.contains(rf"^{_GROUP}$").any():
-            raise self._ambiguous(column, either)
-        return False
 
     @property
     def _may_group_by_points(self) -> bool:

@@ -154,8 +154,8 @@ def _body(
         for number, row in piece:
             if len(row) < width:
                 raise SweepError(
-                    f"{source}, row {number}: it has {len(row)} cells, and the table has {width}"
-                    " columns. Mend the row, or delete it"
+                    f"{source}, row {number}: it has {len(row)} of the {width} cells."
+                    " Mend the row, or delete it"
                 )
             if len(row) > width and _extent(row) > width:
                 raise _unnamed(source, number, _extent(row) - 1)

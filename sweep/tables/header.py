@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+import numpy as np
 import polars as pl
 
 from sweep.errors import SweepError
@@ -69,22 +70,23 @@ def is_header(
         return options.header
     cells = [*map(_Cell, first, columns)]
     label = plain(options.label or "").lower()
-    if any(cell.names_numbers for cell in cells):
-        return True
     numbered = label.isdecimal() and 0 < int(label) <= len(cells)
     if label and not numbered and label in (plain(cell).lower() for cell in first):
         return True
     place = int(label) if numbered else len(cells)
-    others = [*cells[: place - 1], *cells[place:]]
-    if _counts([cell.number for cell in cells if cell.text]):
+    kind, others = cells[place - 1], [*cells[: place - 1], *cells[place:]]
+    names = sum(cell.names_numbers for cell in cells)
+    if names and not (kind.recurs and 2 * names <= len(others)):  # else a point with a faulty cell
+        return True
+    if _counts(cells) or (_counts(others) and not kind.number):
         indexed = not first[0] and columns[0].head(2).to_list() == ["0", "1"]
-        if indexed or not cells[-1].recurs or cells[place - 1].stands_out:
+        if indexed or kind.stands_out or (_counts(cells) and not cells[-1].recurs):
             return True
-    elif cells[place - 1].stands_out:  # a name, or a class that has only this row
-        if 2 * sum(cell.fits for cell in others) <= len(others):
+    elif kind.stands_out:  # a name, or a class that has only this row
+        if 2 * sum(cell.fits for cell in others) <= len(others) or _is_scale(others):
             return True
     else:
-        words = [cell for cell in cells if cell.number is None and not cell.missing]
+        words = [cell for cell in cells if not cell.numbers and not cell.missing]
         if 2 * sum(cell.stands_out for cell in words) <= len(words):
             return False
     raise SweepError(
@@ -93,10 +95,16 @@ def is_header(
     )
 
 
-def _counts(numbers: Sequence[float | None]) -> bool:
-    """Whether, but for the class at one end, they run 0, 1, 2, as pandas names its columns."""
+def _counts(cells: Sequence[_Cell]) -> bool:
+    """Whether they run 0, 1, 2, as pandas names its columns, or 1, 2, 3."""
+    numbers = [cell.number for cell in cells if cell.text]
     return any(
-        list(part) == list(range(start, start + len(part))) and len(part) > least
-        for part in (numbers, numbers[:-1], numbers[1:])
-        for start, least in ((0, 1), (1, 2))
+        len(numbers) > start + 1 and numbers == [*range(start, start + len(numbers))]
+        for start in (0, 1)
     )
+
+
+def _is_scale(cells: Sequence[_Cell]) -> bool:
+    """Whether they rise as years or wavelengths do: too evenly, or for too long, to be chance."""
+    steps = np.diff(np.array([cell.number for cell in cells], dtype=float))
+    return bool((steps > 0).all() and (len(steps) > 5 or (len(steps) > 1 and not np.ptp(steps))))

@@ -116,7 +116,7 @@ def test_the_class_column_is_found_by_name_or_number(read):
         assert table.labels.tolist() == LABELS
 
 
-@pytest.mark.parametrize("first", ["0,1,2,0", "1.5,2.5,3.5,rare"])
+@pytest.mark.parametrize("first", ["0,1,2,0", "1.5,2,3.5,rare"])
 def test_a_first_row_that_could_be_either_needs_the_key(read, first):
     text = first + "\n" + "0.5,1.5,2.5,0\n2.5,3.5,4.5,1\n" * 3
     text = text.replace(",0\n", ",a\n").replace(",1\n", ",b\n") if "rare" in first else text
@@ -183,6 +183,7 @@ def test_a_long_file_is_read_in_pieces_that_do_not_show(read, monkeypatch):
     ("text", "options", "message"),
     [
         (CLEAN.replace("7", "deep"), {}, "row 4, column 'depth': 'deep' is not a number"),
+        (BODY.replace("1.5", "#DIV/0!"), {}, "row 1, column 1: '#DIV/0!' is not a number"),
         (column("5%", "7%", "12%", "3%"), {}, "row 2, column 'x': '5%' is not a number"),
         (column("$5.00", "$7.10", "$1.20"), {}, r"'\$5.00' is not a number"),
         (CLEAN.replace("kind\n", "kind\ncm,m,0\n"), {}, "row 2, column 'size': 'cm' is not a"),
@@ -194,7 +195,7 @@ def test_a_long_file_is_read_in_pieces_that_do_not_show(read, monkeypatch):
         (with_classes("a", "b", "?"), {}, "row 4, column 'kind': the class is missing"),
         (CLEAN + "1,1,O\n", {}, "row 6, column 'kind': 'O' is no class"),
         (with_classes("a", "b", '"b'), {}, "row 4, .* a quote is not closed"),
-        (CLEAN + "1,1\n", {}, "row 6: it has 2 cells, and the table has 3 columns"),
+        (CLEAN + "1,1\n", {}, "row 6: it has 2 of the 3 cells"),
         (CLEAN + "1,1,1,0,1\n", {}, "row 6, column 5: a value under no name"),
         (CLEAN.replace("depth", ""), {}, "row 2, column 2: a value under no name"),
         (with_classes("a", "a"), {}, "column 'kind': every row has the class 'a'"),
