@@ -1,12 +1,14 @@
 """What the text of a cell means: a number, a missing value or a word."""
 
+import math
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Iterable, Mapping
 from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
-import polars as pl
 
 from sweep.tables.raw import Column, RawTable
 
@@ -14,28 +16,47 @@ MISSING = ("", "?", "-", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "."
 """Among numbers each of these is a missing value. Among words most can be a word."""
 FEW = 20
 """So many different values are plausible as categories or classes in a table of any length."""
+EITHER = r"[-+]?[1-9]\d{0,2}[.,]\d{3}"
+"""A number whose mark may be a decimal one, or may separate thousands."""
 
 _TRUTH = {"false": "0", "true": "1"}
-_GROUP = r"[-+]?[1-9]\d{0,2}"
-# With M for a decimal mark and G for the other one: numbers that can only be read that way.
-_CERTAIN = (
-    r"^[-+]?((0?|\d{4,})M\d+|\d+M(\d\d?|\d{4,})|\d+M\d+e[-+]?\d+"
-    r"|[1-9]\d{0,2}((G\d{3})+M\d+|(G\d{3}){2,}))$"
-)
-DECIMAL_POINT = _CERTAIN.replace("M", r"\.").replace("G", ",")
-_DECIMAL_COMMA = _CERTAIN.replace("M", ",").replace("G", r"\.")
-_EITHER = rf"^{_GROUP}[.,]\d{{3}}$"
-_SPACED = rf"^{_GROUP}([\s'’]\d{{3}})+([.,]\d+)?$"
-_DECORATED = r"^[-+(<>$€£¥\s]*[.,]?\d[\d.,'’\s]*(e[-+]?\d+)?\D{0,8}$"
-_NUMBER = re.compile(r"[-+−]?([.,]\d+|\d[\d.,]*|\d{1,3}([\s'’]\d{3})+[\d.,]*)([eE][-+−]?\d+)?")
+_EITHER = re.compile(EITHER)
+_GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}([.,'’\s])\d{3}(\1\d{3})*((?!\1)[.,]\d+)?")
+_PLAIN = re.compile(r"[-+]?((\d+([.,])?\d*|([.,])\d+)(e[-+]?\d+)?|inf|infinity)")
+_DECORATED = re.compile(r"[-+−(<>$€£¥\s]*[.,]?\d[\d.,'’\s]*\D{0,8}")
+_OTHER = {".": ",", ",": "."}
 
 
-def rough_number(cell: str) -> float | None:
-    """For telling a file's layout: a cell's number, if any, with a comma as the decimal mark."""
-    if not _NUMBER.fullmatch(cell := _TRUTH.get(cell.lower(), cell)):
-        return None
-    digits = re.sub(r"[\s'’]|[.,](?=.*[.,])", "", cell)
-    return float(digits.replace("−", "-").replace(",", "."))
+class Number(NamedTuple):
+    value: float
+    """NaN if it is missing."""
+    mark: str = ""
+    """The decimal mark that it shows or, if `doubtful`, that `value` assumes."""
+    doubtful: bool = False
+
+
+def read_number(cell: str) -> Number | None:
+    """None for a word.
+
+    >>> read_number("1.234,5"), read_number("1,234")
+    (Number(value=1234.5, mark=',', doubtful=False), Number(value=1.234, mark=',', doubtful=True))
+    """
+    cell = cell.lower().replace("−", "-")
+    if (cell := _TRUTH.get(cell, cell)) in MISSING:
+        return Number(math.nan)
+    if plain := _PLAIN.fullmatch(cell):
+        mark = "" if plain[5] else plain[3] or plain[4] or ""
+        return Number(float(cell.replace(",", ".")), mark, bool(_EITHER.fullmatch(cell)))
+    if grouped := _GROUPED.fullmatch(cell):
+        mark = grouped[3][0] if grouped[3] else _OTHER.get(grouped[1], "")
+        return Number(float(cell.replace(grouped[1], "").replace(",", ".")), mark)
+    return None
+
+
+def value_of(cell: str) -> float | None:
+    """None for a word, and for a missing value."""
+    number = read_number(cell)
+    return None if number is None or math.isnan(number.value) else number.value
 
 
 def word(cell: str) -> str:
@@ -54,108 +75,82 @@ def mostly_different(different: int, count: int) -> bool:
     return different == count > 2 or different > max(FEW, count / 2)
 
 
-def _simplified(cells: pl.Series) -> pl.Series:
-    cells = cells.str.to_lowercase().replace(_TRUTH).str.replace_all("−", "-", literal=True)
-    return _where(cells, cells.str.contains(_SPACED), cells.str.replace_all(r"[\s'’]", ""))
-
-
-def _where(cells: pl.Series, condition: pl.Series, others: pl.Series) -> pl.Series:
-    return others.zip_with(condition, cells)
+def translated(cells: np.ndarray, meanings: Mapping[str, Any], kind: type) -> np.ndarray:
+    return np.fromiter(map(meanings.__getitem__, cells), kind, len(cells))
 
 
 class NumberReader:
     """Reads the numbers of one table, whose other cells show what 1,234 and 1.234 mean."""
 
     def __init__(self, raw: RawTable) -> None:
-        self.raw = raw
+        self._raw = raw
 
     def numbers(self, column: Column) -> np.ndarray | None:
         """None if the column holds words. Numbers among which a word has strayed are refused."""
-        if isinstance(column.cells, np.ndarray):
-            return column.cells
         if column.categorical:
             return None
-        numbers = self._parsed(column)
-        if not numbers.has_nulls():
-            return numbers.to_numpy()
-        filled = _simplified(column.cells).filter(~numbers.is_nan().fill_null(False))
-        words = column.cells.filter(numbers.is_null())
-        codes = filled.n_unique() <= FEW and not words.is_unique().any()  # such as 2, 4 and "more"
-        if codes or 2 * filled.str.contains(_DECORATED).sum() <= len(filled):
-            return None
+        if column.is_text:
+            counts = Counter(column.cells)
+            filled = {cell: n for cell, n in counts.items() if cell.lower() not in MISSING}
+            if words := {cell: n for cell, n in filled.items() if read_number(cell) is None}:
+                codes = len(filled) <= FEW and min(words.values()) > 1  # such as 2, 4 and "more"
+                unlike = sum(n for cell, n in words.items() if not _DECORATED.fullmatch(cell))
+                if codes or 2 * unlike >= sum(filled.values()):
+                    return None
         return self.required(column)
 
     def required(self, column: Column) -> np.ndarray:
         """The numbers of a column that must hold nothing else."""
-        if isinstance(column.cells, np.ndarray):
+        if not column.is_text:
             return column.cells
-        numbers = self._parsed(column)
-        for row in numbers.is_null().arg_true()[:1]:
-            raise self.raw.fault(
-                row,
-                column,
-                f"{column.cells[row][:40]!r} is not a number. Write numbers with no unit, and leave"
-                " a missing one empty. Or name this column in task.table.ignore, or in"
-                " task.table.label if it holds the classes",
-            )
-        return numbers.to_numpy()
+        numbers = {}
+        for cell in dict.fromkeys(column.cells):
+            if (number := read_number(cell)) is None:
+                raise self._fault(
+                    column,
+                    cell,
+                    "is not a number. Write numbers with no unit, and leave a missing one empty."
+                    " Or name this column in task.table.ignore, or in task.table.label if it holds"
+                    " the classes",
+                )
+            numbers[cell] = number
+        values = {cell: number.value for cell, number in numbers.items()}
+        if doubtful := {cell: number for cell, number in numbers.items() if number.doubtful}:
+            mark = self._decimal_mark(column, numbers)
+            values |= {
+                cell: round(1000 * n.value) for cell, n in doubtful.items() if n.mark != mark
+            }
+        return translated(column.cells, values, float)
 
-    def _parsed(self, column: Column) -> pl.Series:
-        """NaN where a cell is missing, and null where it is a word."""
-        cells = pl.Series(column.cells)
-        numbers = cells.cast(pl.Float64, strict=False)
-        if not numbers.has_nulls() and not self._may_group_by_points:
-            return numbers
-        cells = _simplified(cells)
-        commas, either = cells.str.contains(_DECIMAL_COMMA), cells.str.contains(_EITHER)
-        if either.any() and self._comma_is_decimal(column, cells, either):
-            commas |= either
-        grouped = ~commas & (either | cells.str.contains(DECIMAL_POINT))
-        cells = _where(cells, grouped, cells.str.replace_all(",", "", literal=True))
-        cells = _where(cells, commas, cells.str.replace_many([".", ","], ["", "."]))
-        return cells.replace(dict.fromkeys(MISSING, "nan")).cast(pl.Float64, strict=False)
-
-    def _comma_is_decimal(self, column: Column, cells: pl.Series, either: pl.Series) -> bool:
+    def _decimal_mark(self, column: Column, numbers: Mapping[str, Number]) -> str:
         """As the rest of the column shows, or else the rest of the table, or else its separator."""
-        own = cells.str.contains(DECIMAL_POINT).any(), cells.str.contains(_DECIMAL_COMMA).any()
-        for points, commas in (own, self._marks):
-            if points != commas:
-                return bool(commas)
-        if not any(self._marks):
-            has_commas = cells.str.contains(",", literal=True).any()
-            has_counts = self._may_group_by_points and cells.str.contains(rf"^{_GROUP}$").any()
-            if has_commas and self.raw.separator == ";":
-                return True
-            if not has_commas and not has_counts:
-                return False
-        raise self._ambiguous(column, either)
-
-    @property
-    def _may_group_by_points(self) -> bool:
-        """Where a thousand is written 1.000, the comma is seldom the separator."""
-        return self.raw.separator in (";", "\t") or self._marks[1]
+        own = _certain_marks(numbers.values())
+        if len(marks := own if len(own) == 1 else self._marks) == 1:
+            return min(marks)
+        seen, separator = {number.mark for number in numbers.values()}, self._raw.separator
+        if not marks and "," in seen and separator == ";":
+            return ","
+        # Where a thousand is written 1.000, the comma is seldom the separator.
+        small = any(not number.mark and abs(number.value) < 1000 for number in numbers.values())
+        if not marks and "," not in seen and not (small and separator in (";", "\t")):
+            return "."
+        cell = next(cell for cell, number in numbers.items() if number.doubtful)
+        raise self._fault(
+            column,
+            cell,
+            "is ambiguous: it may have a thousands separator or a decimal mark. Write"
+            f" {re.sub('[.,]', '', cell)} or {cell}0, and the rest of the column likewise",
+        )
 
     @cached_property
-    def _marks(self) -> tuple[bool, bool]:
-        """Whether some cell certainly has a decimal point, and whether one has a comma."""
-        cells = [column.cells for column in self.raw.columns]
-        texts = [one for one in cells if isinstance(one, pl.Series)]
-        points, commas = (
-            any(
-                _simplified(one.filter(one.str.contains("[.,]"))).str.contains(pattern).any()
-                for one in texts
-            )
-            for pattern in (DECIMAL_POINT, _DECIMAL_COMMA)
-        )
-        return points or len(texts) < len(cells), commas
+    def _marks(self) -> set[str]:
+        cells = {cell for column in self._raw.columns if column.is_text for cell in column.cells}
+        return _certain_marks(filter(None, map(read_number, cells))) | self._raw.marks
 
-    def _ambiguous(self, column: Column, either: pl.Series) -> Exception:
-        row = either.arg_true()[0]
-        cell = str(column.cells[row])
-        whole, decimal = re.sub("[.,]", "", cell), cell.replace(",", ".") + "0"
-        return self.raw.fault(
-            row,
-            column,
-            f"{cell!r} is ambiguous: it may have a thousands separator or a decimal mark."
-            f" Write {whole} or {decimal}, and the rest of the column likewise",
-        )
+    def _fault(self, column: Column, cell: str, problem: str) -> Exception:
+        row = int((column.cells == cell).argmax())
+        return self._raw.fault(row, column, f"{cell[:40]!r} {problem}")
+
+
+def _certain_marks(numbers: Iterable[Number]) -> set[str]:
+    return {number.mark for number in numbers if number.mark and not number.doubtful}

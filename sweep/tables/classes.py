@@ -4,9 +4,8 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-import polars as pl
 
-from sweep.tables.cells import FEW, MISSING, mostly_different, rough_number, word
+from sweep.tables.cells import FEW, MISSING, mostly_different, translated, value_of, word
 from sweep.tables.raw import MOST_CLASSES, Column, RawTable, plain
 
 _HINT = ". If the classes are in another column, name it in task.table.label"
@@ -59,20 +58,21 @@ def code_classes(columns: Sequence[tuple[RawTable, Column]], guessed: bool) -> C
 
 def _values(raw: RawTable, column: Column, hint: str) -> _Values:
     cells = column.cells
-    ranks = cells if isinstance(cells, np.ndarray) else cells.rank("dense").to_numpy()
-    _, rows, places = np.unique(ranks, return_index=True, return_inverse=True)
+    if column.is_text:
+        cells = translated(cells, {cell: i for i, cell in enumerate(dict.fromkeys(cells))}, int)
+    _, rows, places = np.unique(cells, return_index=True, return_inverse=True)
     if len(rows) > MOST_CLASSES:
         problem = f"it has {len(rows):,} different values; the limit is {MOST_CLASSES:,} classes"
         raise raw.fault(0, column, problem + hint)
-    if isinstance(cells, pl.Series):
-        return _Values(cells.gather(rows).to_list(), rows.tolist(), places)
-    texts = ["" if np.isnan(value) else str(value).removesuffix(".0") for value in cells[rows]]
+    texts = [*column.cells[rows]]
+    if not column.is_text:
+        texts = ["" if np.isnan(value) else str(value).removesuffix(".0") for value in texts]
     return _Values(texts, rows.tolist(), places)
 
 
 def _keys(texts: Sequence[str]) -> dict[str, float | str]:
     """Spellings of one class, such as 1 and +1.0, or Benign and benign, get one key."""
-    numbers = {text: rough_number(text) for text in texts}
+    numbers = {text: value_of(text) for text in texts}
     if None not in numbers.values():
         return {text: number or 0.0 for text, number in numbers.items()}
     lowered: dict[str, float | str] = {text: plain(text).lower() for text in texts}
@@ -90,7 +90,7 @@ def _is_missing(text: str, texts: Sequence[str]) -> bool:
     others = [other for other in texts if other != text]
     if text == "-" and "+" in others:
         return False
-    if all(rough_number(other) is not None for other in others):
+    if all(value_of(other) is not None for other in others):
         return True
     codes = text == "NA" and all(len(other) == 2 and other.isupper() for other in others)
     return not (codes or len(others) == 1 or text.lower() == "none")
@@ -98,7 +98,7 @@ def _is_missing(text: str, texts: Sequence[str]) -> bool:
 
 def _check(raw: RawTable, column: Column, values: _Values, labels: np.ndarray, hint: str) -> None:
     """Refuse a column that cannot be meant as classes, and a cell that cannot be one of them."""
-    count, numbers = int(labels.max()) + 1, [*map(rough_number, values.texts)]
+    count, numbers = int(labels.max()) + 1, [*map(value_of, values.texts)]
     if count == 1:
         problem = f"every row has the class {values.texts[0]!r}; at least two are needed"
         raise raw.fault(0, column, problem + hint)

@@ -3,16 +3,24 @@
 Every choice is made from the table itself, and a given test set is then coded in the same way.
 """
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
-import polars as pl
 
 from algorithms.dataset import Dataset
 from sweep.errors import SweepError
 from sweep.tables.account import Account
-from sweep.tables.cells import MISSING, NumberReader, in_order, mostly_different, word
+from sweep.tables.cells import (
+    MISSING,
+    NumberReader,
+    in_order,
+    mostly_different,
+    translated,
+    value_of,
+    word,
+)
 from sweep.tables.classes import code_classes
 from sweep.tables.raw import (
     INDEX_NAME,
@@ -20,8 +28,8 @@ from sweep.tables.raw import (
     Column,
     Options,
     RawTable,
+    as_text,
     check_size,
-    text,
 )
 
 LARGEST, SMALLEST = 1e100, 1e-150
@@ -106,12 +114,12 @@ def _is_index(column: Column) -> bool:
         return True
     if not INDEX_NAME.fullmatch(column.name):
         return False
-    numbers = pl.Series(column.cells).cast(pl.Float64, strict=False).to_numpy()
+    numbers = np.array([*map(value_of, column.cells)] if column.is_text else column.cells, float)
     return _are_whole(numbers) and len(np.unique(numbers)) == len(numbers)
 
 
 def _are_whole(numbers: np.ndarray) -> bool:
-    return bool((np.floor(numbers) == numbers).all())
+    return numbers.dtype.kind != "f" or bool((np.floor(numbers) == numbers).all())
 
 
 def _counts_up(numbers: np.ndarray) -> bool:
@@ -126,15 +134,15 @@ def _features(raw: RawTable, columns: Sequence[Column], account: Account) -> Ite
     for column in columns:
         numbers = reader.numbers(column)
         if numbers is None:
-            cells = pl.Series(column.cells)
-            lowered = cells.str.to_lowercase()
-            filled = lowered.filter(~lowered.is_in(MISSING))
-            if not column.categorical and mostly_different(filled.n_unique(), len(filled)):
+            counts = Counter(column.cells)
+            categories = in_order(map(word, counts))
+            different = sum(category.lower() not in MISSING for category in categories)
+            filled = sum(count for cell, count in counts.items() if cell.lower() not in MISSING)
+            if not column.categorical and mostly_different(different, filled):
                 account.leave_out(column, "text that differs from row to row")
                 continue
-            categories = in_order(map(word, cells.unique()))
             account.code(column, len(categories))
-            yield _Feature(column, _places(cells, categories), categories)
+            yield _Feature(column, _places(column.cells, categories), categories)
         elif np.isnan(numbers[0]) and np.isnan(numbers).all():
             account.leave_out(column, "empty")
         else:
@@ -145,10 +153,9 @@ def _features(raw: RawTable, columns: Sequence[Column], account: Account) -> Ite
             yield _Feature(column, numbers)
 
 
-def _places(cells: pl.Series, categories: Sequence[str]) -> np.ndarray:
+def _places(cells: np.ndarray, categories: Sequence[str]) -> np.ndarray:
     places = {category: place for place, category in enumerate(categories)}
-    spellings = {cell: places.get(word(cell), -1) for cell in cells.unique()}
-    return cells.replace_strict(spellings, return_dtype=pl.Int32).to_numpy()
+    return translated(cells, {cell: places.get(word(cell), -1) for cell in set(cells)}, np.int32)
 
 
 def _partner(raw: RawTable, test: RawTable, column: Column) -> Column:
@@ -178,7 +185,7 @@ def _test_features(
     for feature in features:
         column = _partner(raw, test, feature.column)
         if feature.categories:
-            places = _places(text(pl.Series(column.cells)), feature.categories)
+            places = _places(as_text(column.cells), feature.categories)
             yield _Feature(column, places, feature.categories)
         else:
             yield _Feature(column, reader.required(column))

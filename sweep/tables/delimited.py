@@ -2,7 +2,7 @@
 
 import csv
 import io
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
 from statistics import mode
 from typing import IO, NamedTuple
@@ -12,11 +12,12 @@ import polars as pl
 
 from sweep.errors import SweepError
 from sweep.tables import files, header
-from sweep.tables.cells import DECIMAL_POINT, MISSING, rough_number
+from sweep.tables.cells import EITHER, MISSING, value_of
 from sweep.tables.raw import (
     Column,
     Options,
     RawTable,
+    as_text,
     check_size,
     count_features,
     plain,
@@ -36,43 +37,48 @@ class _Layout(NamedTuple):
     top: int
     """How many rows lie above the table."""
     first: Row
-    """The table's first row, which may be a header."""
-    width: int
+    """The table's first row, which may be a header. It has a cell for each column."""
+
+
+class _Piece(NamedTuple):
+    rows: np.ndarray
+    """Their numbers, as a spreadsheet counts."""
+    cells: list[str]
+    """Row after row."""
 
 
 def read(source: str, file: IO[bytes], options: Options) -> RawTable:
     stream = io.TextIOWrapper(file, encoding="utf-8", newline="")
-    layout = _layout(source, _sample(stream))
-    features = count_features([cell or "?" for cell in layout.first], options)
+    separator, top, first = _layout(source, _sample(stream))
+    features = count_features([cell or "?" for cell in first], options)
     check_size(source, 0, features)
     files.check_lines(source, stream.detach(), features, spare=_SAMPLED_LINES)
     stream = io.TextIOWrapper(file, encoding="utf-8", newline="")
-    rows = islice(enumerate(_rows(stream, layout.separator), 1), layout.top + 1, None)
-    numbers, body = _body(source, rows, layout.width)
-    first = layout.first
-    named = header.is_header(source, first, body, options)
-    remarks = [f"Skipped: everything above row {layout.top + 1}."] if layout.top else []
-    if not named:
-        numbers = np.r_[layout.top + 1, numbers]
-        body = [_joined([pl.Series([cell]), cells]) for cell, cells in zip(first, body)]
+    rows = islice(enumerate(_rows(stream, separator), 1), top + 1, None)
+    pieces = _pieces(source, rows, len(first))
+    if not (start := next(pieces, None)):
+        raise SweepError(f"{source} needs rows with at least one feature and a class")
+    remarks = [f"Skipped: everything above row {top + 1}."] if top else []
+    if not (named := header.is_header(source, first, start.cells, options)):
+        start = _Piece(np.r_[top + 1, start.rows], [*first, *start.cells])
         remarks.append("No header, so the columns go by number.")
-    columns = [
-        Column(plain(cell) if named else str(place + 1), _cells(cells))
-        for place, (cell, cells) in enumerate(zip(first, body))
-    ]
-    raw = RawTable(
+    numbers, body, marks = _columns(chain([start], pieces), len(first))
+    columns = []
+    for place, (name, cells) in enumerate(zip(first, body)):
+        filled = cells != "" if cells.dtype == object else ~np.isnan(cells)
+        if named and place and not name and filled.any():
+            raise _unnamed(source, numbers[filled.argmax()], place)
+        if (named and name) or filled.any():
+            columns.append(Column(plain(name) if named else str(place + 1), cells))
+    return RawTable(
         source,
-        [c for place, c in enumerate(columns) if (named and c.name) or not _is_empty(body[place])],
+        columns,
         named=named,
         row_numbers=numbers,
-        separator=layout.separator,
+        separator=separator,
+        marks=marks,
         remarks=remarks,
     )
-    for place, column in enumerate(raw.columns):
-        if place and not column.name:
-            row = (text(pl.Series(column.cells)) != "").arg_true()[0]
-            raise _unnamed(source, numbers[row], columns.index(column))
-    return raw
 
 
 def _sample(stream: IO[str]) -> list[str]:
@@ -80,7 +86,7 @@ def _sample(stream: IO[str]) -> list[str]:
     return list(islice(start, _SAMPLED_LINES))
 
 
-def _rows(lines: Iterator[str] | Sequence[str], separator: str) -> Iterator[Row]:
+def _rows(lines: Iterable[str], separator: str) -> Iterator[Row]:
     if separator == " ":  # columns may be aligned, and NumPy puts a # before the header
         lines = (line.removeprefix("#").replace("\t", " ").strip() for line in lines)
     return csv.reader(lines, delimiter=separator, skipinitialspace=True)
@@ -92,7 +98,7 @@ def _extent(row: Row) -> int:
 
 
 def _count_numbers(row: Row) -> int:
-    return sum(rough_number(cell) is not None for cell in row)
+    return sum(value_of(cell) is not None for cell in row)
 
 
 def _layout(source: str, lines: Sequence[str]) -> _Layout:
@@ -123,7 +129,7 @@ def _layout(source: str, lines: Sequence[str]) -> _Layout:
     if len(first) == width - 1 and _are_row_names([row[0] for row in usual]):
         first = ["", *first]  # R's write.table gives them no cell in the header
     width = max(width, _extent(first))
-    return _Layout(separator, top, (first + [""] * width)[:width], width)
+    return _Layout(separator, top, (first + [""] * width)[:width])
 
 
 def _is_title(row: Row, following: Row, typical: Row, width: int) -> bool:
@@ -136,65 +142,64 @@ def _is_title(row: Row, following: Row, typical: Row, width: int) -> bool:
 
 
 def _are_row_names(cells: Sequence[str]) -> bool:
-    measured = any(not cell.isdecimal() and rough_number(cell) is not None for cell in cells)
+    measured = any(not cell.isdecimal() and value_of(cell) is not None for cell in cells)
     return len(set(cells)) == len(cells) and not measured
 
 
-def _body(
-    source: str, rows: Iterator[tuple[int, Row]], width: int
-) -> tuple[np.ndarray, list[pl.Series]]:
-    """The numbers of the rows that are not empty, and the columns.
+def _pieces(source: str, rows: Iterator[tuple[int, Row]], width: int) -> Iterator[_Piece]:
+    """The rows that are not empty, some at a time: text takes far more memory than numbers."""
+    numbers: list[int] = []
+    cells: list[str] = []
+    for number, row in rows:
+        if not any(map(str.strip, row)):
+            continue
+        if len(row) < width:
+            raise SweepError(
+                f"{source}, row {number}: it has {len(row)} of the {width} cells."
+                " Mend the row, or delete it"
+            )
+        if len(row) > width and _extent(row) > width:
+            raise _unnamed(source, number, _extent(row) - 1)
+        numbers.append(number)
+        cells += row[:width]
+        if len(cells) >= _CELLS_AT_ONCE:
+            yield _Piece(np.array(numbers), cells)
+            numbers, cells = [], []
+    if numbers:
+        yield _Piece(np.array(numbers), cells)
 
-    Measurements are turned into numbers piece by piece, since their text takes far more memory.
+
+def _columns(pieces: Iterable[_Piece], width: int) -> tuple[np.ndarray, list[np.ndarray], set[str]]:
+    """The rows' numbers, the columns, and the decimal marks of those that are plain numbers.
+
+    Any other column is left as text, for `cells.NumberReader`, which is slower.
     """
-    numbers: list[np.ndarray] = []
-    columns: list[list[pl.Series]] = [[] for _ in range(width)]
-    filled = ((number, row) for number, row in rows if any(map(str.strip, row)))
-    while piece := list(islice(filled, max(_CELLS_AT_ONCE // width, 1))):
-        for number, row in piece:
-            if len(row) < width:
-                raise SweepError(
-                    f"{source}, row {number}: it has {len(row)} of the {width} cells."
-                    " Mend the row, or delete it"
-                )
-            if len(row) > width and _extent(row) > width:
-                raise _unnamed(source, number, _extent(row) - 1)
-        numbers.append(np.array([number for number, _ in piece]))
-        cells = pl.Series([cell for _, row in piece for cell in row[:width]]).str.strip_chars()
-        parsed = cells.cast(pl.Float64, strict=False)
+    cell, marks, numbers = pl.first().str.strip_chars(), set(), []
+    meanings = {
+        "value": cell.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False),
+        "missing": cell.str.to_lowercase().is_in(MISSING),
+        "doubtful": cell.str.contains(f"^{EITHER}$"),
+        **{mark: cell.str.contains(mark, literal=True) for mark in ".,"},
+    }
+    columns: list[list[np.ndarray]] = [[] for _ in range(width)]
+    for rows, cells in pieces:
+        frame = pl.Series(cells, dtype=pl.String).to_frame().select(**meanings)
+        values, missing, doubtful, *has = (one.to_numpy().reshape(-1, width) for one in frame)
+        parsed = ~np.isnan(values)
+        clear = (parsed | missing).all(axis=0) & parsed.any(axis=0)
+        for mark, marked in zip(".,", has):
+            shown = (marked & parsed & ~doubtful).any(axis=0)
+            clear &= shown | ~(marked & doubtful).any(axis=0)
+            marks |= {mark} if shown.any() else set()
+        numbers.append(rows)
         for place, column in enumerate(columns):
-            own = parsed.gather_every(width, place)
-            if own.has_nulls() or (column and column[0].dtype == pl.String):
-                own = cells.gather_every(width, place)
-            elif not column:
-                words = cells.gather_every(width, place)
-                own = own if words.str.contains(DECIMAL_POINT).any() else words
-            column.append(own)
-    if not numbers:
-        raise SweepError(f"{source} needs rows with at least one feature and a class")
-    return np.concatenate(numbers), [_joined(columns.pop(0)) for _ in range(width)]
+            column.append(values[:, place].copy() if clear[place] else text(cells[place::width]))
+    return np.concatenate(numbers), [_joined(columns.pop(0)) for _ in range(width)], marks
 
 
-def _joined(pieces: Sequence[pl.Series]) -> pl.Series:
-    """Numbers if some pieces are and all can be, and else text."""
-    if any(piece.dtype == pl.Float64 for piece in pieces):
-        numbers = pl.concat([piece.cast(pl.Float64, strict=False) for piece in pieces])
-        if not numbers.has_nulls():
-            return numbers
-    return pl.concat([piece if piece.dtype == pl.String else _spelled(piece) for piece in pieces])
-
-
-def _spelled(numbers: pl.Series) -> pl.Series:
-    """So that no point can be taken for a thousands separator."""
-    return numbers.cast(pl.String).str.replace(r"(\.\d{3})$", "${1}0")
-
-
-def _cells(cells: pl.Series) -> np.ndarray | pl.Series:
-    return cells if cells.dtype == pl.String else cells.to_numpy()
-
-
-def _is_empty(cells: pl.Series) -> bool:
-    return cells.dtype == pl.String and bool((cells == "").all())
+def _joined(pieces: Sequence[np.ndarray]) -> np.ndarray:
+    has_text = any(piece.dtype == object for piece in pieces)
+    return np.concatenate([*map(as_text, pieces)] if has_text else pieces)
 
 
 def _unnamed(source: str, row: int, place: int) -> SweepError:

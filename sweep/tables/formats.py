@@ -8,6 +8,7 @@ import zlib
 from collections import deque
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import IO, NamedTuple
@@ -69,19 +70,15 @@ def _arff(source: str, file: IO[bytes], options: Options) -> RawTable:
         files.check_lines(source, file, features, spare=100_000)
         rows = liac.load(_arff_lines(file), return_type=liac.DENSE_GEN)["data"]
         kinds = [kind for _, kind in found["attributes"]]
-        types = [pl.Float64 if kind in ("NUMERIC", "REAL") else pl.String for kind in kinds]
-        pieces = [[pl.Series(dtype=kind) for kind in types]]
+        makers = [partial(np.array, dtype=float) if kind == "NUMERIC" else text for kind in kinds]
+        pieces = [[make([]) for make in makers]]
         while piece := list(islice(rows, _CELLS_AT_ONCE // len(names) + 1)):
-            pieces.append([pl.Series(cells, dtype=kind) for cells, kind in zip(zip(*piece), types)])
+            pieces.append([make(cells) for make, cells in zip(makers, zip(*piece))])
     except liac.ArffException as error:
         raise ValueError(str(error).replace(" at line -1", "")) from None
     columns = [
-        Column(
-            name,
-            cells.to_numpy() if cells.dtype == pl.Float64 else text(cells),
-            categorical=isinstance(kind, list),
-        )
-        for name, kind, cells in zip(names, kinds, map(pl.concat, zip(*pieces)))
+        Column(name, np.concatenate(cells), categorical=isinstance(kind, list))
+        for name, kind, cells in zip(names, kinds, zip(*pieces))
     ]
     return RawTable(source, columns)
 

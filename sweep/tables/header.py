@@ -1,92 +1,93 @@
 """Is the first row of a text file its header, or a point?"""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import islice
 
 import numpy as np
-import polars as pl
 
 from sweep.errors import SweepError
-from sweep.tables.cells import MISSING, mostly_different, rough_number
+from sweep.tables.cells import MISSING, mostly_different, value_of
 from sweep.tables.raw import Options, plain
 
-_SAMPLE = 200
+_SAMPLE = 100
 
 
-class _Cell(NamedTuple):
+@dataclass
+class _Cell:
     """A cell of the first row, beside the column below it."""
 
     text: str
-    below: pl.Series
+    below: Sequence[str]
 
-    @property
+    @cached_property
     def number(self) -> float | None:
-        return rough_number(self.text)
+        return value_of(self.text)
 
     @property
     def missing(self) -> bool:
         return self.text.lower() in MISSING
 
-    @property
+    @cached_property
+    def values(self) -> set[str]:
+        return {cell.strip().lower() for cell in set(self.below)}
+
+    @cached_property
     def numbers(self) -> list[float]:
         """A sample of the column's numbers; empty if it has more words than numbers."""
-        sample = self.below.gather_every(len(self.below) // _SAMPLE + 1)
-        if sample.dtype != pl.String:
-            return sample.to_list()
-        parsed = [rough_number(cell) for cell in sample if cell.lower() not in MISSING]
-        numbers = [number for number in parsed if number is not None]
-        return numbers if 2 * len(numbers) >= len(parsed) else []
+        sample = self.below[:: len(self.below) // _SAMPLE + 1]
+        filled = [value_of(cell) for cell in map(str.strip, sample) if cell.lower() not in MISSING]
+        numbers = [number for number in filled if number is not None]
+        return numbers if 2 * len(numbers) >= len(filled) else []
 
-    @property
+    @cached_property
     def recurs(self) -> bool:
-        if self.below.dtype != pl.String:
-            return self.number in self.below
-        if self.number is not None and self.number in self.below.cast(pl.Float64, strict=False):
+        if self.text.lower() in self.values:
             return True
-        return self.text.lower() in self.below.str.to_lowercase()
+        return self.number is not None and self.number in map(value_of, self.values)
 
     @property
-    def names_numbers(self) -> bool:
-        return self.number is None and not self.missing and bool(self.numbers) and not self.recurs
+    def is_word(self) -> bool:
+        return self.number is None and not self.missing
 
     @property
     def fits(self) -> bool:
-        if self.number is not None and (numbers := self.numbers):
-            return min(numbers) <= self.number <= max(numbers)
+        if self.number is not None and self.numbers:
+            return min(self.numbers) <= self.number <= max(self.numbers)
         return self.missing or self.recurs
 
     @property
     def stands_out(self) -> bool:
         """Whether the column repeats its values, but never this one."""
-        repeats = not mostly_different(self.below.n_unique(), len(self.below))
+        repeats = not mostly_different(len(self.values), len(self.below))
         return repeats and not self.missing and not self.recurs
 
 
-def is_header(
-    source: str, first: Sequence[str], columns: Sequence[pl.Series], options: Options
-) -> bool:
-    """Raises `SweepError` where the row could be either."""
+def is_header(source: str, first: Sequence[str], below: Sequence[str], options: Options) -> bool:
+    """`below` has the next cells, row after row. Raises `SweepError` if it could be either."""
     if options.header is not None:
         return options.header
-    cells = [*map(_Cell, first, columns)]
+    cells = [_Cell(text, below[place :: len(first)]) for place, text in enumerate(first)]
     label = plain(options.label or "").lower()
     numbered = label.isdecimal() and 0 < int(label) <= len(cells)
     if label and not numbered and label in (plain(cell).lower() for cell in first):
         return True
     place = int(label) if numbered else len(cells)
     kind, others = cells[place - 1], [*cells[: place - 1], *cells[place:]]
-    names = sum(cell.names_numbers for cell in cells)
-    if names and not (kind.recurs and 2 * names <= len(others)):  # else a point with a faulty cell
+    names = (cell for cell in cells if cell.is_word and cell.numbers and not cell.recurs)
+    faulty = len(others) // 2 if kind.recurs else 0  # so many words could be a point's bad cells
+    if next(islice(names, faulty, None), None):
         return True
     if _counts(cells) or (_counts(others) and not kind.number):
-        indexed = not first[0] and columns[0].head(2).to_list() == ["0", "1"]
+        indexed = not first[0] and cells[0].below[:2] == ["0", "1"]
         if indexed or kind.stands_out or (_counts(cells) and not cells[-1].recurs):
             return True
     elif kind.stands_out:  # a name, or a class that has only this row
         if 2 * sum(cell.fits for cell in others) <= len(others) or _is_scale(others):
             return True
     else:
-        words = [cell for cell in cells if not cell.numbers and not cell.missing]
+        words = [cell for cell in cells if cell.is_word and not cell.numbers]
         if 2 * sum(cell.stands_out for cell in words) <= len(words):
             return False
     raise SweepError(

@@ -66,10 +66,12 @@ def _columns(source: str, what: str, table: Any) -> list[Column]:
     return [Column(str(place + 1), _cells(cells)) for place, cells in enumerate(array.T)]
 
 
-def _cells(array: np.ndarray) -> np.ndarray | pl.Series:
+def _cells(array: np.ndarray) -> np.ndarray:
     if array.dtype.kind in "biuf":
         return array
-    return text(pl.Series(array.astype(str))).replace("None", "")
+    return text(
+        None if cell in ("None", "nan", "<NA>") else cell for cell in array.astype(str).tolist()
+    )
 
 
 def _from_pandas(series: Any) -> pl.Series:
@@ -103,7 +105,9 @@ def columns_of(source: str, series: pl.Series) -> Iterator[Column]:
     elif kind == pl.Duration:
         yield Column(name, _numbers(series.dt.total_seconds(fractional=True)))
     else:
-        yield Column(name, text(series), categorical=kind in (pl.Categorical, pl.Enum))
+        yield Column(
+            name, text(series.cast(pl.String)), categorical=kind in (pl.Categorical, pl.Enum)
+        )
 
 
 def _numbers(series: pl.Series) -> np.ndarray:

@@ -1,13 +1,13 @@
 """A table's cells as its format gives them, the user's options, and the limits on size."""
 
 import re
+import sys
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence, Set
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-import polars as pl
 
 from sweep.errors import SweepError, unknown
 
@@ -34,12 +34,16 @@ class Options(NamedTuple):
 class Column:
     name: str
     """Its number from 1, if the table has no names. The parts of a list share their name."""
-    cells: np.ndarray | pl.Series
-    """An array of numbers, or text with "" for an empty cell."""
+    cells: np.ndarray
+    """Numbers, or strings as `text` makes them."""
     categorical: bool = False
     """Whether the format says that it holds categories, even if they look like numbers."""
     index: bool = False
     """Whether the format says that it names the rows."""
+
+    @property
+    def is_text(self) -> bool:
+        return self.cells.dtype == object
 
     def __str__(self) -> str:
         return repr(self.name) if self.name and not self.name.isdecimal() else self.name or "1"
@@ -59,6 +63,8 @@ class RawTable:
     row_numbers: np.ndarray | None = None
     """As a spreadsheet counts. None means 1, 2, 3 and so on."""
     separator: str = ""
+    marks: Set[str] = frozenset()
+    """The decimal marks of those cells that are numbers already."""
     remarks: Sequence[str] = ()
 
     def __len__(self) -> int:
@@ -93,8 +99,17 @@ def plain(name: str) -> str:
     return unicodedata.normalize("NFC", name.strip())
 
 
-def text(cells: pl.Series) -> pl.Series:
-    return cells.cast(pl.String).fill_null("").str.strip_chars()
+def text(cells: Iterable[str | None]) -> np.ndarray:
+    """Without the spaces round them, and with "" for None. Equal strings share their memory."""
+    return np.array([sys.intern(cell.strip()) if cell else "" for cell in cells], dtype=object)
+
+
+def as_text(cells: np.ndarray) -> np.ndarray:
+    """Numbers are spelled so that they say nothing about the table's decimal mark."""
+    if cells.dtype == object:
+        return cells
+    numbers = cells.astype(float).tolist()
+    return text("" if x != x else f"{x:.0f}" if x.is_integer() else f"{x:.17e}" for x in numbers)
 
 
 def count_features(names: Sequence[str], options: Options) -> int:
