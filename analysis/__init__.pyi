@@ -1,6 +1,9 @@
 from .errors import AnalysisError as AnalysisError
+from .report.latex import latex as latex
 from .report.outputs import analyze as analyze
+from .report.pivot import table as table
 from .report.plotting import plot as plot
+from .report.plotting import plot_exponents as plot_exponents
 from .store.results import load as load
 from .tables.comparison import compare as compare
 from .tables.gains import gains as gains

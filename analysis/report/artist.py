@@ -1,28 +1,35 @@
 """Draw one panel on matplotlib axes: the report's or the user's. No global setting is changed."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+from itertools import chain, count
 from typing import Any
 
 import matplotlib
 import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
-from matplotlib.axis import Axis
+from matplotlib.axis import Axis, XAxis
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch, Polygon
+from matplotlib.path import Path
 from matplotlib.ticker import Formatter, LogLocator, MaxNLocator, NullLocator
+from matplotlib.transforms import offset_copy
 
 from analysis.report.content import Panel, Points, Reference
 
-CURVE = "measured"
-"""The gid of each curve's line."""
+INTERVAL = "95% interval"
+_CURVE = "measured"
+"""With its look, the gid of each curve's line."""
 
 # Okabe and Ito's colours, with a darker yellow. Markers tell the curves apart in grey too, and
 # each has enough room inside to look hollow.
 _COLOURS = "#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#332288", "#8C8400"
 _MARKERS = "osD^vp<>"
 _GREY = "0.25"
+_DASH: dict[str, Any] = {"linestyle": "none", "markersize": 12, "markeredgewidth": 0.8}
+_DOTS = Path([(x, 0) for x in np.linspace(-1, 1, 12)], [Path.MOVETO, Path.LINETO] * 6)
 _STYLES: dict[str, dict[str, Any]] = {
     "lower": {"linestyle": (0, (5, 2))},
     "upper": {"linestyle": (0, (2.5, 1.5))},
@@ -30,7 +37,13 @@ _STYLES: dict[str, dict[str, Any]] = {
     "level": {"linestyle": (0, (1, 1.5))},
     "slope": {},
     "passive": {},
-    "predicted": {"linestyle": "none", "marker": "_", "markersize": 12, "markeredgewidth": 0.8},
+    "predicted": {**_DASH, "marker": "_"},
+    "predicted passive": {**_DASH, "marker": _DOTS},
+}
+_MARKS: dict[str, dict[str, Any]] = {
+    "bands": {},
+    "bars": {"linestyle": "none", "markevery": 1},
+    "lines": {"marker": ""},
 }
 _TRIANGLES = "slope", "passive"
 _HOLLOW: dict[str, Any] = {
@@ -57,8 +70,10 @@ def draw_panel(axes: Axes, panel: Panel) -> None:
         # matplotlib's own margins underflow near 1e-300, so the limits are set before any drawing.
         ends = [*_log_limits(panel), *(axes.get_ylim() if occupied else ())]
         axes.set_ylim(min(ends), max(ends))
-    for curve, layer in zip(panel.curves, _layers(panel)):
-        _draw_curve(axes, curve, panel, layer)
+    for place, (curve, layer) in enumerate(zip(panel.curves, _layers(panel))):
+        _draw_curve(axes, curve, panel, layer, _step(panel) * (place - (len(panel.curves) - 1) / 2))
+    if panel.marks == "bars":
+        _mark_values(axes, panel)
     labelled = set()
     for line in panel.references:
         _draw_reference(axes, line, panel, "" if line.label in labelled else line.label)
@@ -67,26 +82,50 @@ def draw_panel(axes: Axes, panel: Panel) -> None:
     axes.set_ylabel(panel.y_label)
 
 
-def legend_entries(panel: Panel) -> list[tuple[str, Artist]]:
-    """The label and the sample of everything that `draw_panel` draws."""
-    joint = {} if panel.marks != "bars" else {"linestyle": "none"}
-    looks: list[tuple[str, dict[str, Any]]]
-    looks = [(curve.label, _look(curve.look) | joint) for curve in panel.curves]
-    for label, line in {line.label: line for line in panel.references}.items():
-        look = {"color": _GREY, "linewidth": 0.8, **_STYLES[line.style]}
+def legend_entries(panels: Sequence[Panel]) -> dict[str, Artist]:
+    """By its label, a sample of everything that `draw_panel` draws in these panels."""
+    curves = [(curve, panel) for panel in panels for curve in panel.curves]
+    looks = {curve.label: _look(curve.look) | _MARKS[panel.marks] for curve, panel in curves}
+    for line in (line for panel in panels for line in panel.references):
+        looks[line.label] = {"color": _GREY, "linewidth": 0.8, **_STYLES[line.style]}
         if line.style in _TRIANGLES:
             rise = 0.7 if line.y[-1] > line.y[0] else -0.7
             corners = _triangle(line.style, np.array([-1, 1]), np.array([-rise, rise]))
-            look |= {**_HOLLOW, "marker": [*corners, corners[0]], "markersize": 8}
-        looks.append((label, look))
-    if any((~c.reliable & np.isfinite(_visible(c.y, panel))).any() for c in panel.curves):
-        looks.append(("unreliable", _look(0) | _HOLLOW | {"color": _GREY}))
-    if any(_unseen(curve, panel).any() for curve in panel.curves):
-        looks.append(("never seen: upper limit", _LIMIT | {"color": _GREY}))
-    band = Patch(color=_GREY, alpha=0.2, linewidth=0)
-    bar = Line2D([], [], color=_GREY, linestyle="none", marker="|", markersize=7)
-    entries: list[tuple[str, Artist]] = [(label, Line2D([], [], **look)) for label, look in looks]
-    return [*entries, ("95% interval", band if panel.marks != "bars" else bar)]
+            looks[line.label] |= {**_HOLLOW, "marker": [*corners, corners[0]], "markersize": 8}
+    if any((~c.reliable & np.isfinite(_visible(c.y, panel))).any() for c, panel in curves):
+        looks["unreliable"] = _look(0) | _HOLLOW | {"color": _GREY}
+    if any(_unseen(curve, panel).any() for curve, panel in curves):
+        looks["never seen: upper limit"] = _LIMIT | {"color": _GREY}
+    entries: dict[str, Artist] = {label: Line2D([], [], **look) for label, look in looks.items()}
+    marks = {panel.marks for panel in panels}
+    if "bands" in marks:
+        entries[INTERVAL] = Patch(color=_GREY, alpha=0.2, linewidth=0)
+    elif "bars" in marks:
+        entries[INTERVAL] = Line2D([], [], color=_GREY, linestyle="none", marker="|", markersize=7)
+    return entries
+
+
+def restyled(panel: Panel, looks: dict[str, int], taken: Collection[int] = ()) -> Panel:
+    """The panel with each label in the look that it has elsewhere in the figure.
+
+    `looks` has those by label, and gains the new ones. `taken` are in use on the same axes.
+    """
+    curves = []
+    for curve in panel.curves:
+        look = looks.get(curve.label)
+        if look is None or look in taken:
+            used = {*looks.values(), *taken}
+            look = next(free for free in chain([curve.look], count()) if free not in used)
+            looks.setdefault(curve.label, look)
+        taken = [*taken, look]
+        curves.append(curve._replace(look=look))
+    return replace(panel, curves=curves)
+
+
+def drawn_looks(axes: Axes) -> list[tuple[str, int]]:
+    """The label and the look of each curve that is on the axes."""
+    named = ((str(line.get_label()), (line.get_gid() or "").split("-")) for line in axes.lines)
+    return [(label, int(gid[1])) for label, gid in named if gid[0] == _CURVE]
 
 
 def _look(index: int, layer: int = 0) -> dict[str, Any]:
@@ -117,7 +156,7 @@ def _layers(panel: Panel) -> list[int]:
     scale = np.log10 if panel.log_y else np.asarray
     heights = [scale(_visible(curve.y, panel)) for curve in panel.curves]
     everything = np.concatenate([[], *heights])
-    if not np.isfinite(everything).any():
+    if panel.marks == "bars" or not np.isfinite(everything).any():
         return [0] * len(heights)
     near = _NEAR * (np.nanmax(everything) - np.nanmin(everything))
     layers = [0] * len(heights)
@@ -151,36 +190,59 @@ def _log_limits(panel: Panel) -> tuple[float, float]:
     return 10 ** max(low - margin, -323), 10 ** min(high + margin, 308)
 
 
-def _draw_curve(axes: Axes, curve: Points, panel: Panel, layer: int) -> None:
+def _draw_curve(axes: Axes, curve: Points, panel: Panel, layer: int, shift: float) -> None:
+    """`shift` moves it sideways, in points, and leaves its values as they are."""
     x, good, look = curve.x, curve.reliable, _look(curve.look, layer)
     y, low, high = (_visible(values, panel) for values in (curve.y, curve.low, curve.high))
-    if panel.marks == "lines":
-        axes.plot(x, y, label=curve.label, gid=CURVE, **(look | {"marker": ""}))
-        return
     # A band needs two points in a row. The others get bars.
     banded = good & (np.r_[False, good[:-1]] | np.r_[good[1:], False]) & (panel.marks == "bands")
     if banded.any():
         band = {"color": look["color"], "alpha": 0.2, "linewidth": 0}
         axes.fill_between(x, low, high, where=banded.tolist(), **band)
-    if (barred := good & ~banded).any():
-        axes.vlines(x[barred], low[barred], high[barred], look["color"], linewidth=0.7)
     every = max(len(x) // 20, 1)
-    line = {"markevery": every} if panel.marks != "bars" else {"linestyle": "none"}
-    axes.plot(x, np.where(good, y, np.nan), label=curve.label, gid=CURVE, **look, **line)
+    own = look | {"gid": f"{_CURVE}-{curve.look}", "markevery": every} | _MARKS[panel.marks]
+    drawn: list[Artist] = [*axes.plot(x, np.where(good, y, np.nan), label=curve.label, **own)]
+    if (barred := good & ~banded).any() and panel.marks != "lines":
+        drawn.append(axes.vlines(x[barred], low[barred], high[barred], look["color"], lw=0.7))
     if not good.all():
-        axes.plot(x[~good], y[~good], markevery=every, **(look | _HOLLOW))
+        drawn += axes.plot(x[~good], y[~good], markevery=every, **(look | _HOLLOW))
     if (unseen := _unseen(curve, panel)).any():
-        axes.plot(x[unseen], high[unseen], **(look | _LIMIT))
+        drawn += axes.plot(x[unseen], high[unseen], **(look | _LIMIT))
+    for one in drawn if shift else ():
+        one.set_transform(offset_copy(axes.transData, axes.figure, shift, units="points"))
+    if curve.note and len(seen := np.flatnonzero(np.isfinite(y))):
+        _write(axes, curve.note, (x[seen[-1]], y[seen[-1]]), (0, 6), look["color"])
 
 
 def _draw_reference(axes: Axes, line: Reference, panel: Panel, label: str) -> None:
     colour = _GREY if line.owner is None else _look(panel.curves[line.owner].look)["color"]
     x, y = line.x, _visible(line.y, panel)
     look = {"color": colour, "linewidth": 0.8, "zorder": 2.5, **_STYLES[line.style]}
+    if "markersize" in look:  # a dash reaches across the markers that stand side by side
+        look |= {"markersize": look["markersize"] + _step(panel) * (len(panel.curves) - 1)}
     axes.plot(x, y, label=label or None, **look)
     if line.style in _TRIANGLES and np.isfinite(y).all():
         outline = _triangle(line.style, x, y)
         axes.add_artist(Polygon(outline, facecolor="none", edgecolor=colour, linewidth=0.4))
+        corner = outline[-1]
+        offset = (0, 1.5) if line.style == "passive" else (-2, 0) if corner[0] == x[0] else (2, 0)
+        _write(axes, line.note, corner, offset, colour)
+
+
+def _write(
+    axes: Axes, text: str, at: tuple[float, float], offset: tuple[float, float], colour: str
+) -> None:
+    """Small text that stands on a point, and ends there unless it is moved to the right."""
+    side = "left" if offset[0] > 0 else "right"
+    place: dict[str, Any] = {"textcoords": "offset points", "ha": side, "va": "bottom"}
+    paper = {"facecolor": axes.get_facecolor(), "linewidth": 0, "pad": 0.4, "alpha": 0.8}
+    note = axes.annotate(text, at, offset, color=colour, fontsize="small", bbox=paper, **place)
+    note.set_in_layout(False)
+
+
+def _step(panel: Panel) -> float:
+    """The points between markers that stand side by side, so that none hides another."""
+    return min(4.5, 24 / len(panel.curves)) if panel.marks == "bars" and panel.curves else 0.0
 
 
 def _triangle(style: str, x: np.ndarray, y: np.ndarray) -> list[tuple[float, float]]:
@@ -198,12 +260,15 @@ class _DecadeLocator(LogLocator):
             locator = MaxNLocator(6, integer=True, steps=[1, 2, 5, 10], min_n_ticks=1)
             decades = np.asarray(locator.tick_values(low, high))
             return 10.0 ** decades[(low <= decades) & (decades <= high)]
+        # Labels side by side need more room than matplotlib allows for.
+        room = self.axis.get_tick_space() * 0.7 if isinstance(self.axis, XAxis) else 6
         if high - low < 0.8:
             values = 10**low * np.asarray([1.0, 10 ** (high - low)])
-            ticks = np.asarray(MaxNLocator(4).tick_values(*values))
+            ticks = np.asarray(MaxNLocator(int(np.clip(room, 2, 4))).tick_values(*values))
         else:
             decades = 10.0 ** np.arange(math.floor(low), math.ceil(high) + 1)
-            ticks = np.outer(decades, [1, 2, 5] if high - low < 1.7 else [1, 3]).ravel()
+            steps = [1, 2, 5] if 3 * (high - low) < min(room, 5.1) else [1, 3]
+            ticks = np.outer(decades, steps).ravel()
         return ticks[(10**low <= ticks) & (ticks <= 10**high)]
 
 
@@ -224,6 +289,15 @@ class _DecadeFormatter(Formatter):
         if self._math:
             return [rf"$\mathdefault{{10^{{{power}}}}}$" for power in powers]
         return [f"10{power.translate(_SUPERSCRIPTS)}" for power in powers]
+
+
+def _mark_values(axes: Axes, panel: Panel) -> None:
+    """Make room for markers that stand side by side, and put a tick under each group if few."""
+    axes.set_xmargin(0.14)
+    values = np.unique(np.concatenate([[], *(curve.x for curve in panel.curves)]))
+    places = np.log(values) if panel.log_x else values
+    if len(values) > 1 and np.diff(places).min() > np.ptp(places) / 7:
+        axes.set_xticks(values, [f"{value:g}" for value in values])
 
 
 def _mark_decades(axis: Axis) -> None:

@@ -1,5 +1,6 @@
 """The charts of learning curves and their exponents, with the theory's lines."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import NamedTuple
@@ -30,8 +31,10 @@ def _whole_pool(study: Study, series: Series) -> Reference | None:
 REFERENCES: list[Callable[[Study, Series], Reference | None]] = [_whole_pool]
 """Each gives a further line to draw beside a learning curve, or None where it has none."""
 
-_AXES = {"kappa": "κ", "p": "p", "d": "d"}
-_MOST_SLOPES_IN_A_LABEL = 3
+AXES = {"kappa": "κ", "p": "p", "d": "d", "mu": "μ"}
+"""What exponents can be drawn against. The theory's do not change with μ: the report skips it."""
+_FEWEST_EXPONENTS = 3
+_LOCAL = "It is the slope between nearby n. Where it is level, the curve follows its law."
 
 
 class Charts(NamedTuple):
@@ -45,27 +48,30 @@ def charts(study: Study, headlines: Sequence[Finding]) -> Charts:
     views = grouped(headlines, lambda f: (f.series.metric, f.series.statistic))
     views.sort(key=_importance)
     learners = sorted({_name(finding).learner for finding in headlines})
-    first, later, slopes, exponents = [], [], [], []
+    first, later, slopes, trends = [], [], [], []
     showing: dict[Finding, str] = {}
     for view in views:
         series = view[0].series
         stem = f"{series.statistic.name}-{series.metric}".replace("_", "-")
         # One n makes no curve, and the table of errors has its value.
         panels = [p for p in into_panels(view, _name) if any(len(f.series.n) > 1 for f in p)]
-        pages = paged(stem, series.title, [partial(_values, study, learners, p) for p in panels])
+        builders = [partial(_values, study, learners, some) for some in panels]
+        pages = paged(stem, f"{series.title} against the number of labels", builders)
         first += [page._replace(asked=_asked(view)) for page in pages[:1]]
         later += pages[1:]
         showing |= {f: pages[i // MOST_PANELS].name for i, some in enumerate(panels) for f in some}
         sloped = [partial(_slopes, learners, some) for some in panels if any(f.fit for f in some)]
-        slopes += paged(f"{stem}-local-slope", f"local exponent of the {series.title}", sloped)
-    for axis, symbol in _AXES.items():
+        title = f"local exponent of the {series.title}"
+        slopes += paged(f"{stem}-local-slope", title, sloped, _LOCAL)
+    for axis in ("kappa", "p", "d"):
         builders = [
             partial(_exponents, learners, axis, some)
             for view in views
             for some in into_panels(families(view, axis), partial(_family_name, axis))
+            if max(map(len, some)) >= _FEWEST_EXPONENTS
         ]
-        exponents += paged(f"exponent-against-{axis}", f"exponent against {symbol}", builders)
-    return Charts([*first, *exponents[:3], *later, *exponents[3:], *slopes], showing)
+        trends += paged(f"exponent-against-{axis}", f"exponent against {AXES[axis]}", builders)
+    return Charts([*first, *trends[:3], *later, *trends[3:], *slopes], showing)
 
 
 def _asked(view: Sequence[Finding]) -> bool:
@@ -108,19 +114,40 @@ def _values(study: Study, learners: Sequence[str], findings: Sequence[Finding]) 
 
 
 def learning_curves(
-    study: Study, findings: Sequence[Finding], title: str, labels: Sequence[tuple[str, int]]
+    study: Study,
+    findings: Sequence[Finding],
+    title: str,
+    labels: Sequence[tuple[str, int]],
+    scaled: bool = False,
 ) -> Panel:
-    """One statistic against n, for curves with these labels and looks."""
+    """One statistic against n, for curves with these labels and looks.
+
+    If `scaled`, each is divided by the theory's rate, so that one which has that rate is level.
+    """
     log_x = all(finding.law == POWER for finding in findings)
     panel = Panel(title, "labels n", findings[0].series.title, log_x, log_y=True)
-    lines = []
+    lines = [] if scaled else list(_slope_lines(findings, log_x))
     for owner, (finding, label) in enumerate(zip(findings, labels)):
         series = finding.series.at(finding.series.n[: _worth_drawing(finding.series)])
-        panel.curves.append(points(series, *label))
-        own = [*_bounds(finding, series), *(line(study, series) for line in REFERENCES)]
-        lines += [line._replace(owner=owner) for line in own if line]
-    panel.references = _once([*_slope_lines(findings, log_x), *lines], len(findings))
+        curve = points(series, *label)
+        found = [*_bounds(finding, series), *(line(study, series) for line in REFERENCES)]
+        own = [line._replace(owner=owner) for line in found if line]
+        if scaled and finding.rate:
+            y, low, high = scale(finding, curve.x, np.array([curve.y, curve.low, curve.high]))
+            note = f"r = {finding.rate.exponent:.3g}"
+            noted = any(other.note == note for other in panel.curves)
+            curve = curve._replace(y=y, low=low, high=high, note="" if noted else note)
+            own = [line._replace(y=scale(finding, line.x, line.y)) for line in own]
+        panel.curves.append(curve)
+        lines += own
+    panel.references = _once(lines, len(findings))
     return panel
+
+
+def scale(finding: Finding, n: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """The values times n^r, or under an exponential law 2^(r·n), with the theory's exponent r."""
+    assert finding.rate is not None
+    return exp2(log2(values) + finding.rate.exponent * abscissa(finding.law, n))
 
 
 def points(series: Series, label: str, look: int) -> Points:
@@ -152,7 +179,7 @@ def _slope_lines(findings: Sequence[Finding], log_x: bool) -> Iterator[Reference
     if not drawn:
         return
     logs = np.concatenate([log2(f.series.value[f.series.reliable]) for f in drawn])
-    gap = max(0.05 * np.ptp(logs), 0.2)
+    gap = max(0.08 * np.ptp(logs), 0.3)
 
     def stretch(beside: Sequence[Finding]) -> np.ndarray:
         """Some n near the end of the curves' reliable range."""
@@ -170,26 +197,28 @@ def _slope_lines(findings: Sequence[Finding], log_x: bool) -> Iterator[Reference
     rated = [f for f in drawn if f.rate and f.rate.name != PASSIVE_RATE and not f.lower]
     for named in grouped(rated, lambda f: f.rate and (f.rate.name, f.law)):
         rates = [f.rate for f in named if f.rate]
-        exponents = list(dict.fromkeys(rate.exponent for rate in rates))
-        stated = ", ".join(f"{exponent:.3g}" for exponent in exponents)
         label = f"slope of {rates[0].name}"
-        label += f": {stated}" * (len(exponents) <= _MOST_SLOPES_IN_A_LABEL)
-        for exponent in exponents:
+        for exponent in dict.fromkeys(rate.exponent for rate in rates):
             alike = [f for f, rate in zip(named, rates) if rate.exponent == exponent]
             law, n = alike[0].law, stretch(alike)
-            y = exp2(levels(alike, law, exponent, n).min() - gap - exponent * abscissa(law, n))
-            yield from (Reference(label, "slope", n, y, findings.index(f)) for f in alike)
+            level = levels(alike, law, exponent, n).min()
+            if limit := theorems.cramer_rao(alike[0].series):  # it has this slope, a little lower
+                level = min(level, limit.logs[0] + exponent * np.log2(alike[0].series.n[0]))
+            y = exp2(level - gap - exponent * abscissa(law, n))
+            for owner in map(findings.index, alike):
+                yield Reference(label, "slope", n, y, owner, f"{exponent:.3g}")
 
     series = drawn[0].series
     passive = theorems.margin_exponent(series, active=False)
     if passive is None or series.info.facts.own_targets or not series.info.facts.linear:
         return
     n = stretch(drawn)
-    label = "slope of passive 1/n" if passive == 1 else f"slope of passive rate: {passive:.3g}"
     if log_x:
         level = levels(drawn, POWER, passive, n).max() + gap
-        yield Reference(label, "passive", n, exp2(level - passive * np.log2(n)))
+        y = exp2(level - passive * np.log2(n))
+        yield Reference("slope of passive rate", "passive", n, y, note=f"{passive:.3g}")
     else:  # beside exponential curves a power of n is too flat to make a triangle
+        label = "slope of passive 1/n" if passive == 1 else f"slope of passive 1/n^{passive:.3g}"
         yield Reference(label, "level", n, exp2(logs.max()) * (n[0] / n) ** passive)
 
 
@@ -220,24 +249,31 @@ def _exponent_label(adjective: str, law: str) -> str:
 
 
 def _exponents(learners: Sequence[str], axis: str, groups: Sequence[Sequence[Finding]]) -> Panel:
-    """The theory is marked only where it is known: a line between two marks would be wrong."""
-    first = groups[0][0]
     title, labels = titled(learners, [_family_name(axis, family) for family in groups])
-    y_label = _exponent_label("", first.law)
+    return exponents(axis, groups, f"{groups[0][0].series.title}: {title}", labels)
+
+
+def exponents(
+    axis: str, groups: Sequence[Sequence[Finding]], title: str, labels: Sequence[tuple[str, int]]
+) -> Panel:
+    """The fitted exponents of families of curves along one axis, with these labels and looks.
+
+    The theory is marked only where it is known: a line between two marks would be wrong.
+    """
+    law = groups[0][0].law
     # The exponent falls as 1/(d − 1), which only logarithmic axes show.
-    logs = axis == "d" and first.law == EXPONENTIAL
-    panel = Panel(f"{first.series.title}: {title}", _AXES[axis], y_label, axis == "d", logs)
-    panel.marks = "bars"
-    lines = []
-    for owner, (family, label) in enumerate(zip(groups, labels)):
-        x = np.array([position(finding.series.info, axis) for finding in family], dtype=float)
-        fitted = [(f.fit.exponent.value, *f.fit.exponent.interval) for f in family if f.fit]
-        y, low, high = np.array(fitted).T
+    logs = axis == "d" and law == EXPONENTIAL
+    panel = Panel(title, AXES[axis], _exponent_label("", law), axis == "d", logs, marks="bars")
+    theory: dict[str, set[tuple[float, float]]] = defaultdict(set)
+    for family, label in zip(groups, labels):
+        placed = [(position(f.series.info, axis) or 0.0, f.fit, f.rate) for f in family]
+        fitted = [(x, fit.exponent.value, *fit.exponent.interval) for x, fit, _ in placed if fit]
+        x, y, low, high = np.reshape(fitted, (-1, 4)).T
         panel.curves.append(Points(*label, x, y, low, high, np.ones(len(x), dtype=bool)))
-        rates = [finding.rate for finding in family if finding.rate]
-        if rates:
-            name = "capacity C/(d − 1)" if logs else rates[0].name
-            predicted = np.array([f.rate.exponent if f.rate else np.nan for f in family])
-            lines.append(Reference(f"{name} (asymptote)", "predicted", x, predicted, owner))
-    panel.references = _once(lines, len(groups))
+        for at, _, rate in placed:
+            if rate:
+                theory["capacity C/(d − 1)" if logs else rate.name].add((at, rate.exponent))
+    for name, marks in theory.items():
+        style: Style = "predicted passive" if name == PASSIVE_RATE else "predicted"
+        panel.references.append(Reference(f"{name} (asymptote)", style, *np.array(sorted(marks)).T))
     return panel

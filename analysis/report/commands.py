@@ -11,13 +11,15 @@ from pathlib import Path
 from typing import Any
 
 from analysis.options import Options, as_list
+from analysis.report.content import listed
 from analysis.store.curve_info import CurveInfo
 from analysis.store.files import Files
 from analysis.store.folder import Folder
 from analysis.store.results import Results
 from analysis.store.runs import Run
 
-_NO_EFFECT_ON_ROWS = ("cluster", "dry_run", "config_dir")
+_NO_EFFECT_ON_ROWS = ("cluster", "dry_run", "config_dir", "about", "objects")
+_MOST_NAMED = 6
 _PLAIN_WORD = re.compile(r"[A-Za-z_][\w./-]*", re.ASCII)
 
 
@@ -31,11 +33,21 @@ def commands(results: Results, to: Files, given: Mapping[str, Any]) -> list[str]
         sweep_command(run, out)
         for folder, out in zip(results.folder.members, folders)
         for run in (results.runs if len(folders) == 1 else folder.runs())
-        if not chosen.isdisjoint(run.plan)
+        if not (chosen.isdisjoint(run.plan) or run.config.get("objects"))
     ]
     flags = [*["--out", _short(to)] * (folders != [_short(to)]), *_flags(results, given)]
     closing = [shlex.join(["python", "-m", "analysis", *folders, *flags])] * bool(flags)
     return [*dict.fromkeys(sweeps), *closing]
+
+
+def analysis_command(folder: Files) -> str:
+    return shlex.join(["python", "-m", "analysis", _short(folder)])
+
+
+def objects(results: Results) -> str:
+    """The names of the Python objects that the sweeps were given, which no command can name."""
+    names = (name for run in results.runs for name in run.config.get("objects") or ())
+    return listed(list(dict.fromkeys(names)), _MOST_NAMED)
 
 
 def changed_sweep(
@@ -45,12 +57,12 @@ def changed_sweep(
 
     Args:
         results: which holds the curve.
-        info: the curve. The result is None if no run's record has it.
+        info: the curve. The result is None if no command can run it.
         changes: by dotted key, such as {"grid.channel": "bsc"}. None removes a key or a group.
         suffix: added to the name of the results folder, for a sweep that belongs in another.
     """
     run = last_run(results, info)
-    if run is None:
+    if run is None or run.config.get("objects"):
         return None
     config = deepcopy(dict(run.config))
     for key, value in changes.items():

@@ -25,7 +25,7 @@ class Entry(NamedTuple):
     """A table's cell that is more than text."""
 
     text: str
-    numbers: Sequence[float] = ()
+    numbers: tuple[float, ...] = ()
     """Its value, and then the ends of its interval if it has one. They sort it and fill the CSV."""
     tone: Tone | None = None
     """Makes it a coloured badge."""
@@ -77,6 +77,14 @@ def plus_minus(value: float, low: float | None, high: float | None) -> Entry:
     return Entry(f"{value:z.{places}f} ± {half:.{places}f}", (value, low, high))
 
 
+class Lookup(NamedTuple):
+    """Further rows of a sheet, which the page shows once the reader chooses a value of `by`."""
+
+    by: str
+    columns: Mapping[str, Sequence[str]]
+    """By the sheet's header, the text of each row."""
+
+
 class Sheet:
     """A table for people to read. A column that is empty in every row is left out.
 
@@ -88,6 +96,7 @@ class Sheet:
         keys: how many of the first columns name a row. A reader of the page chooses rows by
             them. The terminal gives one that is the same in every row only once, above the table.
         printed: whether the terminal shows it too.
+        lookup: further rows, for the page alone.
     """
 
     def __init__(
@@ -99,25 +108,32 @@ class Sheet:
         *,
         keys: int = 2,
         printed: bool = True,
+        lookup: Lookup | None = None,
     ) -> None:
         cells = [[Entry(cell) if isinstance(cell, str) else cell for cell in row] for row in rows]
-        used = [i for i in range(len(header)) if any(row[i].text for row in cells)]
-        self.name, self.caption, self.printed = name, caption, printed
+        more = lookup.columns if lookup else {}
+        used = [
+            i
+            for i, heading in enumerate(header)
+            if any(row[i].text for row in cells) or any(more.get(heading, ()))
+        ]
+        self.name, self.caption, self.printed, self.lookup = name, caption, printed, lookup
         self.header = [header[i] for i in used]
         self.rows = [[row[i] for i in used] for row in cells]
         self.keys = sum(i < keys for i in used)
 
     def failures_first(self) -> list[list[Entry]]:
         def urgency(row: Sequence[Entry]) -> list[bool]:
-            tones = {cell.tone for cell in row}
+            tones = [cell.tone for cell in row]
             return [tone not in tones for tone in FAILURES]
 
         return sorted(self.rows, key=urgency)
 
     def tally(self) -> dict[Entry, int]:
         """How many rows have each badge, the most pressing first."""
-        counts = Counter(Entry(c.text, tone=c.tone) for row in self.rows for c in row if c.tone)
-        return dict(sorted(counts.items(), key=lambda item: get_args(Tone).index(item[0].tone)))
+        counts = Counter((c.tone, c.text) for row in self.rows for c in row if c.tone)
+        order = sorted(counts, key=lambda badge: get_args(Tone).index(badge[0]))
+        return {Entry(text, tone=tone): counts[tone, text] for tone, text in order}
 
 
 class Points(NamedTuple):
@@ -132,9 +148,13 @@ class Points(NamedTuple):
     high: np.ndarray
     reliable: np.ndarray
     """A point that is not reliable is drawn hollow, off the line."""
+    note: str = ""
+    """Written at its end."""
 
 
-Style = Literal["lower", "upper", "asymptote", "level", "slope", "passive", "predicted"]
+Style = Literal[
+    "lower", "upper", "asymptote", "level", "slope", "passive", "predicted", "predicted passive"
+]
 
 
 class Reference(NamedTuple):
@@ -144,11 +164,13 @@ class Reference(NamedTuple):
     style: Style
     """`lower` and `upper` are bounds, an `asymptote` holds only in the limit, and a `level` is for
     comparison. `slope` and `passive` give only a slope, and are drawn as a triangle below or above
-    the curves. `predicted` is known only at each x, so its points are not joined."""
+    the curves. What is `predicted` is known only at each x, so its points are not joined."""
     x: np.ndarray
     y: np.ndarray
     owner: int | None = None
     """The index of the curve whose colour it takes; None if it is for several."""
+    note: str = ""
+    """Written beside a triangle: its slope. The label is then the same in every panel."""
 
 
 @dataclass
@@ -186,6 +208,8 @@ class Chart(NamedTuple):
     """Whether the user asked for what it shows. The terminal then names its file."""
     caption: str = ""
     """How to read it, beyond what the legend says."""
+    continues: str = ""
+    """The name of the chart whose further panels it has."""
 
 
 class Command(NamedTuple):
@@ -206,8 +230,8 @@ class Section:
     answer: Sequence[str] = ()
     """A few sentences with names and numbers. What fails comes first."""
     leads: bool = False
-    """Whether the sweep was run to ask this. The first section that leads opens the page, with its
-    answer and its first chart, and the terminal."""
+    """Whether the sweep was run to ask this. The answers of the sections that lead open the page,
+    beside their first chart, and the terminal."""
     sheets: Sequence[Sheet] = ()
     remarks: Sequence[str] = ()
     """Caveats. They follow the sheets, on the page and in the terminal."""
@@ -218,14 +242,6 @@ class Section:
     """What its words mean. The page explains each where it is used, and drops the unused."""
     files: Mapping[str, pl.DataFrame | Sheet] = field(default_factory=dict)
     """By name: a DataFrame is written as CSV, and a Sheet as LaTeX."""
-    findings: Sequence[str] = ()
-    tables: Sequence[Sheet] = ()
-
-    def __post_init__(self) -> None:
-        vars(self).update(answer=self.answer or self.findings, sheets=self.sheets or self.tables)
-
-
-Cell, Table = Entry, Sheet
 
 
 def listed(items: Sequence[str], most: int) -> str:

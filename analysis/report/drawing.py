@@ -15,9 +15,10 @@ from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
+from matplotlib.transforms import Bbox
 from PIL import Image
 
-from analysis.report.artist import draw_panel, legend_entries
+from analysis.report.artist import draw_panel, legend_entries, restyled
 from analysis.report.content import Chart, Diagram, Panel
 
 _STYLE: Any = {
@@ -38,16 +39,34 @@ _STYLE: Any = {
 }
 # In inches. A layout engine would draw every figure twice more.
 _COLUMN, _LEFT, _RIGHT, _PLOT, _BELOW, _LINE = 3.4, 0.68, 0.14, 1.65, 0.42, 0.135
+_SAMPLE, _SAMPLE_GAP = 0.26, 0.06
 _DPI = 200
-_LETTERS_A_TITLE, _LETTERS_A_LEGEND = 46, 48
+_LETTERS_A_TITLE, _LETTERS_A_COLUMN = 46, 56
+
+
+class Picture(NamedTuple):
+    """A piece of a figure, and the words that go with it."""
+
+    text: str
+    png: bytes
 
 
 class Drawn(NamedTuple):
     chart: Chart
-    panels: Sequence[Panel | Diagram]
-    wide: bool
     png: bytes
     pdf: bytes
+    panels: Sequence[Picture]
+    """Each by itself, with its title, so that the page can put as many in a row as fit."""
+    legend: Sequence[Picture]
+    """Each label with its sample, so that the page can set the labels as text."""
+
+
+class _Laid(NamedTuple):
+    """A figure, and where its pieces are, in inches."""
+
+    figure: Figure
+    panels: list[tuple[str, Bbox]]
+    legend: list[tuple[str, Bbox]]
 
 
 def warm_up() -> None:
@@ -57,13 +76,26 @@ def warm_up() -> None:
 
 
 def draw(chart: Chart) -> Drawn:
-    panels, png, pdf = [build() for build in chart.panels], io.BytesIO(), io.BytesIO()
+    pdf = io.BytesIO()
     with matplotlib.rc_context(matplotlib.rcParamsDefault | _STYLE), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # a name in a script the font lacks
-        drawn = figure(panels)
-        _with_palette(drawn).save(png, "png", dpi=(_DPI, _DPI))
-        drawn.savefig(pdf, format="pdf", metadata={"CreationDate": None})
-    return Drawn(chart, panels, drawn.get_figwidth() > _COLUMN, png.getvalue(), pdf.getvalue())
+        laid = lay_out(chart)
+        image = _with_palette(laid.figure)
+        laid.figure.savefig(pdf, format="pdf", metadata={"CreationDate": None})
+
+    def cut(text: str, box: Bbox) -> Picture:
+        left, bottom, right, top = (round(inches * _DPI) for inches in box.extents)
+        piece = image.crop((left, image.height - top, right, image.height - bottom))
+        return Picture(text, _png(piece))
+
+    panels, legend = ([cut(*piece) for piece in pieces] for pieces in (laid.panels, laid.legend))
+    return Drawn(chart, _png(image), pdf.getvalue(), panels, legend)
+
+
+def _png(image: Image.Image) -> bytes:
+    file = io.BytesIO()
+    image.save(file, "png", dpi=(_DPI, _DPI), compress_level=3)
+    return file.getvalue()
 
 
 def _with_palette(drawn: Figure) -> Image.Image:
@@ -77,22 +109,24 @@ def _with_palette(drawn: Figure) -> Image.Image:
     return image
 
 
-def figure(panels: Sequence[Panel | Diagram]) -> Figure:
+def lay_out(chart: Chart) -> _Laid:
+    """The panels in a grid, and one legend for all of them below."""
+    looks: dict[str, int] = {}
+    panels = [build() for build in chart.panels]
+    panels = [restyled(one, looks) if isinstance(one, Panel) else one for one in panels]
     columns = 1 if len(panels) <= 2 else 2
-    keyed = [(panel, _key(panel)) for panel in panels]
-    rows = [keyed[start : start + columns] for start in range(0, len(keyed), columns)]
-    above = [0.1 + _LINE * max(len(_title(panel)) for panel, _ in row) for row in rows]
-    below = [_BELOW + 0.08 + _LINE * max(key.lines for _, key in row) for row in rows]
-    width, height = _COLUMN * columns, sum(above) + sum(below) + _PLOT * len(rows)
-    drawn, top = Figure(figsize=(width, height), dpi=_DPI), height
-    for row, over, under in zip(rows, above, below):
-        bottom = top - over - _PLOT
-        for column, (panel, key) in enumerate(row):
-            left, across = column * _COLUMN + _LEFT, _COLUMN - _LEFT - _RIGHT
-            place = left / width, bottom / height, across / width, _PLOT / height
-            _fill(drawn.add_axes(place), panel, key)
-        top = bottom - under
-    return drawn
+    key = _Key.of(legend_entries([one for one in panels if isinstance(one, Panel)]), columns)
+    above = 0.1 + _LINE * max(len(_title(panel)) for panel in panels)
+    tall = above + max(one.height if isinstance(one, Diagram) else _PLOT + _BELOW for one in panels)
+    size = _COLUMN * columns, tall * math.ceil(len(panels) / columns) + key.height
+    laid = _Laid(Figure(figsize=size, dpi=_DPI), [], [])
+    for place, panel in enumerate(panels):
+        row, column = divmod(place, columns)
+        box = Bbox.from_bounds(column * _COLUMN, size[1] - (row + 1) * tall, _COLUMN, tall)
+        laid.panels.append((panel.title, box))
+        _fill(laid.figure, box, above, panel)
+    laid.legend.extend(key.draw(laid.figure))
+    return laid
 
 
 def _wrapped(text: str, width: int) -> list[str]:
@@ -103,47 +137,68 @@ def _title(panel: Panel | Diagram) -> list[str]:
     return _wrapped(panel.title, _LETTERS_A_TITLE)
 
 
-class _Key(NamedTuple):
-    labels: list[str]
-    samples: Sequence[Artist]
-    columns: int
-
-    @property
-    def lines(self) -> int:
-        return math.ceil(sum(label.count("\n") + 1 for label in self.labels) / self.columns)
-
-
-def _key(panel: Panel | Diagram) -> _Key:
-    if isinstance(panel, Diagram):
-        return _Key([], [], 1)
-    labels, samples = zip(*legend_entries(panel))
-    lengths, half = [len(label) for label in labels], math.ceil(len(labels) / 2)
-    columns = 2 if max(lengths[:half]) + max(lengths[half:], default=0) <= _LETTERS_A_LEGEND else 1
-    wrapped = ["\n".join(_wrapped(label, _LETTERS_A_LEGEND + 2)) for label in labels]
-    return _Key(wrapped, samples, columns)
-
-
-def _fill(axes: Axes, panel: Panel | Diagram, key: _Key) -> None:
+def _fill(figure: Figure, box: Bbox, above: float, panel: Panel | Diagram) -> None:
+    left, right, below = (0.1, 0.1, 0) if isinstance(panel, Diagram) else (_LEFT, _RIGHT, _BELOW)
+    inner = Bbox.from_extents(box.x0 + left, box.y0 + below, box.x1 - right, box.y1 - above)
+    axes: Axes = figure.add_axes(Bbox(inner.get_points() / figure.get_size_inches()).bounds)
+    axes.set_title("\n".join(_title(panel)))
     if isinstance(panel, Diagram):
         axes.set_axis_off()
-        return panel.draw(axes)
+        panel.draw(axes)
+        return
     for axis in (axes.xaxis, axes.yaxis):
         axis.set_major_locator(MaxNLocator(5, steps=[1, 2, 2.5, 5, 10]))
     draw_panel(axes, panel)
     # In fixed places they line up from panel to panel, and no tick label has to be measured.
-    axes.xaxis.set_label_coords(0.5, -0.24 / _PLOT)
-    axes.yaxis.set_label_coords((0.15 - _LEFT) / (_COLUMN - _LEFT - _RIGHT), 0.5)
-    axes.set_title("\n".join(_title(panel)))
-    axes.legend(
-        key.samples,
-        key.labels,
-        ncols=key.columns,
-        loc="upper left",
-        bbox_to_anchor=(-0.2, -_BELOW / _PLOT),
-        frameon=False,
-        borderaxespad=0,
-        borderpad=0,
-        labelspacing=0.3,
-        columnspacing=1,
-        handlelength=2.4,
-    )
+    axes.xaxis.set_label_coords(0.5, -0.24 / inner.height)
+    axes.yaxis.set_label_coords((0.15 - _LEFT) / inner.width, 0.5)
+
+
+class _Key(NamedTuple):
+    """A legend of so many columns, whose labels wrap at so many letters."""
+
+    entries: dict[str, Artist]
+    columns: int
+    letters: int
+
+    @classmethod
+    def of(cls, entries: dict[str, Artist], panels_across: int) -> "_Key":
+        """With as many columns as fit. A sample is about as wide as eight letters."""
+        room, lengths = _LETTERS_A_COLUMN * panels_across, [len(label) + 8 for label in entries]
+
+        def fits(columns: int) -> bool:
+            return sum(some.max(initial=0) for some in np.array_split(lengths, columns)) <= room
+
+        return cls(entries, max(filter(fits, range(1, 7)), default=1), room - 8)
+
+    @property
+    def height(self) -> float:
+        lines = [len(_wrapped(label, self.letters)) for label in self.entries]
+        return 0.1 + _LINE * max(some.sum() for some in np.array_split(lines, self.columns))
+
+    def draw(self, figure: Figure) -> list[tuple[str, Bbox]]:
+        """Each label, and where its sample is."""
+        if not self.entries:
+            return []
+        em = _STYLE["legend.fontsize"] / 72
+        legend = figure.legend(
+            self.entries.values(),
+            ["\n".join(_wrapped(label, self.letters)) for label in self.entries],
+            ncols=self.columns,
+            loc="center",
+            bbox_to_anchor=(0.5, self.height / 2 / figure.get_figheight()),
+            frameon=False,
+            borderpad=0,
+            labelspacing=0.35,
+            columnspacing=1,
+            handlelength=_SAMPLE / em,
+            handletextpad=_SAMPLE_GAP / em,
+        )
+        renderer = FigureCanvasAgg(figure).get_renderer()
+        legend.draw(renderer)  # which puts the labels in their places
+        boxes = []
+        for text in legend.get_texts():
+            x, y = (text.get_window_extent(renderer).get_points() / _DPI).T
+            left = x[0] - _SAMPLE - 1.5 * _SAMPLE_GAP
+            boxes.append(Bbox.from_bounds(left, y.mean() - 0.058, _SAMPLE + _SAMPLE_GAP, 0.12))
+        return list(zip(self.entries, boxes))

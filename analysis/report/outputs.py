@@ -3,12 +3,15 @@
 import re
 from collections.abc import Sequence
 from itertools import zip_longest
+from operator import attrgetter
 from typing import TYPE_CHECKING, Any
 
 from analysis.errors import AnalysisError
 from analysis.report import latex, terminal
+from analysis.report.commands import analysis_command
 from analysis.report.content import Chart, Section, Sheet
 from analysis.report.page.render import render
+from analysis.report.panels import grouped
 from analysis.report.sections import SECTIONS
 from analysis.store.files import Files, Out
 from analysis.store.folder import MARKER
@@ -48,9 +51,10 @@ def analyze(out: Outs, *, to: Out | None = None, **options: Any) -> None:
     sections.sort(key=lambda section: not section.leads)
     # Only so many figures are drawn, so the sections take turns.
     wanted = [c for turn in zip_longest(*(one.charts for one in sections)) for c in turn if c]
-    drawn = wanted[: found.options.figures]
+    drawn = _within(wanted, found.options.figures)
     figures, notes = _draw(drawn), found.notes()
     contents = _tables(sections, notes)
+    notes += _only_some(results, files)
     if 0 < len(drawn) < len(wanted):
         notes.append(
             f"{len(drawn)} of {len(wanted)} figures are drawn. For all of them, run"
@@ -63,8 +67,7 @@ def analyze(out: Outs, *, to: Out | None = None, **options: Any) -> None:
     try:
         _replace_outputs(files, contents)
     finally:  # a read-only folder still gets its verdicts
-        for section in sections:
-            terminal.print_section(section)
+        terminal.print_sections(sections)
         for note in notes:
             print(note)
     for chart in drawn[: min(sum(chart.asked for chart in drawn) + 1, _MOST_NAMED)]:
@@ -82,6 +85,30 @@ def _destination(results: Results, to: Out | None) -> Files:
     if files.root not in [source.root for source in sources] and MARKER in files.entries():
         raise AnalysisError(f"{files.shown} has results and a report of its own: choose another")
     return files
+
+
+def _only_some(results: Results, files: Files) -> list[str]:
+    """A note if a report of some curves takes the place of the folder's whole one."""
+    own = files.root in [folder.files.root for folder in results.folder.members]
+    if not (own and results.selection.where):
+        return []
+    return [
+        "The folder's report, tables and figures now have only the chosen curves; no rows are"
+        f" lost. To get the whole ones back, run: {analysis_command(files)}. To keep both, add"
+        " --out FOLDER to --where."
+    ]
+
+
+def _within(charts: Sequence[Chart], most: int) -> list[Chart]:
+    """The first so many. The further pages of a chart are drawn only if all of them fit."""
+    firsts = [chart for chart in charts if not chart.continues]
+    room = most - len(firsts)
+    names = {chart.name for chart in firsts[:most]}
+    for pages in grouped((chart for chart in charts if chart.continues), attrgetter("continues")):
+        if len(pages) <= room:
+            names |= {page.name for page in pages}
+            room -= len(pages)
+    return [chart for chart in charts if chart.name in names]
 
 
 def _tables(sections: Sequence[Section], notes: Sequence[str]) -> dict[str, bytes]:

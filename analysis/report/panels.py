@@ -68,10 +68,13 @@ def titled(learners: Sequence[str], names: Sequence[Name]) -> tuple[str, list[tu
     return title, [(label or "uniform target", look) for label, look in zip(labels, looks)]
 
 
-def paged(stem: str, title: str, panels: Sequence[Callable[[], Panel]]) -> list[Chart]:
+def paged(
+    stem: str, title: str, panels: Sequence[Callable[[], Panel]], caption: str = ""
+) -> list[Chart]:
     """Charts named stem, stem-2 and so on, with up to `MOST_PANELS` panels each."""
     pages = [panels[start : start + MOST_PANELS] for start in range(0, len(panels), MOST_PANELS)]
-    return [
-        Chart(f"{stem}-{number}" if number > 1 else stem, title, page)
-        for number, page in enumerate(pages, 1)
+    charts = [Chart(stem, title, page, caption=caption) for page in pages]
+    return charts[:1] + [
+        chart._replace(name=f"{stem}-{number}", continues=stem)
+        for number, chart in enumerate(charts[1:], 2)
     ]

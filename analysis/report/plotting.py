@@ -1,26 +1,31 @@
-"""`analysis.plot`: learning curves on the user's own axes."""
+"""`analysis.plot` and `plot_exponents`: figures on the user's own axes."""
 
+import warnings
 from collections.abc import Callable, Mapping, Sequence
 from itertools import cycle
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
 from analysis.errors import AnalysisError
-from analysis.report.charts import learning_curves
-from analysis.report.content import Panel, Reference, Style
-from analysis.report.panels import titled
+from analysis.options import POWER
+from analysis.report import charts
+from analysis.report.choosing import Chosen, relabelled
+from analysis.report.content import Panel, Reference, Style, listed
+from analysis.report.panels import grouped, titled
 from analysis.report.sections import measures
 from analysis.store.curve_info import CurveInfo, Name
-from analysis.store.parts import METRICS
-from analysis.store.results import Outs, Results
-from analysis.tables.study import study
+from analysis.store.results import Outs
+from analysis.tables.scaling import position
+from analysis.theory.verdicts import Finding
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 Bound = Callable[[float], float]
+Legend = bool | Literal["figure"]
 _USERS_STYLES: tuple[Style, ...] = ("level", "upper", "asymptote", "lower")
+_MOST_NAMED = 3
 
 
 def plot(
@@ -33,6 +38,8 @@ def plot(
     ax: "Axes | None" = None,
     *,
     theory: bool = True,
+    legend: Legend = True,
+    scaled: bool = False,
     **options: Any,
 ) -> "Axes":
     """Draw a statistic against n, with 95% bands, as the report does.
@@ -50,6 +57,10 @@ def plot(
         bound: a function of n to draw too, or a dict of them by label.
         ax: the axes to draw on. By default pyplot makes new ones.
         theory: whether to draw the theory's bounds and slopes.
+        legend: True for a legend on the axes, "figure" for one below all the figure's panels, or
+            False for none. A label has the same colour and marker in every panel.
+        scaled: draw n^r times the value, where r is the theory's exponent for that curve. A curve
+            that has that rate is then level. Under an exponential law the factor is 2^(r·n).
         options: as for `summarize`.
 
     Returns:
@@ -60,78 +71,124 @@ def plot(
     >>> [(line.get_label(), line.get_xdata().tolist()) for line in axes.lines[:2]]
     [('passive', [10, 20, 30, 40]), ('Bisection', [10, 20, 30, 40])]
     """
-    from analysis.report import artist  # matplotlib takes half a second to import
+    from analysis.report import axes  # matplotlib takes half a second to import
 
-    statistic = statistic or ("typical" if metric in METRICS else "mean")
-    kind, _, level = statistic.partition("_")
-    if kind in ("quantile", "tail"):
-        options[f"{kind}s"] = [level]
-    options["where"] = where
-    results = Results(out, options)
-    found = study(results, options)
-    judged = {finding.series: finding for finding in found.findings}
-    every = [*judged, *found.measures]
-    if not every:
+    chosen = Chosen.of(out, metric, statistic, {**options, "where": where}, default="typical")
+    infos, findings = [series.info for series in chosen.series], chosen.findings
+    title, entries = _named(infos, [relabelled(info, labels) for info in infos], labels)
+    if scaled:
+        _require_rates(chosen)
+    if findings:
+        panel = charts.learning_curves(chosen.study, findings, title, entries, scaled)
+    else:
+        panel = measures.panel(chosen.series, title, entries)
+    own = _users_bounds(bound, panel)
+    if scaled:
+        own = [_scaled(line, findings) for line in own]
+        panel.y_label = f"{'$n^r$' if findings[0].law == POWER else '$2^{rn}$'} × {panel.y_label}"
+    panel.references = panel.references * theory + own
+    drawn = axes.add_panel(ax, panel, legend)
+    chosen.study.results.warn()
+    return drawn
+
+
+def plot_exponents(
+    out: Outs,
+    against: str = "kappa",
+    ax: "Axes | None" = None,
+    *,
+    metric: str | None = None,
+    statistic: str | None = None,
+    labels: Mapping[str, str] | None = None,
+    theory: bool = True,
+    legend: Legend = True,
+    **options: Any,
+) -> "Axes":
+    """Draw each learner's fitted exponents, with 95% bars, beside the theory's.
+
+    The markers of one value stand side by side, but each line holds the values themselves. A curve
+    with no exponent is left out, with a warning.
+
+    Args:
+        out: a results folder or its URI, or a list of them.
+        against: "kappa", "p", "d" or "mu".
+        ax: the axes to draw on. By default pyplot makes new ones.
+        metric, statistic: as for `plot`. By default those by which the report judges the curves:
+            the typical error under an exponential law, and the mean excess risk at κ > 1.
+        labels, theory, legend: as for `plot`.
+        options: as for `summarize`, such as `where` and `common_window`.
+
+    Returns:
+        The axes.
+
+    >>> from matplotlib.figure import Figure
+    >>> axes = plot_exponents(example, "p", Figure().subplots(), where={"algorithm": "pba"})
+    >>> [(line.get_label(), line.get_xydata().round(1).tolist()) for line in axes.lines]
+    [('pba', [[0.1, 0.5]]), ('capacity C (asymptote)', [[0.1, 0.5]])]
+    """
+    from analysis.report import axes
+
+    if against not in charts.AXES:
+        raise AnalysisError(f"against={against!r}: choose from {', '.join(charts.AXES)}")
+    chosen = Chosen.of(out, metric, statistic, options)
+    findings = [f for f in chosen.findings if position(f.series.info, against) is not None]
+    if not findings:
+        raise AnalysisError(f"against={against!r}: no chosen curve has one, and an exponent")
+    if len({finding.law for finding in findings}) > 1:
         raise AnalysisError(
-            "the chosen curves are searches that stop, and have no value at each n: the report"
-            " draws them, and analysis.summarize_stops gives their numbers"
+            "some of these curves fall exponentially and some as a power, so their exponents have"
+            " different units: choose one kind with where="
         )
-    wanted = [series for series in every if series.metric == metric]
-    _require("metric", metric, wanted, [series.metric for series in every])
-    held = [series.statistic.name for series in wanted]
-    if kind in ("quantile", "tail"):  # 1e-3 and 0.001 are one level
-        asked = kind, getattr(found.options, f"{kind}s")[0]
-        wanted = [series for series in wanted if series.statistic == asked]
-    else:
-        wanted = [series for series in wanted if series.statistic.name == statistic]
-    _require("statistic", statistic, wanted, held)
-
-    if ax is None:
-        from matplotlib import pyplot
-
-        ax = pyplot.figure(layout="constrained").add_subplot()
-    title, names = _named([series.info for series in wanted], labels or {})
-    drawn = sum(line.get_gid() == artist.CURVE for line in ax.lines)
-    looks = range(drawn, drawn + len(names))
-    entries = list(zip(names, looks))
-    if metric in METRICS:
-        panel = learning_curves(found, [judged[series] for series in wanted], title, entries)
-    else:
-        panel = measures.panel(wanted, title, entries)
-    panel.references = panel.references * theory + _users_bounds(bound, panel)
-    handles, earlier = ax.get_legend_handles_labels()
-    artist.draw_panel(ax, panel)
-    key = dict([*zip(earlier, handles), *artist.legend_entries(panel)])
-    ax.legend(key.values(), key, fontsize="small")
-    if not ax.get_title():
-        ax.set_title(panel.title)
-    results.warn()
-    return ax
+    groups = grouped(findings, lambda finding: finding.series.info.name.without(against))
+    infos = [family[0].series.info for family in groups]
+    names = [relabelled(info, labels).without(against) for info in infos]
+    panel = charts.exponents(against, groups, *_named(infos, names, labels))
+    panel.y_label = panel.y_label.replace("exponent", f"{findings[0].series.title}:\nexponent")
+    panel.references *= theory
+    if unfitted := [finding.series.info for finding in findings if not finding.fit]:
+        warnings.warn(f"No exponent for {_some(unfitted)}: fit_rates says why.", stacklevel=2)
+    drawn = axes.add_panel(ax, panel, legend)
+    chosen.study.results.warn()
+    return drawn
 
 
-def _require(name: str, value: str, found: Sequence[Any], held: Sequence[str]) -> None:
-    if not found:
-        known = ", ".join(dict.fromkeys(held))
-        raise AnalysisError(f"{name}={value!r}: the chosen curves have {known}")
-
-
-def _named(infos: Sequence[CurveInfo], labels: Mapping[str, str]) -> tuple[str, list[str]]:
-    """The title and each curve's label. Only the user's own labels may hold mathematics."""
-    names = []
-    for info in infos:
-        name = Name(*(piece.replace("$", r"\$") for piece in info.name))
-        algorithm = info.curve.learner.name
-        if info.name.learner in labels:
-            name = name._replace(learner=labels[info.name.learner])
-        elif algorithm in labels:
-            details = name.learner.removeprefix(algorithm.replace("$", r"\$"))
-            name = name._replace(learner=labels[algorithm] + details)
-        names.append(name)
+def _named(
+    infos: Sequence[CurveInfo], names: Sequence[Name], labels: Mapping[str, str] | None
+) -> tuple[str, list[tuple[str, int]]]:
+    """The title, and each curve's label and look."""
     title, entries = titled([name.learner for name in names], names)
+    labels = labels or {}
     return title, [
-        labels.get(info.curve.id, labels.get(label, label))
-        for info, (label, _) in zip(infos, entries)
+        (labels.get(info.curve.id, labels.get(label, label)), look)
+        for look, (info, (label, _)) in enumerate(zip(infos, entries))
     ]
+
+
+def _some(infos: Sequence[CurveInfo]) -> str:
+    return listed([f"{info.name.learner} ({info.name.setting})" for info in infos], _MOST_NAMED)
+
+
+def _require_rates(chosen: Chosen) -> None:
+    rated = {finding.series for finding in chosen.findings if finding.rate}
+    if lacking := [series.info for series in chosen.series if series not in rated]:
+        raise AnalysisError(
+            f"scaled=True: the theory has no exponent for {_some(lacking)}. Give one with expect=,"
+            " or choose other curves with where="
+        )
+    if len({finding.law for finding in chosen.findings}) > 1:
+        raise AnalysisError(
+            "scaled=True: some of these curves fall exponentially and some as a power. Choose one"
+            " kind with where="
+        )
+
+
+def _scaled(bound: Reference, findings: Sequence[Finding]) -> Reference:
+    if len({finding.rate and finding.rate.exponent for finding in findings}) > 1:
+        raise AnalysisError(
+            "scaled=True: the curves have different exponents in theory, so a bound has no one"
+            " scale. Give one exponent for all with expect="
+        )
+    return bound._replace(y=charts.scale(findings[0], bound.x, bound.y))
 
 
 def _users_bounds(bound: Bound | Mapping[str, Bound] | None, panel: Panel) -> list[Reference]:

@@ -1,12 +1,14 @@
 """Tables for the terminal."""
 
+from collections.abc import Sequence
+
 import polars as pl
 import rich.table
 from rich import box
 from rich.console import Console
 from rich.text import Text
 
-from analysis.report.content import Section, Sheet, between
+from analysis.report.content import Entry, Section, Sheet, between
 from analysis.tables.comparison import EXPONENT_DIFFERENCE, RATIO
 from analysis.theory.verdicts import UNDECIDED
 
@@ -14,14 +16,18 @@ _MOST_ROWS = 40
 _STYLES = {"good": "green", "bad": "yellow", "suspect": "bold red"}
 
 
-def print_section(section: Section) -> None:
-    for table in section.sheets:
-        if table.printed and table.rows:
-            print_table(table)
-            print()
-    for remark in section.remarks:
-        print(remark)
-    for why, line in section.commands:
+def print_sections(sections: Sequence[Section]) -> None:
+    """The answers of those that lead, then each one's sheets, and last what to run next."""
+    if answers := [sentence for one in sections if one.leads for sentence in one.answer]:
+        print(*answers, "", sep="\n")
+    for section in sections:
+        for sheet in section.sheets:
+            if sheet.printed and sheet.rows:
+                print_table(sheet)
+                print()
+        for remark in section.remarks:
+            print(remark)
+    for why, line in (command for section in sections for command in section.commands):
         print(f"{why}\n  {line}")
 
 
@@ -39,7 +45,7 @@ def print_table(table: Sheet, most: int | None = _MOST_ROWS) -> None:
     for i in kept:  # as Text, so that brackets in a name are not read as markup
         grid.add_column(Text(table.header[i]), overflow="fold")
     for row in rows:
-        grid.add_row(*(Text(row[i].text, _STYLES.get(row[i].tone or "", "")) for i in kept))
+        grid.add_row(*(_styled(row[i]) for i in kept))
     console = Console()
     if not console.is_terminal:  # a log keeps each row on one line
         console.width = 1000
@@ -48,6 +54,13 @@ def print_table(table: Sheet, most: int | None = _MOST_ROWS) -> None:
         print(f"and {hidden:,} more rows in the report.")
     if (tally := table.tally()) and (hidden > 0 or len(tally) > 1):
         print(f"In all, {'; '.join(f'{badge.text}: {n:,}' for badge, n in tally.items())}.")
+
+
+def _styled(entry: Entry) -> Text:
+    """A star marks the best, since a log has no bold."""
+    if entry.best:
+        return Text(f"{entry.text} *", "bold")
+    return Text(entry.text, _STYLES.get(entry.tone or "", ""))
 
 
 def print_labels(answers: pl.DataFrame) -> None:

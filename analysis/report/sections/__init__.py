@@ -8,9 +8,9 @@ from analysis.tables.study import Study
 
 SECTIONS: list[Callable[[Study], Section | None]] = [
     stopping.section,
-    errors.section,
     gains.section,
     verdicts.section,
+    errors.section,
     measures.section,
     scaling.section,
 ]

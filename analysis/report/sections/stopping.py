@@ -214,5 +214,6 @@ def _panel(learners: Sequence[str], view: Sequence[Slope]) -> Panel:
         span = np.ptp(points.x)
         x = points.x[-1] - span * np.array([0.3, 0.1])
         y = np.interp(x[0], points.x, points.y) + per_bit * (x - x[0] - 0.12 * span)
-        panel.references.append(Reference(f"slope of the limit: {per_bit:.3g}", "slope", x, y))
+        limit = Reference("slope of the limit", "slope", x, y, note=f"{per_bit:.3g}")
+        panel.references.append(limit)
     return panel

@@ -69,6 +69,8 @@ def section(study: Study) -> Section:
     symbols = {key.strip("()="): meaning for key, meaning in _SYMBOLS.items() if key in text}
     return Section(
         "Verdicts",
+        question="How fast does the error fall, and is that the best possible?",
+        leads=True,
         answer=_findings(shown),
         sheets=[table],
         remarks=_remarks(study.headlines, shown),

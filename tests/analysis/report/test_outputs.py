@@ -2,6 +2,7 @@
 
 import csv
 import json
+import re
 import shutil
 import subprocess
 import sys
@@ -66,7 +67,8 @@ def test_the_main_figure_is_figure_1_of_shayovitz_and_feder(tmp_path, capsys):
     assert [panel.title for panel in panels] == ["spm, bec, d=3", "spm, bsc, d=3"]
     assert [curve.label for curve in panels[0].curves] == ["p=0.1", "p=0.2"]
     *capacities, passive = panels[0].references
-    assert {line.label for line in capacities} == {"slope of capacity C/2: 0.45, 0.4"}
+    assert {line.label for line in capacities} == {"slope of capacity C/2"}
+    assert [line.note for line in capacities] == ["0.45", "0.4"]
     slopes = [np.polyfit(line.x, np.log2(line.y), 1)[0] for line in capacities]
     assert slopes == pytest.approx([-0.45, -0.4])
     assert passive.label == "slope of passive 1/n"
@@ -77,16 +79,16 @@ def test_the_main_figure_is_figure_1_of_shayovitz_and_feder(tmp_path, capsys):
         (tmp_path / "figures" / name).touch()
     assert main([str(tmp_path)]) == 0
     printed = capsys.readouterr().out
-    assert printed.count("attains the bound") == 4
+    assert len(re.findall(r"\(C/2\) +attains the bound", printed)) == 4
     assert f"figure: {tmp_path}/figures/typical-error.png\n" in printed
-    stems = "typical-error", "typical-error-local-slope", "exponent-against-p"
+    stems = "typical-error", "typical-error-local-slope"
     names = {f"{stem}.{kind}" for stem in stems for kind in ("png", "pdf")}
     assert {path.name for path in (tmp_path / "figures").iterdir()} == {*names, "mine.png"}
     assert b"/Type3" not in (tmp_path / "figures/typical-error.pdf").read_bytes()
 
     page = Page(tmp_path / "report.html")
-    assert page.tags.index("table") < page.tags.index("img")
-    assert page.tags.count("img") == 3
+    assert page.tags.index("figure") < page.tags.index("table")
+    assert page.tags.count("figure") == 2
     assert all(address.startswith(("#", "data:")) for address in page.addresses)
     for name, call in [("summary", analysis.summarize), ("rates", analysis.fit_rates)]:
         table = call(tmp_path)
@@ -106,10 +108,10 @@ def test_unreliable_means_are_drawn_hollow(tmp_path):
     error[3, 0] = 0.9
     invent(tmp_path, BSC, [5, 10, 15, 20], error)
     (chart,) = [chart for chart in charts_of(tmp_path) if chart.name == "mean-error"]
-    (axes,) = drawing.figure([build() for build in chart.panels]).axes
+    (axes,) = drawing.lay_out(chart).figure.axes
     hollow = [line for line in axes.lines if line.get_markerfacecolor() == "none"]
     assert [list(line.get_xdata()) for line in hollow] == [[20]]
-    assert "unreliable" in [text.get_text() for text in axes.get_legend().get_texts()]
+    assert "unreliable" in [text.get_text() for text in axes.figure.legends[0].get_texts()]
 
 
 @pytest.mark.filterwarnings("error")
@@ -133,14 +135,14 @@ def test_degenerate_curves_are_analysed_and_drawn_without_a_warning(tmp_path, la
     assert pl.read_csv(tmp_path / "rates.csv")["verdict"].null_count() == 0
     assert analysis.labels_needed(tmp_path, 0.01, 0.5, **options).height == 9
     for chart in charts_of(tmp_path, **options):
-        for axes in drawing.figure([build() for build in chart.panels]).axes:
+        for axes in drawing.lay_out(chart).figure.axes:
             assert np.isfinite([axes.get_xlim(), axes.get_ylim()]).all()
 
 
 def test_a_far_bound_does_not_squeeze_the_curves(tmp_path):
     falling(tmp_path, setting("pba", "noiseless"), exponent=0.01)
     (chart,) = [chart for chart in charts_of(tmp_path) if chart.name == "mean-error"]
-    (axes,) = drawing.figure([build() for build in chart.panels]).axes
+    (axes,) = drawing.lay_out(chart).figure.axes
     assert axes.dataLim.y0 < 1e-180  # the cutoff-rate bound at n = 600
     assert 1e-6 < axes.get_ylim()[0] < axes.get_ylim()[1] < 1
 
@@ -154,7 +156,7 @@ def test_a_users_names_stay_text(tmp_path, capsys):
     analysis.analyze(tmp_path, figures=1)
     assert name in capsys.readouterr().out
     page = Page(tmp_path / "report.html")
-    assert page.tags.count("script") == 1  # the page's own
+    assert page.tags.count("script") == 1 + page.tags.count("table")  # and each table's data
     assert page.text.count(name) >= 3
     with (tmp_path / "rates.csv").open(encoding="utf-8") as file:
         assert {row["algorithm"] for row in csv.DictReader(file)} == {f"'{name}", "_other"}
@@ -162,8 +164,7 @@ def test_a_users_names_stay_text(tmp_path, capsys):
     assert latex.escape(r"a_b $\x$ 5%&#{}~<学") == (
         r"a\_b \$\textbackslash{}x\$ 5\%\&\#\{\}\textasciitilde{}\textless{}U+5B66"
     )
-    (axes,) = drawing.figure([build() for build in charts_of(tmp_path)[0].panels]).axes
-    labels = [text.get_text().replace("\n", " ") for text in axes.get_legend().get_texts()]
+    labels = [entry.text for entry in drawing.draw(charts_of(tmp_path)[0]).legend]
     assert labels[:2] == [name, "_other"]
 
 
@@ -172,9 +173,10 @@ def test_200_curves_stay_readable(tmp_path, capsys):
     for learner in range(10):
         for p in range(1, 21):
             falling(tmp_path, renamed(setting("pba", "bec", p=p / 40), f"own{learner}"), 0.4, 32)
-    values = [chart for chart in charts_of(tmp_path) if chart.title == "typical error"]
+    values = [chart for chart in charts_of(tmp_path) if chart.title.startswith("typical error")]
     sizes = [len(build().curves) for chart in values for build in chart.panels]
-    assert (sum(sizes), max(sizes) <= MOST_CURVES) == (200, True)
+    assert sum(sizes) == 200
+    assert max(sizes) <= MOST_CURVES
     analysis.analyze(tmp_path, figures=1)
     printed = capsys.readouterr().out
     assert len(printed.splitlines()) < 55
@@ -253,7 +255,7 @@ def test_an_unknown_option_lists_the_known_ones(tmp_path):
         ({"notes.txt": ""}, "is not a results folder"),
         ({"format.json": "{}"}, "does not give a format version"),
         ({"format.json": json.dumps({"format": 1})}, "holds no trials yet"),
-        ({"format.json": json.dumps({"format": 3})}, "has result format 3"),
+        ({"format.json": json.dumps({"format": 99})}, "has result format 99"),
     ],
 )
 def test_a_folder_that_cannot_be_analysed_is_named(tmp_path, capsys, files, message):
@@ -275,8 +277,9 @@ def test_the_questions_print_their_answers(tmp_path, capsys):
     assert "ratio at n = 600" in capsys.readouterr().out
     assert main([str(tmp_path), "--labels-for", "1e-30"]) == 0
     mine, pba = (line.split() for line in capsys.readouterr().out.splitlines()[-2:])
-    assert (mine[2:4], "extrapolated" in mine) == (["mine", "973"], True)
-    assert (pba[2:4], "interpolated" in pba) == (["pba", "184"], True)
+    assert (mine[2:4], pba[2:4]) == (["mine", "973"], ["pba", "184"])
+    assert "extrapolated" in mine
+    assert "interpolated" in pba
 
 
 @pytest.mark.slow

@@ -9,10 +9,6 @@ import pytest
 from matplotlib.figure import Figure
 
 import analysis
-from analysis.report import drawing
-from analysis.report.charts import charts
-from analysis.store.results import Results
-from analysis.tables.study import study
 from tests.analysis.folders import invent, renamed, setting
 
 N = np.arange(1, 7) * 310
@@ -49,7 +45,8 @@ def test_lines_hold_the_values_even_near_the_smallest_float(out):
         bound=lambda n: math.exp(-n),
         ax=axes,
     )
-    assert (drawn, axes.get_title(), axes.get_yscale()) == (axes, "Bisection, bsc", "log")
+    assert drawn is axes
+    assert (axes.get_title(), axes.get_yscale()) == ("Bisection, bsc", "log")
     table = analysis.summarize(out, where={"algorithm": "pba", "p": 0.1})
     values = table.filter(metric="error", statistic="typical").select("n", "value").to_numpy()
     assert values[-1, 1] < 1e-298
@@ -83,15 +80,14 @@ def test_equal_curves_both_show_and_a_name_is_not_mathematics(out):
 
 def test_a_slope_is_short_and_is_the_one_in_its_label(out):
     axes = analysis.plot(out, where={"p": 0.3}, ax=Figure().subplots())
-    n, values = lines(axes)["slope of capacity C: 0.119"].get_data()
+    n, values = lines(axes)["slope of capacity C"].get_data()
+    assert [text.get_text() for text in axes.texts] == ["0.119"]
     np.testing.assert_allclose(np.diff(np.log2(values)) / np.diff(n), -0.1187, atol=1e-4)
     assert np.ptp(n) < np.ptp(N) / 4
 
 
 def test_no_chord_joins_the_theorys_exponents(out):
-    found = study(Results(out), {})
-    (chart,) = [c for c in charts(found, found.headlines).charts if c.name == "exponent-against-p"]
-    (axes,) = drawing.figure([build() for build in chart.panels]).axes
+    axes = analysis.plot_exponents(out, "p", Figure().subplots())
     theory = lines(axes)["capacity C (asymptote)"]
     assert dict(theory.get_xydata()) == pytest.approx(CAPACITIES, abs=1e-4)
     assert theory.get_linestyle() == "None"

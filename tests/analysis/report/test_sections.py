@@ -16,9 +16,7 @@ from polars.testing import assert_frame_equal
 import analysis
 import sweep
 from analysis.__main__ import main
-from analysis.report import latex
 from analysis.report.commands import sweep_command
-from analysis.report.content import Sheet, between, plus_minus
 from analysis.report.sections import errors, verdicts
 from analysis.store.results import Results
 from analysis.store.runs import Run
@@ -116,14 +114,6 @@ def test_rounding_makes_neither_learner_better(tmp_path):
         invent(tmp_path, renamed(BSC, name), N, values)
     table = analysis.compare(tmp_path, "one", "twin").filter("reliable")
     assert (set(table["better"]), set(table["value"])) == ({None}, {0, 1})
-
-
-def test_latex_sets_numbers_as_mathematics_and_names_as_text():
-    row = "bsc", "a-1e-5", between(2e-30, 1e-30, 0.5), plus_minus(-0.25, -0.3, -0.2)
-    text = latex.tabular(Sheet("t", "", ("setting", "learner", "value", "a"), [row]))
-    assert r"\multicolumn{3}{l}{\textit{bsc}}" in text
-    cells = r"a-1e-5 & $2\times10^{-30}$ ($1\times10^{-30}$ to 0.5) & $-$0.250 $\pm$ 0.050 \\"
-    assert cells in text
 
 
 def record_of(arguments):
