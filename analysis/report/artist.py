@@ -200,7 +200,8 @@ def _draw_curve(axes: Axes, curve: Points, panel: Panel, layer: int, shift: floa
         band = {"color": look["color"], "alpha": 0.2, "linewidth": 0}
         axes.fill_between(x, low, high, where=banded.tolist(), **band)
     every = max(len(x) // 20, 1)
-    own = look | {"gid": f"{_CURVE}-{curve.look}", "markevery": every} | _MARKS[panel.marks]
+    own: dict[str, Any] = look | {"gid": f"{_CURVE}-{curve.look}", "markevery": every}
+    own |= _MARKS[panel.marks]
     drawn: list[Artist] = [*axes.plot(x, np.where(good, y, np.nan), label=curve.label, **own)]
     if (barred := good & ~banded).any() and panel.marks != "lines":
         drawn.append(axes.vlines(x[barred], low[barred], high[barred], look["color"], lw=0.7))
@@ -209,7 +210,7 @@ def _draw_curve(axes: Axes, curve: Points, panel: Panel, layer: int, shift: floa
     if (unseen := _unseen(curve, panel)).any():
         drawn += axes.plot(x[unseen], high[unseen], **(look | _LIMIT))
     for one in drawn if shift else ():
-        one.set_transform(offset_copy(axes.transData, axes.figure, shift, units="points"))
+        one.set_transform(offset_copy(axes.transData, axes.figure.figure, shift, units="points"))
     if curve.note and len(seen := np.flatnonzero(np.isfinite(y))):
         _write(axes, curve.note, (x[seen[-1]], y[seen[-1]]), (0, 6), look["color"])
 

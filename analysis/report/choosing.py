@@ -81,7 +81,7 @@ def plain(text: str) -> str:
 
 def relabelled(info: CurveInfo, labels: Mapping[str, str] | None) -> Name:
     """Its name, with the user's label for its learner."""
-    name, algorithm, labels = Name(*map(plain, info.name)), info.curve.algorithm, labels or {}
+    name, algorithm, labels = Name(*map(plain, info.name)), info.curve.learner.name, labels or {}
     if info.name.learner in labels:
         return name._replace(learner=labels[info.name.learner])
     if algorithm in labels:

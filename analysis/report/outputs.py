@@ -41,6 +41,7 @@ def analyze(out: Outs, *, to: Out | None = None, **options: Any) -> None:
         options: those of `summarize`, and `figures`: the most figures to draw.
 
     >>> analyze(example, to=example / "pba", where={"algorithm": "pba"}, figures=0)
+    There is not enough data...
     setting: bsc, p=0.1; learner: pba...
     report: .../pba/report.html
     """
