@@ -1,0 +1,196 @@
+"""The search for a learner's worst case."""
+
+import json
+import math
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from algorithms.errors import BadParameter, TrialFailed, Unsupported
+from algorithms.member import COLUMNS, Member, NoiseClass, parse_target
+from algorithms.simulation import trials
+from algorithms.simulation.classes import ClassSteps
+from algorithms.simulation.law import Law
+from algorithms.simulation.plugins import Learner
+from algorithms.simulation.trials import simulate
+from algorithms.spec import Stop
+from algorithms.worst_case import search
+from algorithms.worst_case.candidates import Family
+from algorithms.worst_case.race import FIRST_TRIAL, Candidate
+from tests.algorithms.settings import setting
+from tests.algorithms.worst_case import planted
+
+pytestmark = pytest.mark.filterwarnings("error::algorithms.simulation.compiler.InterpretedWarning")
+
+
+def worst(learner="pba", kappa=2, mu=0.5, **others):
+    return setting(learner, "worst_case", kappa=kappa, mu=mu, **others)
+
+
+def on_worst(chosen, n, count):
+    """What the search found, and the scores of fresh trials on it."""
+    found = search.find(chosen, n)
+    return found, simulate(search.with_members(chosen, {n: found}), [n], range(count))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("flaw", planted.EXPOSED_BY)
+def test_it_finds_a_planted_weakness(flaw):
+    kappa, mu, below, above, target = planted.EXPOSED_BY[flaw]
+
+    def flawed(chosen, flaw):
+        code = {"threshold": planted}
+        learner = Learner("planted", code, parameters={"flaw": flaw}, knows="level", floor=1e-300)
+        return replace(chosen, learner=learner)
+
+    def loss(flaw, below, above, target):
+        chosen = setting("pba", "member", kappa=kappa, mu=mu, below=below, above=above)
+        scores = simulate(flawed(replace(chosen, target=target), flaw), [256], range(600))
+        return 2 ** np.log2(scores.error).mean() if kappa == 1 else scores.excess_risk.mean()
+
+    found = search.find(flawed(worst(kappa=kappa, mu=mu), flaw), 256)
+    where = found["below"], found["above"], parse_target(found["member_target"])
+    assert loss(flaw, *where) > 0.85 * loss(flaw, below, above, target)
+    assert loss(flaw, *where) > 1.5 * loss(planted.NONE, *where)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("learner", "window"), [("pba", 1.8), ("castro_nowak", 7.5)])
+def test_it_beats_the_worst_clean_window(learner, window):
+    """`window` is n times the largest risk over clean windows, with uniform targets."""
+    found, scores = on_worst(worst(learner), 256, 1000)
+    assert 256 * scores.excess_risk.mean() > window
+    assert 0.5 < 256 * found["floor_value"] < 1.2
+
+
+@pytest.mark.slow
+def test_a_cell_runs_on_its_member_as_that_channel_does():
+    found, scores = on_worst(worst(effort=0.1), 64, 50)
+    assert {name: type(value) for name, value in found.items()} == COLUMNS
+    sides = {name: found[name] for name in ("below", "above", "lean")}
+    alone = setting("pba", "member", kappa=2, mu=0.5, **sides)
+    alone = replace(alone, target=parse_target(found["member_target"]))
+    np.testing.assert_array_equal(simulate(alone, [64], range(50)).excess_risk, scores.excess_risk)
+
+
+@pytest.mark.slow
+def test_it_is_a_pure_function_on_streams_of_its_own(monkeypatch):
+    first = search.find(worst(effort=0.2), 64)
+    assert search.find(worst(effort=0.2, seed=1), 64) != first
+    seen, run = [], trials.run
+    monkeypatch.setattr(trials, "run", lambda *given: seen.append(given[3]) or run(*given))
+    assert search.find(worst(effort=0.2), 64) == first
+    assert min(indices.start for indices in seen) >= FIRST_TRIAL
+    assert sum(map(len, seen)) == first["search_trials"]
+    assert search.find(worst(effort=2), 64)["search_trials"] > 5 * first["search_trials"]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("target", "expected"), [(0.3, 0.3), (0.0, 0.0), (Law(1.0, -0.5), 0.125)])
+def test_a_fixed_target_is_kept(target, expected):
+    assert (
+        json.loads(search.find(worst(target=target, effort=0.1), 64)["member_target"]) == expected
+    )
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("n", "noise"),
+    [
+        (1, {}),
+        (2, {"kappa": 1, "mu": 0.5}),
+        (1100, {"kappa": 1, "mu": 0.5}),
+        (50, {"kappa": 1.001, "mu": 0.4}),
+        (50, {"kappa": 400, "mu": 1e-3}),
+        (50, {"mu": 1e9, "epsilon0": 1e-12}),
+        (50, {"ceiling": 1}),
+    ],
+)
+def test_it_ends_on_a_member_at_the_edges_of_its_range(n, noise):
+    found, scores = on_worst(worst(effort=0.01, **noise), n, 5)
+    assert math.isfinite(found["floor_value"] + found["floor_se"] + scores.excess_risk.sum())
+    assert 0 <= parse_target(found["member_target"]) <= 1
+
+
+@pytest.mark.parametrize("noises", [NoiseClass(1.0, 0.2), NoiseClass(2.0, 0.5, 0.1, ceiling=1.7)])
+@pytest.mark.parametrize("error", [0.4, 1e-3, 1e-300])
+def test_every_candidate_lies_in_its_class(noises, error):
+    family = Family.around(noises, error, risk=error / 100, leans=True)
+    rivals = [Candidate(member, 0.5) for member in family.survey()]
+    rng, walk = np.random.default_rng(0), [rivals[5]]
+    for _ in range(60):
+        walk.append(family.neighbour(walk[-1], rivals, rng))
+    margins = np.geomspace(1e-12, 1, 50)
+    floor = noises.floor(margins)
+    for member, target in rivals + walk:
+        assert Member.parse(member.columns) == member
+        assert 0 <= target <= 1
+        for strength in (member.eta(noises, margins) - 0.5, 0.5 - member.eta(noises, -margins)):
+            assert (floor - 1e-15 <= strength).all()
+            assert (strength <= noises.ceiling * floor + 1e-15).all()
+
+
+class LeastSquares:
+    """Fits a line to random queries, which is right only if η is one."""
+
+    def __init__(self, problem, rng):
+        self.points, self.labels = rng.random(problem.n).tolist(), []
+
+    def ask(self):
+        return self.points[len(self.labels)]
+
+    def tell(self, x, label):
+        self.labels.append(label)
+
+    def estimate(self):
+        slope, level = np.polyfit(self.points, self.labels, 1)
+        return min(max((0.5 - level) / max(slope, 1e-9), 0.0), 1.0)
+
+
+def with_class(kind, **others):
+    return replace(worst(**others), learner=Learner("mine", {"threshold": ClassSteps(kind)}))
+
+
+@pytest.mark.slow
+def test_a_class_that_relies_on_the_shape_is_exposed():
+    found, scores = on_worst(with_class(LeastSquares, effort=0.05), 200, 40)
+    assert found["floor_value"] < 2 / 200
+    assert scores.excess_risk.mean() > 20 * found["floor_value"]
+
+
+def test_a_learner_that_fails_in_the_search_names_the_noise():
+    class Brittle(LeastSquares):
+        def estimate(self):
+            return 1 / sum(self.labels)
+
+    with pytest.raises(TrialFailed, match=r"worst case.*below=floor.*target=.*ZeroDivisionError"):
+        search.find(with_class(Brittle), 2)
+
+
+@pytest.mark.slow
+def test_the_plain_average_of_a_halfspace_is_misled_by_a_member_that_leans():
+    chosen = worst("passive", kappa=1, mu=0.15, d=3, tuning={"passes": 0}, effort=0.1)
+    found, scores = on_worst(chosen, 1000, 30)
+    assert found["lean"]
+    assert len(parse_target(found["member_target"])) == 3
+    assert scores.error.mean() > 0.147  # where it stalls on `uneven`
+
+
+@pytest.mark.parametrize(
+    ("chosen", "reason"),
+    [
+        (lambda: worst("min_capacity"), "shape"),
+        (lambda: replace(worst(), stop=Stop(0.01, 0.05)), "fixed budget"),
+        (lambda: replace(worst(), population=100), "plain trials"),
+    ],
+)
+def test_what_cannot_be_searched_is_skipped(chosen, reason):
+    with pytest.raises(Unsupported, match=reason):
+        search.check_search(chosen())
+
+
+@pytest.mark.parametrize("bad", [{"ceiling": 0.5}, {"effort": 0}, {"effort": 1e9}, {"epsilon0": 0}])
+def test_bad_parameters_are_named(bad):
+    with pytest.raises(BadParameter, match=f"^{next(iter(bad))}="):
+        worst(**bad).cell(10)
