@@ -32,6 +32,16 @@ class Dataset:
     reading: str = ""
     """What was read, in words: the classes, and the columns left out, coded or filled."""
 
+    def __post_init__(self) -> None:
+        # On Ray they are read-only anyway, and numba would compile a loop for each kind of array.
+        for name in ("features", "labels"):
+            vars(self)[name] = np.ascontiguousarray(getattr(self, name)).view()
+            vars(self)[name].flags.writeable = False
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self.__post_init__()
+
     @cached_property
     def classes(self) -> int:
         return max(int(self.labels.max()) + 1, 2)

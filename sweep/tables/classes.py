@@ -102,13 +102,18 @@ def _check(raw: RawTable, column: Column, values: _Values, labels: np.ndarray, h
     if count == 1:
         problem = f"every row has the class {values.texts[0]!r}; at least two are needed"
         raise raw.fault(0, column, problem + hint)
-    sizes = np.bincount(values.places)
-    words = [place for place, number in enumerate(numbers) if number is None]
-    for place, text in enumerate(values.texts):
-        strayed = words == [place] and sizes[place] == 1 and count > 2
-        if strayed or "\n" in text or "\r" in text:
-            cause = "the other classes are numbers" if strayed else "a quote is not closed"
-            raise raw.fault(values.first_rows[place], column, f"{text[:40]!r} is no class: {cause}")
+    sizes = np.bincount(labels)
+    words = [text for text, number in zip(values.texts, numbers) if number is None]
+    for text, row in zip(values.texts, values.first_rows):
+        alone = sizes[labels[row]] == 1 and count > 2
+        bare = text.strip(".,;:!\"'")
+        causes = {
+            "a quote is not closed": "\n" in text or "\r" in text,
+            "the other classes are numbers": alone and words == [text],
+            "it is another one, mistyped": alone and bare != text and bare in words,
+        }
+        for cause in filter(causes.get, causes):
+            raise raw.fault(row, column, f"{text[:40]!r} is no class: {cause}")
     fractions = any(number is not None and number % 1 for number in numbers)
     if mostly_different(count, len(labels)) or (fractions and count > (2 if hint else FEW)):
         problem = f"its {count:,} different values in {len(labels):,} rows are hardly classes"

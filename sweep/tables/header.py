@@ -45,7 +45,8 @@ class _Cell:
     def recurs(self) -> bool:
         if self.text.lower() in self.values:
             return True
-        return self.number is not None and self.number in map(value_of, self.values)
+        numerals = (cell for cell in self.values if not cell.isalpha())  # 1 is not True here
+        return self.number is not None and self.number in map(value_of, numerals)
 
     @property
     def is_word(self) -> bool:

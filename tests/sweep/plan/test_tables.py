@@ -12,7 +12,6 @@ import pytest
 
 import analysis
 from sweep.errors import SweepError
-from sweep.execution import parcel
 from sweep.plan.expansion import expand
 from sweep.replay import replay
 from tests.sweep.harness import ROOT, config, inline, rows, write
@@ -42,14 +41,49 @@ def test_the_data_names_the_curve_and_the_path_does_not(table):
         planned()
 
 
-def test_a_worker_is_sent_a_table_once(table):
-    [one] = planned(f"task.table.path='{table}'")
-    sent = set()
-    first, second = (parcel.pack(one.setting, sent) for _ in range(2))
-    assert len(second) < 5000 < 16_000 < len(first) == len(parcel.pack(one.setting, set()))
-    tables = [pickle.loads(batch).task.parameters["data"] for batch in (first, second)]
-    assert tables[0] is tables[1]
-    assert np.array_equal(tables[0].features, one.setting.task.parameters["data"].features)
+def test_a_table_is_read_only_in_every_process(table):
+    [one] = planned(f"task.table.path={table}")
+    data = one.setting.task.parameters["data"]
+    for copy in (data, pickle.loads(pickle.dumps(data))):
+        assert not copy.features.flags.writeable
+        assert not copy.labels.flags.writeable
+
+
+def test_it_says_what_it_read(table, capsys):
+    write(table.with_name("data (1).csv"), "id,Diagnosis (M/B),a\n" + "1,M,0.5\n2,B,1.5\n3,B,2\n")
+    planned("task.table.path=data (1).csv", "task.table.label=Diagnosis (M/B)", "grid.n=1")
+    assert capsys.readouterr().out == (
+        "data (1).csv: 3 rows, 1 feature, 2 classes in column 'Diagnosis (M/B)': 'B' 67%, 'M' 33%."
+        " Left out: 'id' (an index). Warning: under two rows have the class 'M'.\n"
+    )
+
+
+def names(*arguments):
+    return [one.setting.task.parameters["data"].name for one in planned(*arguments)]
+
+
+def test_tables_go_by_name_and_else_by_their_folders(table):
+    for place, path in enumerate(("[a]/x/t.csv", "[a]/y/t.csv", "[a]/y/u.csv")):
+        write(table.parent / path, "\n".join(["a,b,7", *LINES[place:]]))
+    assert names("task.table.path=[a]/*/*.csv") == ["x/t.csv", "y/t.csv", "u.csv"]
+    with pytest.raises(SweepError, match=r"task\.table\.path=\*\.arff: no file matches"):
+        planned("task.table.path=*.arff")
+
+
+def test_test_sets_pair_with_the_paths_in_order(table):
+    for size, name in enumerate(("a.train", "b.train", "a.test", "b.test"), 20):
+        write(table.with_name(name), "\n".join(LINES[:size]))
+    curves = planned("task.table.path=*.train", "task.table.test_path=*.test")
+    tables = [one.setting.task.parameters["data"] for one in curves]
+    assert [(one.name, one.test_rows) for one in tables] == [("a.train", 22), ("b.train", 23)]
+    with pytest.raises(SweepError, match="one for each of the 1 in"):
+        planned("task.table.path=a.train", "task.table.test_path=*.test")
+
+
+@pytest.mark.parametrize("key", ["format=xlsx", "header=maybe", "format=[csv,arff]"])
+def test_a_wrong_key_is_refused(table, key):
+    with pytest.raises(SweepError, match=re.escape(f"task.table.{key}: must be one of")):
+        planned(f"task.table.path={table}", f"task.table.{key}")
 
 
 def test_a_sweep_resumes_and_replays_while_its_table_is_there(table):

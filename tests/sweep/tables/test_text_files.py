@@ -193,6 +193,7 @@ def test_a_long_file_is_read_in_pieces_that_do_not_show(read, monkeypatch):
         (CLEAN + "1,1,NA\n", {}, "row 6, column 'kind': the class is missing"),
         (with_classes("Y", "N", "NA"), {}, "row 4, column 'kind': the class is missing"),
         (with_classes("a", "b", "?"), {}, "row 4, column 'kind': the class is missing"),
+        (with_classes("no", "yes", "yes."), {}, r"row 4, .*'yes\.' is no class"),
         (CLEAN + "1,1,O\n", {}, "row 6, column 'kind': 'O' is no class"),
         (with_classes("a", "b", '"b'), {}, "row 4, .* a quote is not closed"),
         (CLEAN + "1,1\n", {}, "row 6: it has 2 of the 3 cells"),
