@@ -6,23 +6,25 @@ intercept, and is scored over the whole distribution, not over the pool.
 
 import math
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from algorithms import stream, vectors
 from algorithms.errors import Unsupported, choice, number
+from algorithms.models.classifiers import in_chunks
 from algorithms.noise import Noise
 from algorithms.problem import NoiseLevel
 from algorithms.steps import Table, compiled_as, routine, step
 from algorithms.stream import Key
 from algorithms.task import Request, Task
 from algorithms.tasks.halfspace import unit_target
-from algorithms.tasks.pools import integrals, protocol, whole, ziggurat
-from algorithms.tasks.pools.integrals import Plane
+from algorithms.tasks.pools import choosing, integrals, mistakes, protocol, whole, ziggurat
+from algorithms.tasks.pools.integrals import Plane, by_margin
 from algorithms.tasks.pools.precompiled import precompiled
-from algorithms.tasks.pools.protocol import ClassOnPool, Rules
+from algorithms.tasks.pools.protocol import Rules
+from algorithms.tasks.pools.wrapping import ClassOnPool, Tested
 
 LARGEST_POOL = 10_000_000
 TEST_POINTS = 50_000
@@ -43,8 +45,9 @@ class World(NamedTuple):
     keys: np.ndarray
     """The key of the running trial's test points."""
     scratch: Table
-    wrong: Table
-    """The margins of the test points that a classifier got wrong."""
+    wrong: np.ndarray
+    """The test points that a classifier got wrong."""
+    wrong_margins: Table
     mistakes: np.ndarray
     """How many those are; −1 after an answer with weights."""
 
@@ -79,12 +82,14 @@ def build(
         fixed=_fixed(request.target, d),
         truth=np.empty(d),
         keys=np.zeros(1, dtype=np.uint64),
-        scratch=np.empty((3, d + 1)),
-        wrong=np.empty(TEST_POINTS),
+        scratch=np.empty((4, d + 1)),
+        wrong=np.empty(TEST_POINTS, dtype=np.int64),
+        wrong_margins=np.empty(TEST_POINTS),
         mistakes=np.full(1, -1),
     )
     facts = {"pool_floor": _floor(size, d, request.level), "bisectable": float(d == 1)}
-    return protocol.task(world, d == 1 or bias != 0, facts, truth=world.truth, fixed=True)
+    fields = {"truth": world.truth, "fixed": True, "has_normal": d > 1}
+    return protocol.task(request, world, d == 1 or bias != 0, facts, 2, **fields)
 
 
 def _floor(size: int, d: int, level: NoiseLevel) -> float:
@@ -121,19 +126,22 @@ def _draw(world: World, key: Key) -> int:
             truth[j] = stream.normal(stream.split(key, 0), j)
         vectors.normalise(truth)
     world.keys[0] = stream.split(key, 2)
-    return _scatter(world, stream.split(key, 1), world.pool)
+    return _scatter(world, stream.split(key, 1), world.pool, 0)
 
 
 @routine
-def _scatter(world: World, key: Key, points: Table) -> int:
-    """Point i depends only on the key and on i, so a larger pool begins with a smaller one."""
+def _scatter(world: World, key: Key, points: Table, first: int) -> int:
+    """Points `first`, `first` + 1, ... Each depends only on the key and on its number.
+
+    So a larger pool begins with a smaller one.
+    """
     count, d = points.shape
     for i in range(count):
         if d == 1 and not world.gaussian:
-            points[i, 0] = stream.uniform(key, i)
+            points[i, 0] = stream.uniform(key, first + i)
             continue
         for j in range(d):
-            points[i, j] = world.scales[j] * ziggurat.normal(key, i * d + j)
+            points[i, j] = world.scales[j] * ziggurat.normal(key, (first + i) * d + j)
         if not world.gaussian:
             vectors.normalise(points[i])
     return 0
@@ -143,38 +151,72 @@ def _scatter(world: World, key: Key, points: Table) -> int:
 def margin(world: World, truth: int, index: int) -> float:
     if not protocol.is_left(world, index):
         return math.nan
-    if len(world.truth) == 1:
-        return world.pool[index, 0] - world.truth[0]
-    return vectors.dot(world.pool[index], world.truth) - world.bias
+    return _margin_at(world, world.pool[index])
+
+
+@step
+def _margin_at(world: World, point: Table) -> float:
+    if len(point) == 1:
+        return point[0] - world.truth[0]
+    return vectors.dot(point, world.truth) - world.bias
+
+
+@step
+def position(world: World, truth: int, index: int, out: Table) -> None:
+    vectors.assign(out, world.pool[index], 1.0)
+
+
+@step
+def _plane(world: World, answer: Table) -> Plane:
+    """At d ≥ 2 it leaves the plane's two axes in the first rows of the scratch, not yet scaled."""
+    d = len(world.truth)
+    if d == 1:
+        return Plane(1.0, world.truth[0], answer[0], 0.0, answer[1])
+    normal, estimate = world.scratch[0, :d], world.scratch[1, :d]
+    for j in range(d):
+        normal[j], estimate[j] = world.scales[j] * world.truth[j], world.scales[j] * answer[j]
+    scale = math.sqrt(vectors.dot(normal, normal))
+    along = vectors.dot(estimate, normal) / scale
+    vectors.add(estimate, normal, -along / scale)
+    return Plane(scale, world.bias, along, math.sqrt(vectors.dot(estimate, estimate)), answer[d])
 
 
 @routine
 def _integrate(world: World, noise: Noise, answer: Table, regret: bool) -> integrals.Scores:
-    d = len(world.truth)
-    if d == 1:
-        plane = Plane(1.0, world.truth[0], answer[0], 0.0, answer[1])
-        if not world.gaussian:
-            return integrals.on_interval(plane, noise, regret)
-    else:
-        normal, estimate = world.scratch[0, :d], world.scratch[1, :d]
-        for j in range(d):
-            normal[j], estimate[j] = world.scales[j] * world.truth[j], world.scales[j] * answer[j]
-        scale = math.sqrt(vectors.dot(normal, normal))
-        along = vectors.dot(estimate, normal) / scale
-        vectors.add(estimate, normal, -along / scale)
-        across = math.sqrt(vectors.dot(estimate, estimate))
-        plane = Plane(scale, world.bias, along, across, answer[d])
+    plane, d = _plane(world, answer), len(world.truth)
+    if d == 1 and not world.gaussian:
+        return integrals.on_interval(plane, noise, regret)
     return integrals.in_plane(plane, 0 if world.gaussian else d, noise, regret)
 
 
+@routine
+def _disagreement(world: World, truth: int, answer: Table, key: Key, out: Table) -> float:
+    """Write a random point of those that the answer gets wrong, and return its margin."""
+    plane, d = _plane(world, answer), len(out)
+    if world.mistakes[0] >= 0:
+        place = int(stream.uniform(key, 0) * world.mistakes[0])
+        index = world.wrong[place] if world.mistakes[0] else 0
+        _scatter(world, world.keys[0], world.scratch[3:, :d], index)
+        vectors.assign(out, world.scratch[3], 1.0)
+    elif d == 1:
+        out[0] = mistakes.on_line(plane, world.gaussian, key)
+    else:
+        u, v = mistakes.in_plane(plane, 0 if world.gaussian else d, stream.split(key, 0))
+        mistakes.lift(u, v, world.scratch[:2, :d], not world.gaussian, stream.split(key, 1), out)
+        for j in range(d):
+            out[j] *= world.scales[j]
+    return _margin_at(world, out)
+
+
 draw, _scattered, _integrated = precompiled(_draw), precompiled(_scatter), precompiled(_integrate)
+disagreement = precompiled(_disagreement)
 
 
 def _score_weights(world: World, truth: int, noise: Noise, answer: Table) -> tuple[float, float]:
     if not vectors.dot(answer, answer) < math.inf:
         return math.nan, math.nan
     vectors.assign(world.scratch[2], answer, 1.0)  # for the regret, which is scored next
-    error, risk, _ = _integrated(world, noise, answer, False)
+    error, risk, _ = _integrated(world, by_margin(noise), answer, False)
     return error, risk
 
 
@@ -183,7 +225,7 @@ def score(world: World, truth: int, noise: Noise, answer: Table) -> tuple[float,
     if world.mistakes[0] < 0:
         return _score_weights(world, truth, noise, answer)
     world.scratch[2] = math.nan
-    margins = world.wrong[: world.mistakes[0]].tolist()
+    margins, noise = world.wrong_margins[: world.mistakes[0]].tolist(), by_margin(noise)
     risk = math.fsum(abs(2 * noise.probability(margin) - 1) for margin in margins)
     return len(margins) / TEST_POINTS, risk / TEST_POINTS
 
@@ -211,26 +253,36 @@ def regret_room(world: World, n: int, tuning: Any) -> Table:
     return np.empty((0, 0))
 
 
-def wrap(world: World, make: Callable[..., Any], pool: Table) -> ClassOnPool:
-    d = len(world.truth)
+def _test_set(world: World) -> tuple[Table, np.ndarray]:
+    points = np.empty((TEST_POINTS, len(world.truth)))
+    _scattered(world, world.keys[0], points, 0)
+    return points, _margins(world, points) > 0
 
-    @cache
-    def test_set() -> tuple[Table, Table]:
-        points = np.empty((TEST_POINTS, d))
-        _scattered(world, world.keys[0], points)
-        if d == 1:
-            return points, points[:, 0] - world.truth[0]
-        return points, (points * world.truth).sum(axis=1) - world.bias
+
+def _margins(world: World, points: Table) -> Table:
+    if len(world.truth) == 1:
+        return points[:, 0] - world.truth[0]
+    return in_chunks(lambda part: (part * world.truth).sum(axis=1), points, None) - world.bias
+
+
+def wrap(world: World, make: Callable[..., Any], pool: Table) -> ClassOnPool:
+    test_set = cache(partial(_test_set, world))
 
     def keep(predictions: np.ndarray | None) -> None:
         world.mistakes[0] = -1
         if predictions is not None:
-            margins = test_set()[1]
-            wrong = margins[predictions != (margins > 0)]
+            points, labels = test_set()
+            wrong = np.flatnonzero(predictions != labels)
             world.mistakes[0], world.wrong[: len(wrong)] = len(wrong), wrong
+            world.wrong_margins[: len(wrong)] = _margins(world, points[wrong])
 
-    return ClassOnPool(make(pool=pool), world, lambda: test_set()[0].copy(), keep)
+    return ClassOnPool(make(pool=pool), world, 2, test_set, keep)
+
+
+def tested(world: World, answer: Table, wrapped: ClassOnPool | None) -> Tested:
+    return Tested(cache(partial(_test_set, world)), 2, answer, wrapped)
 
 
 reveal, connect, label_index = protocol.reveal, protocol.connect, protocol.label_index
-measured_facts = whole.measured_facts
+choose_code, rows_revision = choosing.choose_code, choosing.rows_revision
+measured_facts, measured_key = whole.measured_facts, whole.measured_key

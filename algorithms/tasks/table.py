@@ -1,116 +1,120 @@
 """A table of real data, split afresh for each trial into a pool and a test set.
 
-The features are standardised by the pool's part. The table's classes are the clean labels, and
-the error is the share of the test set that an answer gets wrong.
+The table's classes are the clean labels, and the error is the share of the test set that an
+answer gets wrong. Nothing is learned from the test set.
 """
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from algorithms import stream, vectors
+from algorithms import vectors
 from algorithms.dataset import Dataset
-from algorithms.errors import Unsupported, number
+from algorithms.errors import BadParameter, Unsupported, number
 from algorithms.noise import Noise
 from algorithms.steps import Table, routine, step
 from algorithms.stream import Key
 from algorithms.task import Request, Task
-from algorithms.tasks.pools import protocol, whole
+from algorithms.tasks.pools import choosing, preparing, protocol, splitting, whole
 from algorithms.tasks.pools.precompiled import precompiled
-from algorithms.tasks.pools.protocol import ClassOnPool, Rules
+from algorithms.tasks.pools.preparing import Preparation
+from algorithms.tasks.pools.protocol import Rules
+from algorithms.tasks.pools.splitting import Split
+from algorithms.tasks.pools.wrapping import ClassOnPool, Tested
 
 
 class World(NamedTuple):
     features: Table
-    classes: np.ndarray
-    order: np.ndarray
-    """The table's rows in this trial: those of the pool, and then those of the test set."""
+    labels: np.ndarray
+    classes: int
+    row_numbers: np.ndarray
+    split: Split
+    preparation: Preparation
     points: Table
-    """Those rows, standardised."""
+    """The rows in the split's order, prepared."""
     pool: Table
     """The first of the `points`."""
     rules: Rules
-    moments: Table
     predictions: np.ndarray
     """A classifier's, for the test set; −1 after an answer with weights."""
 
 
-def build(request: Request, data: Dataset, test: float, initial: int, batch: int) -> Task:
+def build(
+    request: Request,
+    data: Dataset,
+    test: float,
+    initial: int,
+    batch: int,
+    stratify: bool = False,
+    scale: bool = True,
+) -> Task:
     test = number("test", test, "above 0 and below 1", lambda test: 0 < test < 1)
+    for name, value in (("stratify", stratify), ("scale", scale)):
+        if not isinstance(value, bool):
+            raise BadParameter(name, value, "true or false")
     rows, d = data.features.shape
-    size = rows - max(math.ceil(round(test * rows, 9)), 1)
+    size = rows - (data.test_rows or max(math.ceil(round(test * rows, 9)), 1))
     rules = protocol.rules(size, initial, batch)
     if request.level.kappa > 1:
         raise Unsupported("a table's rows have no margin, so its noise must have kappa = 1")
     if size < 1:
         raise Unsupported("the test set leaves no row for the pool")
-    features = data.features
-    if d == 1 and features[data.labels == 1].mean() < features[data.labels == 0].mean():
-        features = -features  # a learner of thresholds takes class 1 to lie above
-    points = np.empty((rows, d))
+    split, points = (
+        splitting.allocate(data.labels, size, data.test_rows, stratify),
+        np.empty((rows, d)),
+    )
     world = World(
-        features=features,
-        classes=data.labels,
-        order=np.empty(rows, dtype=np.int64),
+        features=data.features,
+        labels=data.labels,
+        classes=data.classes,
+        row_numbers=np.arange(1, rows + 1) if data.row_numbers is None else data.row_numbers,
+        split=split,
+        preparation=preparing.allocate(data, scale),
         points=points,
         pool=points[:size],
-        rules=rules,
-        moments=np.empty((2, d)),
-        predictions=np.full(rows - size, -1, dtype=np.int8),
+        rules=rules._replace(initial=max(rules.initial, int(np.count_nonzero(split.quotas)))),
+        predictions=np.full(rows - size, -1, dtype=np.int16),
     )
-    return protocol.task(world, needs_intercept=True, facts={})
+    return protocol.task(request, world, True, {}, data.classes, real_data=True)
 
 
 @routine
 def _draw(world: World, key: Key) -> int:
     """The trial's split is in the world's arrays, so what this returns is not used."""
-    features, order, points, size = world.features, world.order, world.points, len(world.pool)
-    for i in range(len(order)):  # Fisher and Yates's shuffle
-        other = int(stream.uniform(key, i) * (i + 1))
-        order[i] = order[other]
-        order[other] = i
-    mean, scale = world.moments[0], world.moments[1]
-    world.moments[:] = 0.0
-    for i in range(len(order)):
-        for j in range(len(mean)):  # less the first row, so that a constant is exactly 0
-            points[i, j] = features[order[i], j] - features[order[0], j]
-        if i < size:
-            vectors.add(mean, points[i], 1.0 / size)
-    for i in range(len(order)):
-        vectors.add(points[i], mean, -1.0)
-        for j in range(len(mean) if i < size else 0):
-            scale[j] += points[i, j] * points[i, j] / size
-    for j in range(len(scale)):
-        scale[j] = 1.0 / math.sqrt(scale[j]) if scale[j] > 0.0 else 0.0
-    for i in range(len(order)):
-        for j in range(len(scale)):
-            points[i, j] *= scale[j]
+    order = world.split.order
+    splitting.draw(world.split, world.labels, key)
+    preparing.learn(world.preparation, world.features, world.labels, order[: len(world.pool)])
+    preparing.apply(world.preparation, world.features, order, world.points)
     return 0
+
+
+@step
+def clean_label(world: World, truth: int, index: int) -> int:
+    return int(world.labels[world.split.order[index]])
 
 
 @step
 def margin(world: World, truth: int, index: int) -> float:
     if not protocol.is_left(world, index):
         return math.nan
-    return 1.0 if world.classes[world.order[index]] else -1.0
+    return 1.0 if clean_label(world, truth, index) else -1.0
 
 
 @routine
 def _mistakes(world: World, answer: Table) -> tuple[int, int]:
-    """How many test rows of class 0, and how many of class 1, the answer gets wrong."""
-    zeros = ones = 0
+    """How many test rows of class 0, and how many of the other classes, the answer gets wrong."""
+    zeros = others = 0
     for i in range(len(world.predictions)):
-        row = len(world.pool) + i
-        predicted = world.predictions[i] == 1
-        if world.predictions[i] < 0:
-            predicted = vectors.dot(world.points[row], answer) + answer[-1] > 0.0
-        if world.classes[world.order[row]]:
-            ones += not predicted
-        else:
-            zeros += predicted
-    return zeros, ones
+        row, predicted = len(world.pool) + i, int(world.predictions[i])
+        if predicted < 0:
+            predicted = int(vectors.dot(world.points[row], answer) + answer[-1] > 0.0)
+        label = clean_label(world, 0, row)
+        zeros += predicted != label and label == 0
+        others += predicted != label and label != 0
+    return zeros, others
 
 
 draw, _counted = precompiled(_draw), precompiled(_mistakes)
@@ -120,17 +124,35 @@ draw, _counted = precompiled(_draw), precompiled(_mistakes)
 def score(world: World, truth: int, noise: Noise, answer: Table) -> tuple[float, float]:
     if not vectors.dot(answer, answer) < math.inf:
         return math.nan, math.nan
-    (zeros, ones), tests = _counted(world, answer), len(world.predictions)
-    risk = zeros * (1 - 2 * noise.probability(-1.0)) + ones * (2 * noise.probability(1.0) - 1)
-    return (zeros + ones) / tests, risk / tests
+    (zeros, others), tests = _counted(world, answer), len(world.predictions)
+    if world.classes > 2:  # the label is right with 1 − p, and is the answer's with p/(K − 1)
+        flip = noise.probability(-1.0)
+        risk = (zeros + others) * (1 - flip - flip / (world.classes - 1))
+    else:
+        risk = zeros * (1 - 2 * noise.probability(-1.0)) + others * (2 * noise.probability(1.0) - 1)
+    return (zeros + others) / tests, risk / tests
+
+
+def _test_set(world: World) -> tuple[Table, np.ndarray]:
+    return world.points[len(world.pool) :], world.labels[world.split.order[len(world.pool) :]]
 
 
 def wrap(world: World, make: Callable[..., Any], pool: Table) -> ClassOnPool:
     def keep(predictions: np.ndarray | None) -> None:
         world.predictions[:] = -1 if predictions is None else predictions
 
-    return ClassOnPool(make(pool=pool), world, world.points[len(pool) :].copy, keep)
+    return ClassOnPool(make(pool=pool), world, world.classes, partial(_test_set, world), keep)
+
+
+def tested(world: World, answer: Table, wrapped: ClassOnPool | None) -> Tested:
+    return Tested(partial(_test_set, world), world.classes, answer, wrapped)
+
+
+def query_names(world: World, indices: Sequence[int]) -> list[str]:
+    """Where the user finds the last trial's picks in the file."""
+    return [f"row {world.row_numbers[world.split.order[int(index)]]}" for index in indices]
 
 
 reveal, connect, label_index = protocol.reveal, protocol.connect, protocol.label_index
-measured_facts = whole.measured_facts
+choose_code, rows_revision = choosing.choose_code, choosing.rows_revision
+measured_facts, measured_key = whole.measured_facts, whole.measured_key

@@ -4,6 +4,7 @@ pool: algorithms.learners.pool.min_capacity
 version: 1
 knows: shape
 anytime: true
+takes_model: true
 floor: 1.0e-300
 parameters:
   cells: 64  # of the posterior's mesh, where the noise depends on the margin

@@ -7,6 +7,7 @@ version: 1
 knows: level
 active: false
 anytime: true
+takes_model: true
 floor: 1.0e-14
 guarantee: passive
 parameters:

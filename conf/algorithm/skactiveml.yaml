@@ -1,7 +1,10 @@
-about: Any query strategy of scikit-activeml on a pool, with any scikit-learn classifier.
+about: Any query strategy of scikit-activeml on a pool, with any model.
 pool: algorithms.learners.pool.skactiveml
 version: 1
 anytime: true
+takes_model: true
+added: [options]
 parameters:
   strategy: UncertaintySampling  # a class of skactiveml.pool
-  model: LogisticRegression  # a classifier of scikit-learn, or of skactiveml.classifier
+  options: {}  # keywords of the strategy, as in options.method=entropy
+  model: LogisticRegression  # in place of grid.model: a class of scikit-learn or of scikit-activeml

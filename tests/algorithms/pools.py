@@ -1,10 +1,13 @@
 """Settings on a pool or a table."""
 
 from dataclasses import replace
+from functools import cache
+from inspect import isclass
 
 import numpy as np
 
 from algorithms import Dataset
+from algorithms.learners.pool import scored
 from algorithms.simulation import trials
 from algorithms.simulation.classes import ClassSteps
 from algorithms.simulation.plugins import Learner
@@ -13,19 +16,43 @@ from sweep.plugins.loading import load
 from tests.algorithms.settings import setting
 
 
-def on_pool(learner, d=3, *, p=0.1, task="pool", tuning=None, target=None, **parameters):
-    """`learner` is a name or a class."""
+@cache
+def plugin(group, name):
+    catalog = Catalog()
+    catalog.find(group, name, group)
+    return load(catalog.plugin(group, name))
+
+
+def model(name, **keywords):
+    return plugin("model", name).using(**keywords)
+
+
+def on_pool(
+    learner, d=3, *, p=0.1, task="pool", tuning=None, target=None, by=None, final=None, **parameters
+):
+    """`learner` is a name, a class or a `score`. `by` and `final` are models, or their names."""
     named = learner if isinstance(learner, str) else "passive"
     chosen = setting(named, "bsc", d=d, target=target, tuning=tuning, p=p)
     if named is not learner:
-        chosen = replace(chosen, learner=Learner("mine", {"pool": ClassSteps(learner)}))
-    family = load(Catalog().plugin("task", task))
-    return replace(chosen, task=family.using(**parameters))
+        steps = ClassSteps(learner) if isclass(learner) else scored.learner(learner)
+        chosen = replace(chosen, learner=Learner("mine", {"pool": steps}))
+    by, final = (model(one) if isinstance(one, str) else one for one in (by, final or by))
+    task = plugin("task", task).using(**parameters)
+    return replace(chosen, task=task, model=by, final_model=final)
 
 
-def on_table(learner, features, labels, **parameters):
-    data = Dataset(np.array(features, dtype=float), np.array(labels, dtype=np.int8))
-    return on_pool(learner, data.features.shape[1], p=0, task="table", data=data, **parameters)
+def on_table(learner, features, labels, *, p=0, test_rows=0, **parameters):
+    labels = np.array(labels, dtype=np.int8)
+    data = Dataset(np.array(features, dtype=float), labels, test_rows=test_rows)
+    return on_pool(learner, data.features.shape[1], p=p, task="table", data=data, **parameters)
+
+
+def blobs(rows, d, classes, seed=0, apart=2.0):
+    """A table of overlapping classes."""
+    rng = np.random.default_rng(seed)
+    labels = rng.integers(classes, size=rows)
+    centres = rng.normal(size=(classes, d)) * apart / d**0.5
+    return rng.normal(size=(rows, d)) + centres[labels], labels
 
 
 def watched(chosen, n, trial=0, **options):
@@ -33,3 +60,9 @@ def watched(chosen, n, trial=0, **options):
     cell = chosen.cell(n)
     out = trials.run(chosen, cell, range(1, n + 1), range(trial, trial + 1), **options)
     return cell.task.world, out.queries[:, 0].astype(int).tolist(), out.labels, out.answers
+
+
+def split_of(world):
+    """The last trial's pool and test set, each with its classes."""
+    labels, size = world.labels[world.split.order], len(world.pool)
+    return world.pool, labels[:size], world.points[size:], labels[size:]

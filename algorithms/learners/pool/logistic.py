@@ -1,4 +1,4 @@
-"""The model that `passive`, `margin` and `min_capacity` share, so that only their picks differ.
+"""The compiled model of `passive`, `margin` and `min_capacity`: few features, and two classes.
 
 It is logistic regression with a ridge on the weights and none on the intercept. With `ridge` 1
 it is scikit-learn's default. Each learner keeps a `Model` as the field `model` of its memory.
@@ -10,15 +10,15 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from algorithms import vectors
-from algorithms.errors import BadParameter, Unsupported, number
 from algorithms.learners.pool import unasked
 from algorithms.learners.pool.kernels import newton
 from algorithms.learners.pool.kernels.newton import Sample
+from algorithms.models import naming
 from algorithms.problem import Problem
 from algorithms.steps import ERASED, Table, routine, step
 
-MOST_FEATURES = 500
-"""A fit costs the cube of this."""
+MOST_FEATURES = 64
+"""A fit costs the cube of the features, so above this `algorithms.models.logistic` is faster."""
 
 
 class Tuning(NamedTuple):
@@ -42,15 +42,11 @@ class Seen(NamedTuple):
 
 
 def allocate(problem: Problem, ridge: float | None, intercept: bool | None) -> tuple[Tuning, Model]:
-    if ridge is None:
-        ridge = 1.0
-    ridge = number("ridge", ridge, "from 1e-6 to 1e6", lambda ridge: 1e-6 <= ridge <= 1e6)
-    if intercept is None:
-        intercept = problem.needs_intercept
-    if not isinstance(intercept, bool):
-        raise BadParameter("intercept", intercept, "true, false or null")
-    if problem.d > MOST_FEATURES:
-        raise Unsupported(f"the logistic model takes at most {MOST_FEATURES} features")
+    """`ridge` and `intercept` are the learner's own keys, which may stand in for the model's."""
+    keys, usual = {"ridge": ridge, "intercept": intercept}, problem.needs_intercept
+    named, _ = naming.resolved(getattr(problem, "model", None), None, keys, usual)
+    ridge = float(ridge if ridge and ridge != 1 else 1 / named.keywords.get("C", 1))
+    intercept = bool(named.keywords.get("fit_intercept", usual))
     sample = newton.allocate(problem.n, np.array([ridge] * problem.d + [0.0] * intercept))
     model = Model(sample, np.zeros(problem.d + 1), np.zeros(problem.size, dtype=np.bool_))
     return Tuning(ridge, intercept), model

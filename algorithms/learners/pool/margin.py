@@ -37,14 +37,18 @@ class Memory(NamedTuple):
 
 
 def allocate(
-    problem: Problem, ridge: float | None, intercept: bool | None
+    problem: Problem, ridge: float | None = None, intercept: bool | None = None
 ) -> tuple[Tuning, Memory]:
     tuning, model = logistic.allocate(problem, ridge, intercept)
     p = problem.d + tuning.intercept
-    # Among p weights there is room for about angle^(1 − p) directions that are `angle` apart.
-    angle = 0.5 * problem.batch ** (-1 / max(p - 1, 1))
-    batch = Batch(np.zeros((problem.batch, p)), model.sample.factor, math.cos(angle))
+    batch = Batch(np.zeros((problem.batch, p)), model.sample.factor, near_copy(problem.batch, p))
     return tuning, Memory(model, screen.allocate(problem.size, problem.d), batch)
+
+
+def near_copy(batch: int, p: int) -> float:
+    """The correlation above which two points are near-copies, for a model of p weights."""
+    # There is room for about angle^(1 − p) directions that are `angle` apart.
+    return math.cos(0.5 * batch ** (-1 / max(p - 1, 1)))
 
 
 @step

@@ -7,7 +7,7 @@ at x takes v·Sx·xᵀS/(1 + v·xᵀSx) off S, whatever it says, and so lowers t
     gain(x) = v·xᵀSASx / (1 + v·xᵀSx).
 
 The learner asks the point with the most gain. Within a batch it shrinks S after each pick, so a
-near-copy of a pick has less left to gain.
+near-copy of a pick has less left to gain, and it passes over exact copies while it can.
 """
 
 import math
@@ -79,9 +79,13 @@ def ask(seen: Seen, tuning: Tuning, memory: Memory, key: Key, picks: np.ndarray)
         return
     newton.laplace(sample, seen.labels, weights)
     _prepare(criterion, weights, sample.factor)
+    first = 0
     for place in range(len(picks)):
-        picks[place] = index = _most_gain(criterion, asked)
-        asked[index] = True
+        index = _most_gain(criterion, asked, seen.pool, picks[first:place])
+        while index < 0 and first < place:  # only copies are left, so start a new round of picks
+            first = place
+            index = _most_gain(criterion, asked, seen.pool, picks[first:place])
+        picks[place], asked[index] = index, True
         _shrink(criterion, seen.pool, index)
 
 
@@ -103,8 +107,8 @@ def _prepare(criterion: Criterion, weights: Table, factor: Table) -> None:
 
 
 @routine
-def _most_gain(criterion: Criterion, asked: np.ndarray) -> int:
-    """The point with the most gain among those that are left. Of equals, the first."""
+def _most_gain(criterion: Criterion, asked: np.ndarray, pool: Table, held: np.ndarray) -> int:
+    """The first point with the most gain that is left, and is no copy of one that is `held`."""
     points, variances, covariance, information, product, form, scratch = criterion
     _multiply(covariance, information, product)
     _multiply(product, covariance, form)
@@ -118,9 +122,21 @@ def _most_gain(criterion: Criterion, asked: np.ndarray) -> int:
         spread = variance * abs(tiles.quadratic(points, tile, covariance))
         lanes.store(scratch, 0, ceiling / (1.0 + spread))
         for lane in range(min(WIDTH, len(asked) - WIDTH * tile)):
-            if scratch[0, lane] > best and not asked[WIDTH * tile + lane]:
-                winner, best = WIDTH * tile + lane, scratch[0, lane]
+            index = WIDTH * tile + lane
+            if scratch[0, lane] > best and not asked[index] and _is_new(pool, index, held):
+                winner, best = index, scratch[0, lane]
     return winner
+
+
+@routine
+def _is_new(pool: Table, index: int, held: np.ndarray) -> bool:
+    for other in held:
+        j = 0
+        while j < pool.shape[1] and pool[other, j] == pool[index, j]:
+            j += 1
+        if j == pool.shape[1]:
+            return False
+    return True
 
 
 @routine

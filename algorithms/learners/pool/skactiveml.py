@@ -1,115 +1,158 @@
-"""The query strategies of scikit-activeml, as a learner in ordinary Python.
+"""The query strategies of scikit-activeml.
 
-The library is an optional extra, so it is imported only when this learner is set up. Its classes
-run with their own defaults. Until both classes are seen no model is fitted, and a strategy that
-needs one picks at random, as the compiled learners do.
+The library is an optional extra, so it is imported only when this learner is set up. The library
+picks the points. The model that is scored is fitted as for every other strategy.
 """
 
+import copy
 import inspect
+import warnings
+from collections.abc import Mapping
 from functools import cache
 from typing import Any
 
 import numpy as np
 
-from algorithms.errors import Unsupported, choice
+from algorithms.errors import BadParameter, Unsupported, choice
+from algorithms.learners.pool.strategy import Strategy
+from algorithms.models import classifiers, library, training
 from algorithms.problem import Problem
+from algorithms.steps import Table
 
-CLASSES = [0, 1]
 _MODEL_ARGUMENTS = ("clf", "estimator", "discriminator", "ensemble")
 """The names under which a strategy's `query` takes the model."""
+_rehearsals: dict[str, str | None] = {}
 
 
 @cache
-def _library() -> tuple[dict[str, Any], dict[str, Any]]:
-    """The strategies for classification, and the classifiers that need no arguments, by name."""
+def _strategies() -> dict[str, Any]:
+    """Those for classification, by name. One that takes `query_kwargs` only wraps another."""
     try:
-        from skactiveml import classifier, pool
-        from sklearn.utils import all_estimators
+        from skactiveml import pool
     except ImportError:
         raise Unsupported(
             "the learner skactiveml needs scikit-activeml: run `pip install scikit-activeml`"
         ) from None
     members: list[tuple[str, Any]] = inspect.getmembers(pool, inspect.isclass)
-    strategies = {
+    return {
         name: kind
         for name, kind in members
-        if _required(kind) <= {"classes"}
-        and _required(kind.query) <= {"self", "X", "y", *_MODEL_ARGUMENTS}
-    }
-    models = [*all_estimators("classifier"), *inspect.getmembers(classifier, inspect.isclass)]
-    return strategies, {name: kind for name, kind in models if not _required(kind)}
-
-
-def _required(function: Any) -> set[str]:
-    arguments = inspect.signature(function).parameters.values()
-    return {
-        argument.name
-        for argument in arguments
-        if argument.default is argument.empty
-        and (argument.kind != argument.VAR_KEYWORD or argument.name == "query_kwargs")  # a wrapper
+        if library.required(kind) <= {"classes"}
+        and library.required(kind.query) <= {"self", "X", "y", *_MODEL_ARGUMENTS}
+        and "query_kwargs" not in inspect.signature(kind.query).parameters
     }
 
 
-def _made(kind: type, seed: int, *arguments: Any) -> Any:
-    accepted = inspect.signature(kind).parameters
-    options = {"classes": CLASSES, "random_state": seed}
-    return kind(*arguments, **{name: value for name, value in options.items() if name in accepted})
+class Learner(Strategy):
+    adapter = True
+    own_logistic = False
 
+    def __init__(
+        self,
+        problem: Problem,
+        rng: np.random.Generator,
+        strategy: str,
+        model: str,
+        options: Mapping[str, Any] | None = None,
+    ) -> None:
+        super().__init__(problem, rng, model=model)
+        self._rng, self._classes = rng, list(range(problem.classes))
+        self._strategy = self._made(_strategies()[strategy], **copy.deepcopy(dict(options or {})))
+        self._wanted = library.required(self._strategy.query).intersection(_MODEL_ARGUMENTS)
+        self.uses_model = bool(self._wanted)
 
-class Learner:
-    def __init__(self, problem: Problem, rng: np.random.Generator, strategy: str, model: str):
-        self.pool, self.seed = problem.pool, int(rng.integers(2**31))
-        self.labels = np.full(len(self.pool), np.nan)
-        self.erased = np.zeros(len(self.pool), dtype=bool)
-        strategies, models = _library()
-        self.strategy, self.model = _made(strategies[strategy], self.seed), models[model]
+    @classmethod
+    def check_parameters(cls, problem: Problem, **parameters: Any) -> None:
+        name = choice("strategy", parameters.get("strategy"), *_strategies())
+        choice("model", parameters.get("model"), *library.classifiers())
+        accepted = inspect.signature(_strategies()[name]).parameters
+        for option, value in parameters.get("options", {}).items():
+            if option not in accepted:
+                allowed = f"left out: the options of {name} are {', '.join(accepted)}"
+                raise BadParameter(f"algorithm.skactiveml.options.{option}", value, allowed)
+        super().check_parameters(problem, **parameters)
+        model, _ = cls.models(problem, parameters)
+        key = repr((parameters, model, problem.d, problem.classes, problem.batch))
+        if key not in _rehearsals:
+            _rehearsals[key] = cls._rehearse(problem, parameters)
+        if _rehearsals[key]:
+            raise Unsupported(f"{name} cannot run with the model {model}: {_rehearsals[key]}")
 
-    @staticmethod
-    def check_parameters(problem: Problem, strategy: Any = None, model: Any = None) -> None:
-        strategies, models = _library()
-        choice("strategy", strategy, *strategies)
-        choice("model", model, *models)
+    @classmethod
+    def _rehearse(cls, problem: Problem, parameters: Mapping[str, Any]) -> str | None:
+        """Ask once on a small pool, since a strategy says what it needs only when it is asked."""
+        rng, small = np.random.default_rng(0), copy.copy(problem)
+        vars(small).update(pool=rng.random((24, problem.d)), n=24)
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                learner = cls(small, rng, **parameters)
+                for index in range(18):
+                    learner.tell(index, index % min(problem.classes, 3))
+                learner.ask(min(problem.batch, 2))
+        except Exception as error:
+            return str(error)
+        return None
 
-    def _classifier(self, ensemble: bool = False) -> Any:
+    def _made(self, kind: type, *arguments: Any, **options: Any) -> Any:
+        accepted = inspect.signature(kind).parameters
+        usual = {"classes": self._classes, "random_state": self.seed}
+        return kind(*arguments, **{k: v for k, v in usual.items() if k in accepted} | options)
+
+    def _classifier(self, ensemble: bool) -> Any:
         """A new one. A committee of a model that is no ensemble is made by bagging."""
-        from skactiveml.base import SkactivemlClassifier
         from skactiveml.classifier import SklearnClassifier
         from sklearn.ensemble import BaggingClassifier
 
-        model = _made(self.model, self.seed)
-        if not isinstance(model, SkactivemlClassifier):
+        model = _readable(self.trainer.unfitted)
+        if not training.comes_from(model, "skactiveml."):
+            if training.missing_label(model) is not None:
+                raise Unsupported("scikit-activeml would show it only the labelled points")
             own_committee = hasattr(model, "bootstrap")
-            model = _made(SklearnClassifier, self.seed, model)
+            model = self._made(SklearnClassifier, model)
             if own_committee:
                 return model
         if ensemble:
-            model = _made(SklearnClassifier, self.seed, _made(BaggingClassifier, self.seed, model))
+            model = self._made(SklearnClassifier, self._made(BaggingClassifier, model))
         return model
 
-    @property
-    def _has_both_classes(self) -> bool:
-        return bool(np.isin(CLASSES, self.labels).all())
+    def pick(self, model: Any, count: int) -> np.ndarray:
+        """Among equal rows some strategies name one point twice. They are then asked for more."""
+        labels, free, picks = self.labelled.over_pool(np.nan), self.left.copy(), []
+        while len(picks) < count:
+            options = {name: self._classifier(name == "ensemble") for name in self._wanted}
+            if not np.array_equal(free, np.isnan(labels)):
+                options["candidates"] = free.nonzero()[0]
+            with training.seeded(int(self._rng.integers(2**31))):
+                found = self._strategy.query(
+                    self.pool.copy(), labels, batch_size=count - len(picks), **options
+                )
+            new = [index for index in dict.fromkeys(np.ravel(found).tolist()) if free[index]]
+            picks += new or [int(free.argmax())]
+            free[picks] = False
+        return np.array(picks)
 
-    def ask(self, count: int = 1) -> np.ndarray:
-        left = np.flatnonzero(np.isnan(self.labels) & ~self.erased)
-        wanted = _required(self.strategy.query).intersection(_MODEL_ARGUMENTS)
-        if wanted and not self._has_both_classes:
-            return left[:count]
-        options = {name: self._classifier(name == "ensemble") for name in wanted}
-        if self.erased.any():
-            options["candidates"] = left
-        return self.strategy.query(self.pool, self.labels, batch_size=count, **options)
 
-    def tell(self, index: int, label: int | None) -> None:
-        if label is None:
-            self.erased[index] = True
-        else:
-            self.labels[index] = label
+def _readable(model: Any) -> Any:
+    """A copy that the library can read, since it asks for probabilities of a whole pool at once."""
+    model = copy.deepcopy(model)
+    if hasattr(model, "predict_freq"):
+        model.__class__ = _in_chunks(type(model))
+    elif hasattr(model, "decision_function") and not hasattr(model, "predict_proba"):
+        model.__class__ = _with_chances(type(model))
+    return model
 
-    def estimate(self) -> Any:
-        """A linear model answers with its weights, which are scored exactly."""
-        if not self._has_both_classes:
-            return np.append(np.zeros(self.pool.shape[1]), 1.0 if 1 in self.labels else -1.0)
-        fitted = self._classifier().fit(self.pool, self.labels)
-        model: Any = getattr(fitted, "estimator_", None)
-        return np.append(model.coef_, model.intercept_) if hasattr(model, "coef_") else fitted
+
+@cache
+def _in_chunks(kind: Any) -> type:
+    def predict_freq(self: Any, X: Table) -> Table:
+        return classifiers.in_chunks(lambda points: kind.predict_freq(self, points), X, self)
+
+    return type(kind.__name__, (kind,), {"predict_freq": predict_freq})
+
+
+@cache
+def _with_chances(kind: Any) -> type:
+    def predict_proba(self: Any, X: Table) -> Table:
+        return classifiers.softmax(self.decision_function(X))
+
+    return type(kind.__name__, (kind,), {"predict_proba": predict_proba})

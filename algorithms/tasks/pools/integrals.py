@@ -7,12 +7,14 @@ integrals over the radius and along each arc. Each is split wherever its integra
 """
 
 import math
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import numpy as np
+from numba.extending import overload
 
 from algorithms.noise import Flips, Noise
-from algorithms.steps import either, routine, step
+from algorithms.steps import OPTIONS, either, routine, step
 
 
 def _rule(order: int) -> tuple[np.ndarray, np.ndarray]:
@@ -22,7 +24,7 @@ def _rule(order: int) -> tuple[np.ndarray, np.ndarray]:
     return t**3 * (10 - 15 * t + 6 * t * t), 15 * (t * (1 - t)) ** 2 * weights
 
 
-_NODES, _WEIGHTS = _rule(20)
+NODES, WEIGHTS = _rule(20)
 Scores = tuple[float, float, float]
 """The error, the excess risk before erasures, and the regret in bits before erasures."""
 
@@ -37,6 +39,18 @@ class Plane(NamedTuple):
     intercept: float
 
 
+def by_margin(noise: Any) -> Noise:
+    """The noise, or clean labels if it sees more than the margin. The loop then finds the risk."""
+    return noise if hasattr(noise, "probability") else Flips(0.0, 0.0)
+
+
+@overload(by_margin, jit_options=OPTIONS, strict=False)
+def _compiled_by_margin(noise: Any) -> Callable[[Any], Noise]:
+    if hasattr(noise.instance_class, "probability"):
+        return lambda noise: noise
+    return lambda noise: Flips(0.0, 0.0)
+
+
 @routine
 def on_interval(plane: Plane, noise: Noise, regret: bool) -> Scores:
     """For u uniform on [0, 1]."""
@@ -47,21 +61,17 @@ def on_interval(plane: Plane, noise: Noise, regret: bool) -> Scores:
 @routine
 def in_plane(plane: Plane, sphere: int, noise: Noise, regret: bool) -> Scores:
     """For a point uniform on the sphere in `sphere` dimensions, or Gaussian if that is 0."""
-    angle = math.atan2(plane.across, plane.along)
-    true = plane.bias / plane.scale  # the two boundaries' distances from the origin
-    estimated = _ratio(-plane.intercept, math.hypot(plane.along, plane.across))
-    meeting = math.hypot(true, _ratio(estimated - true * math.cos(angle), math.sin(angle)))
-    nearer, farther = min(abs(true), abs(estimated)), max(abs(true), abs(estimated))
+    angle, true, estimated, corners = boundaries(plane)
     error = risk = loss = 0.0
     upper = 1.0
-    for corner in (nearer, farther, meeting, math.inf):
-        lower = min(_chance_beyond(corner, sphere), upper)
-        for i in range(len(_NODES) if upper - lower > 1e-18 else 0):
-            radius = _radius(lower + (upper - lower) * _NODES[i], sphere)
-            opening = _half_arc(estimated, radius)
+    for corner in corners:
+        lower = min(chance_beyond(corner, sphere), upper)
+        for i in range(len(NODES) if upper - lower > 1e-18 else 0):
+            radius = radius_at(lower + (upper - lower) * NODES[i], sphere)
+            opening = half_arc(estimated, radius)
             ends = abs(angle - opening), math.pi - abs(math.pi - angle - opening)
-            scores = _path(plane, noise, regret, radius, _half_arc(true, radius), *ends)
-            weight = (upper - lower) * _WEIGHTS[i] / math.pi
+            scores = _path(plane, noise, regret, radius, half_arc(true, radius), *ends)
+            weight = (upper - lower) * WEIGHTS[i] / math.pi
             error += weight * scores[0]
             risk += weight * scores[1]
             loss += weight * scores[2]
@@ -70,20 +80,30 @@ def in_plane(plane: Plane, sphere: int, noise: Noise, regret: bool) -> Scores:
 
 
 @step
+def boundaries(plane: Plane) -> tuple[float, float, float, tuple[float, float, float, float]]:
+    """Their angle, their distances from the origin, and the radii of the corners."""
+    angle, true = math.atan2(plane.across, plane.along), plane.bias / plane.scale
+    estimated = _ratio(-plane.intercept, math.hypot(plane.along, plane.across))
+    meeting = math.hypot(true, _ratio(estimated - true * math.cos(angle), math.sin(angle)))
+    nearer, farther = min(abs(true), abs(estimated)), max(abs(true), abs(estimated))
+    return angle, true, estimated, (nearer, farther, meeting, math.inf)
+
+
+@step
 def _ratio(numerator: float, denominator: float) -> float:
     return numerator / denominator if denominator != 0.0 else math.inf
 
 
 @step
-def _chance_beyond(radius: float, sphere: int) -> float:
+def chance_beyond(radius: float, sphere: int) -> float:
     if not sphere:
         return math.exp(-0.5 * radius * radius)
     return (1.0 - radius * radius) ** (0.5 * sphere - 1.0) if radius < 1.0 else 0.0
 
 
 @step
-def _radius(chance: float, sphere: int) -> float:
-    """The inverse of `_chance_beyond`."""
+def radius_at(chance: float, sphere: int) -> float:
+    """The inverse of `chance_beyond`."""
     if not sphere:
         return math.sqrt(max(-2.0 * math.log(chance), 1e-300))
     if sphere == 2:
@@ -92,7 +112,7 @@ def _radius(chance: float, sphere: int) -> float:
 
 
 @step
-def _half_arc(distance: float, radius: float) -> float:
+def half_arc(distance: float, radius: float) -> float:
     """Half the angle of the arc that lies beyond a line."""
     return math.acos(min(max(distance / radius, -1.0), 1.0))
 
@@ -114,11 +134,11 @@ def _path(
         if length > 0.0 and wrong > 0.0:
             error += length * wrong
             risk += length * wrong * _mean_contrast(noise, plane, radius, start, length)
-        for i in range(len(_NODES) if regret and length > 0.0 else 0):
-            margin, above, below = _at(plane, radius, start + length * _NODES[i])
+        for i in range(len(NODES) if regret and length > 0.0 else 0):
+            margin, above, below = _at(plane, radius, start + length * NODES[i])
             chance = noise.probability(margin)
             cross = _cross_entropy(chance, above) + _cross_entropy(chance, below)
-            loss += length * _WEIGHTS[i] * (0.5 * cross + _p_log_p(chance) + _p_log_p(1.0 - chance))
+            loss += length * WEIGHTS[i] * (0.5 * cross + _p_log_p(chance) + _p_log_p(1.0 - chance))
         start = end
     return error, risk, max(loss, 0.0) / math.log(2.0)
 
@@ -137,9 +157,9 @@ def _of_flips(noise: Noise, plane: Plane, radius: float, start: float, length: f
 
 def _of_any(noise: Noise, plane: Plane, radius: float, start: float, length: float) -> float:
     mean = 0.0
-    for i in range(len(_NODES)):
-        margin = _at(plane, radius, start + length * _NODES[i])[0]
-        mean += _WEIGHTS[i] * abs(2.0 * noise.probability(margin) - 1.0)
+    for i in range(len(NODES)):
+        margin = _at(plane, radius, start + length * NODES[i])[0]
+        mean += WEIGHTS[i] * abs(2.0 * noise.probability(margin) - 1.0)
     return mean
 
 

@@ -37,8 +37,8 @@ def test_the_error_is_that_of_a_scikit_learn_pipeline_on_the_same_split():
     errors = simulate(chosen, [60], range(3)).error[0]
     for trial, error in enumerate(errors):
         world, _, labels, answers = watched(chosen, 60, trial)
-        pool, test = world.order[:60], world.order[60:]
-        assert sorted(world.order) == list(range(101))
+        pool, test = world.split.order[:60], world.split.order[60:]
+        assert sorted(world.split.order) == list(range(101))
         assert np.array_equal(labels, LABELS[pool])
         model = make_pipeline(StandardScaler(), LogisticRegression(tol=1e-10))
         model.fit(FEATURES[pool], LABELS[pool])
@@ -51,7 +51,7 @@ def test_the_error_is_that_of_a_scikit_learn_pipeline_on_the_same_split():
 
 def test_every_split_is_as_likely():
     chosen = on_table("passive", [[0], [1], [2]], [0, 1, 1], test=0.3)
-    orders = [tuple(watched(chosen, 1, trial)[0].order) for trial in range(240)]
+    orders = [tuple(watched(chosen, 1, trial)[0].split.order) for trial in range(240)]
     counts = np.unique(orders, axis=0, return_counts=True)[1]
     assert len(counts) == 6
     assert stats.chisquare(counts).pvalue > 1e-3

@@ -1,0 +1,100 @@
+"""Read any fitted classifier: some thousand points at a time, with or without probabilities."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from algorithms.steps import Table
+
+_MOST_ROWS, _MOST_VALUES = 2**14, 2**22
+
+
+@dataclass(frozen=True, eq=False)
+class Linear:
+    """A fitted logistic regression, with the names that scikit-learn's has."""
+
+    coef_: Table
+    """A row for each class. Two classes have one row: the log odds of the second."""
+    intercept_: Table
+    classes_: np.ndarray
+
+    @classmethod
+    def of_weights(cls, weights: Table) -> "Linear":
+        """From an answer of d weights and an intercept."""
+        return cls(weights[None, :-1], weights[-1:], np.arange(2))
+
+    def decision_function(self, points: Table) -> Table:
+        logits = self.logits(points)
+        return logits[:, 0] if len(self.coef_) == 1 else logits
+
+    def logits(self, points: np.ndarray) -> Table:
+        """A column for each row of `coef_`. The product has the precision of the `points`."""
+        products = self.coef_.astype(points.dtype, copy=False) @ points.T
+        return (products + self.intercept_[:, None]).T  # sums over the classes then run fastest
+
+    def predict_proba(self, points: Table) -> Table:
+        return softmax(self.decision_function(points))
+
+    def predict(self, points: Table) -> np.ndarray:
+        values = self.decision_function(points)
+        return self.classes_[
+            (values > 0).astype(int) if values.ndim == 1 else values.argmax(axis=1)
+        ]
+
+
+@dataclass(frozen=True, eq=False)
+class Shares:
+    """The answer before a model can be fitted: the classes' shares, each with half a label more."""
+
+    counts: np.ndarray
+
+    def predict_proba(self, points: Table) -> Table:
+        shares = (self.counts + 0.5) / (self.counts + 0.5).sum()
+        return np.tile(shares, (len(points), 1))
+
+    def predict(self, points: Table) -> np.ndarray:
+        return np.full(len(points), self.counts.argmax())
+
+
+def softmax(decisions: Table) -> Table:
+    """Decision values, taken as logits. One value a point is the log odds of the second class.
+
+    >>> softmax(np.log([3.0])).round(2)
+    array([[0.25, 0.75]])
+    """
+    if decisions.ndim == 1:
+        decisions = np.array([np.zeros(len(decisions)), decisions]).T
+    chances = np.exp(decisions - decisions.max(axis=1, keepdims=True))
+    chances /= chances.sum(axis=1, keepdims=True)
+    return chances
+
+
+def in_chunks(method: Callable[[Table], Any], points: Table, model: Any) -> np.ndarray:
+    """`method(points)`, where a kernel `model` would fill the memory with all points at once."""
+    width = max(len(getattr(model, name, ())) for name in ("X_", "classes_"))
+    rows = min(max(_MOST_VALUES // max(width, 1), 1), _MOST_ROWS)
+    if len(points) <= rows:
+        return np.asarray(method(points))
+    return np.concatenate([method(points[at : at + rows]) for at in range(0, len(points), rows)])
+
+
+def chances(model: Any, points: Table) -> Table:
+    """A column for each class that the model has seen."""
+    if hasattr(model, "predict_proba"):
+        return in_chunks(model.predict_proba, points, model)
+    return softmax(in_chunks(model.decision_function, points, model))
+
+
+def has_chances(model: Any) -> bool:
+    return hasattr(model, "predict_proba") or hasattr(model, "decision_function")
+
+
+def all_chances(model: Any, points: Table, classes: int) -> Table:
+    """A column for each of the task's classes, with 0 for those that the model has not seen."""
+    found = chances(model, points)
+    seen = np.asarray(getattr(model, "classes_", range(found.shape[1])), dtype=int)
+    result = np.zeros((len(points), classes))
+    result[:, seen] = found
+    return result

@@ -1,0 +1,2 @@
+about: The vote of the 5 nearest labelled points.
+_target_: sklearn.neighbors.KNeighborsClassifier

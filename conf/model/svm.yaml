@@ -1,0 +1,2 @@
+about: A support vector machine with an RBF kernel.
+_target_: sklearn.svm.SVC
