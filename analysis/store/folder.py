@@ -1,60 +1,45 @@
-"""A results folder: its format version, its parts and its runs. There is no manifest."""
+"""A results folder: its format version, its parts and its runs."""
 
 import json
 import time
-from collections.abc import Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
-from typing import NamedTuple, Self
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from typing import NamedTuple, Self, TypeVar
 
-import numpy as np
-import pyarrow as pa
-import pyarrow.parquet as pq
-from pyarrow.fs import FileType
+from pyarrow.fs import FileInfo, FileType
 
 from analysis.errors import AnalysisError
 from analysis.store.files import TEMPORARY, Files, Out
-from analysis.store.overlap import Block, Share, shares
-from analysis.store.parts import (
-    FOOTER_KEY,
-    FORMAT,
-    SCHEMAS,
-    Encoded,
-    Footer,
-    Part,
-    encode_columns,
-    fresh_name,
-)
+from analysis.store.index import INDEX, Index
+from analysis.store.layouts import LAYOUTS
+from analysis.store.overlap import Share, shares
+from analysis.store.parquet import FORMAT, DamagedFile, Encoded, encode, refuse_newer
+from analysis.store.parts import Part
+from analysis.store.reading import Reader
 from analysis.store.runs import Run
 
+T = TypeVar("T")
+
 MARKER = "format.json"
-_OURS = {*SCHEMAS, "runs", "figures", "summary.csv", "rates.csv", "report.html"}
+_OURS = {*LAYOUTS, INDEX, "runs", "figures", "summary.csv", "rates.csv", "report.html"}
 _ABANDONED_SECONDS = 3600
-_CUT = "it is cut short, or is not Parquet"
-_CORRUPT = "its pages cannot be read"
-
-
-class DamagedPart(AnalysisError):
-    def __init__(self, name: str, shown: str, reason: str) -> None:
-        super().__init__(name, shown, reason)
-        self.name, self.shown, self.reason = name, shown, reason
-
-    def __str__(self) -> str:
-        return f"{self.shown} is damaged ({self.reason})"
 
 
 class Listing(NamedTuple):
     parts: list[Part]
-    damaged: list[DamagedPart]
+    damaged: list[DamagedFile]
 
 
-class Folder:
+class Folder(Reader):
     """Make one with `open`, `create` or `peek`, which check what the folder is."""
 
     def __init__(self, out: Out) -> None:
         self.files = Files(out)
-        self._footers: dict[str, tuple[int, Part]] = {}
-        self._format = 1
+        super().__init__(self.files.local)
+        self._index = Index(self.files)
+        self._format = 0
+        self._abandoned: list[str] = []
+        """The temporary files of sweeps that were killed, as last listed."""
 
     @classmethod
     def open(cls, out: Out) -> Self:
@@ -84,19 +69,23 @@ class Folder:
 
     @classmethod
     def create(cls, out: Out) -> Self:
-        """As `peek`, and then mark the folder as one of results."""
+        """As `peek`, and then `claim` it."""
         folder = cls.peek(out)
-        if not folder._marked():
-            try:
-                folder._mark(1)
-            except OSError as error:
-                raise AnalysisError(f"cannot write to {folder.files.shown}: {error}") from None
+        folder.claim()
         return folder
 
-    def _mark(self, version: int) -> None:
-        marker = json.dumps({"product": "minimax-sweep", "format": version})
+    def claim(self) -> None:
+        """Mark the folder as one of results, unless it is one."""
+        if not self._format:
+            try:
+                self._mark()
+            except OSError as error:
+                raise AnalysisError(f"cannot write to {self.files.shown}: {error}") from None
+
+    def _mark(self) -> None:
+        marker = json.dumps({"product": "minimax-sweep", "format": FORMAT})
         self.files.write(MARKER, f"{marker}\n".encode())
-        self._format = version
+        self._format = FORMAT
 
     def _marked(self) -> bool:
         files = self.files
@@ -112,127 +101,111 @@ class Folder:
             version = int(json.loads(text)["format"])
         except (ValueError, KeyError, TypeError):
             raise AnalysisError(f"{files.show(MARKER)} does not give a format version") from None
-        _refuse_newer(files.shown, version)
+        refuse_newer(files.shown, version)
         self._format = version
         return True
 
-    def publish(self, encoded: Encoded) -> Part:
-        if encoded.footer.format > self._format:  # first, so that an older release keeps out
-            self._mark(encoded.footer.format)
-        part = Part(fresh_name(encoded.footer), encoded.footer)
-        self.files.write(part.name, encoded.data)
-        self._footers[part.name] = len(encoded.data), part
-        return part
+    def place(self, name: str) -> Files:
+        return self.files
+
+    def publish(self, file: Encoded) -> tuple[Part, ...]:
+        if self._format < FORMAT:  # first, so that an older release keeps out
+            self._mark()
+        self.files.write(file.parts[0].name, file.data)
+        self._index.add(file)
+        return file.parts
 
     def listing(self, curve_folder: str | None = None) -> Listing:
-        """Every part, or those under `<table>/<curve id>`. Each footer is read only once."""
-        with ThreadPoolExecutor(1 if self.files.local else 16) as pool:
-            while True:
-                sizes = {
-                    name: info.size
-                    for folder in ([curve_folder] if curve_folder else SCHEMAS)
-                    for name, info in self.files.entries(folder, recursive=True).items()
-                    if info.is_file and name.endswith(".parquet") and info.base_name[0] != "."
-                }
-                # A part vanishes when a sweep tidies. Its rows are then under newer names.
-                with suppress(FileNotFoundError):
-                    found = list(pool.map(self._inspect, sizes, sizes.values()))
-                    parts = [part for part in found if isinstance(part, Part)]
-                    return Listing(parts, [d for d in found if isinstance(d, DamagedPart)])
+        """Every part. Only the files that the index does not know are opened."""
+        while True:
+            with suppress(FileNotFoundError):  # a sweep has tidied a file, and its rows have moved
+                parts, damaged = self._described(self._listed())
+                if curve_folder:
+                    parts = [p for p in parts if curve_folder.endswith(p.footer.curve.id)]
+                return Listing(parts, damaged)
 
-    def _inspect(self, name: str, size: int) -> Part | DamagedPart:
-        known_size, part = self._footers.get(name, (None, None))
-        if part is not None and known_size == size:
-            return part
-        try:
-            with self._parquet(name, footer_only=True) as file:
-                metadata = file.metadata
-        except DamagedPart as damage:
-            return damage
-        try:
-            record = json.loads(metadata.metadata[FOOTER_KEY])
-            _refuse_newer(self.files.show(name), record["format"])
-            footer = Footer.from_record(record)
-        except (KeyError, TypeError, json.JSONDecodeError, UnicodeDecodeError):
-            return DamagedPart(name, self.files.show(name), "it has no footer of a sweep")
-        if footer.rows != metadata.num_rows:
-            return DamagedPart(name, self.files.show(name), "its rows disagree with its footer")
-        self._footers[name] = size, Part(name, footer)
-        return Part(name, footer)
+    def _described(self, listed: dict[str, FileInfo]) -> Listing:
+        known = {name: self._index.known(name, info) for name, info in listed.items()}
+        unknown = [name for name, parts in known.items() if parts is None]
+        opened, damaged = self._tried(lambda name: self._index.inspect(name, listed[name]), unknown)
+        return Listing([part for held in (known | opened).values() for part in held or ()], damaged)
 
-    @contextmanager
-    def _parquet(self, name: str, *, footer_only: bool = False) -> Iterator[pq.ParquetFile]:
-        # pyarrow raises OSError for bad bytes and for a lost connection alike. Fetching the bytes
-        # first tells them apart, so that a sound part is never called damaged.
-        files = self.files
-        data = files.fetch(name, _footer_bytes if footer_only else pa.NativeFile.read_buffer)
-        try:
-            yield pq.ParquetFile(pa.BufferReader(data), page_checksum_verification=True)
-        except (pa.ArrowInvalid, OSError) as error:
-            raise DamagedPart(name, files.show(name), _CUT if footer_only else _CORRUPT) from error
+    def _listed(self) -> dict[str, FileInfo]:
+        entries = {
+            name: info
+            for table in LAYOUTS
+            for name, info in self.files.entries(table, recursive=True).items()
+        }
+        long_ago = time.time() - _ABANDONED_SECONDS
+        temporary = (name for name in entries if name.endswith(TEMPORARY))
+        self._abandoned = [name for name in temporary if entries[name].mtime_ns / 1e9 < long_ago]
+        return {
+            name: info
+            for name, info in entries.items()
+            if name.endswith(".parquet") and info.is_file and info.base_name[0] != "."
+        }
 
-    def read(
-        self, share: Share, columns: Sequence[str]
-    ) -> Iterator[tuple[Block, dict[str, np.ndarray]]]:
-        """Each block of a share, with these columns in the shape (budgets, trials)."""
-        footer = share.part.footer
-        with self._parquet(share.part.name) as file:
-            grids = footer.grids(file, columns)
-        for block in share.blocks:
-            rows = slice(None) if share.whole else np.searchsorted(footer.budgets, block.budgets)
-            first = block.trials.start - footer.trials.start
-            trials = slice(first, first + len(block.trials))
-            yield block, {name: grid[rows, trials] for name, grid in grids.items()}
+    def _tried(
+        self, request: Callable[[str], T], names: Iterable[str]
+    ) -> tuple[dict[str, T], list[DamagedFile]]:
+        """What `request` gives for each sound file, and the damaged ones."""
 
-    def set_aside(self, damaged: Iterable[DamagedPart]) -> None:
-        """Rename damaged parts to `*.damaged`, out of every reader's way."""
+        def attempt(name: str) -> tuple[str, T | DamagedFile]:
+            try:
+                return name, request(name)
+            except DamagedFile as damage:
+                return name, damage
+
+        found = dict(self.each(attempt, names))
+        damaged = [one for one in found.values() if isinstance(one, DamagedFile)]
+        return {k: one for k, one in found.items() if not isinstance(one, DamagedFile)}, damaged
+
+    def verified(self, listing: Listing, curves: set[str]) -> Listing:
+        """The listing, after checking every byte of the files that hold curves with these ids."""
+        names = dict.fromkeys(part.name for part in listing.parts if part.footer.curve.id in curves)
+        _, damaged = self._tried(self._index.verify, names)
+        lost = {damage.name for damage in damaged}
+        return Listing([p for p in listing.parts if p.name not in lost], listing.damaged + damaged)
+
+    def set_aside(self, damaged: Iterable[DamagedFile]) -> None:
+        """Rename damaged files to `*.damaged`, out of every reader's way."""
         for damage in damaged:
             self.files.rename(damage.name, f"{damage.name}.damaged")
 
     def tidy(self) -> Listing:
-        """Leave each row in one part, for readers that don't know the overlap rule.
+        """Leave each row in one file, for readers that don't know the overlap rule, and index them.
 
-        Returns the parts that remain, and the damaged ones that were set aside.
+        Returns the parts that remain, and the damaged files that were set aside.
         """
-        damaged = []
+        damaged: list[DamagedFile] = []
         while True:
-            listing = self.listing()
-            self.set_aside(listing.damaged)
-            damaged += listing.damaged
-            everyone = shares(listing.parts)
-            losers = [share for share in everyone if not share.whole]
-            if not losers:
-                break
-            contested = {share.part.footer.curve.id for share in losers}
-            try:
-                for share in everyone:  # a copy is deleted only if the one that stays is sound
-                    if share.part.footer.curve.id in contested:
-                        self.verify(share.part)
-                for share in losers:
-                    self._replace(share)
-            except DamagedPart as damage:
-                self.set_aside([damage])
-                damaged.append(damage)
-            except FileNotFoundError:  # another sweep is tidying too
-                continue
-        abandoned = time.time() - _ABANDONED_SECONDS
-        for table in SCHEMAS:
-            for name, info in self.files.entries(table, recursive=True).items():
-                if name.endswith(TEMPORARY) and info.mtime_ns / 1e9 < abandoned:
-                    self.files.delete(name)
+            with suppress(FileNotFoundError):  # another sweep is tidying too
+                listing = self.listing()
+                everyone = shares(listing.parts)
+                losers = {share.part.name for share in everyone if not share.whole}
+                # A copy is deleted only if the one that stays is sound.
+                touched = {part.footer.curve.id for part in listing.parts if part.name in losers}
+                listing = self.verified(listing, touched)
+                self.set_aside(listing.damaged)
+                damaged += listing.damaged
+                if not losers:
+                    break
+                if not listing.damaged:
+                    self._shrink([share for share in everyone if share.part.name in losers])
+        for name in self._abandoned:
+            self.files.delete(name)
+        self._index.save({part.name for part in listing.parts})
         return Listing(listing.parts, damaged)
 
-    def verify(self, part: Part) -> None:
-        """Raise `DamagedPart` unless every page of the part matches its checksum."""
-        with self._parquet(part.name) as file:
-            for _ in file.iter_batches():
-                pass
-
-    def _replace(self, loser: Share) -> None:
-        footer = loser.part.footer
-        for block, values in self.read(loser, footer.value_columns):
-            self.publish(encode_columns(footer.narrowed(*block), values))
-        self.files.delete(loser.part.name)
+    def _shrink(self, everyone: list[Share]) -> None:
+        """Replace the files of these shares by files with only the rows that count."""
+        by_file: dict[str, list[Share]] = {}
+        for share in everyone:
+            by_file.setdefault(share.part.name, []).append(share)
+        for name, own in by_file.items():
+            if kept := list(self.in_memory(own)):
+                self.publish(encode(kept))
+            self.files.delete(name)
 
     def record(self, run: Run) -> None:
         """Store a run's record, or replace the one with its id."""
@@ -240,28 +213,14 @@ class Folder:
 
     def runs(self) -> list[Run]:
         """Oldest first."""
-        runs = []
-        for name, info in self.files.entries("runs").items():
-            if name.endswith(".json") and info.base_name[0] != ".":
-                try:
-                    runs.append(Run.from_json(self.files.read(name)))
-                except (ValueError, KeyError, TypeError):
-                    raise AnalysisError(
-                        f"{self.files.show(name)} is not the record of a run: delete it"
-                    ) from None
-        return runs
 
+        def read(name: str) -> Run:
+            try:
+                return Run.from_json(self.files.read(name))
+            except (ValueError, KeyError, TypeError):
+                shown = self.files.show(name)
+                raise AnalysisError(f"{shown} is not the record of a run: delete it") from None
 
-def _footer_bytes(file: pa.NativeFile) -> bytes:
-    """A Parquet file ends with its footer, the footer's length, and four magic bytes."""
-    size = file.size()
-    length = int.from_bytes(file.read_at(4, size - 8), "little") + 8 if size >= 8 else size
-    return file.read_at(length, size - length) if 0 < length <= size else b""
-
-
-def _refuse_newer(shown: str, version: int) -> None:
-    if version > FORMAT:
-        raise AnalysisError(
-            f"{shown} has result format {version}, and this release reads up to {FORMAT}:"
-            " upgrade minimax-sweep"
-        )
+        entries = self.files.entries("runs").items()
+        names = [k for k, info in entries if k.endswith(".json") and info.base_name[0] != "."]
+        return list(self.each(read, names))

@@ -1,7 +1,7 @@
 """Join folders and seeds, without counting a row twice or mixing the rows of different code."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 from itertools import accumulate, combinations, product
 from typing import Any, NamedTuple
@@ -10,17 +10,18 @@ import numpy as np
 
 from algorithms.spec import CurveSpec
 from analysis.errors import AnalysisError
-from analysis.store.files import Out
+from analysis.store.files import Files, Out
 from analysis.store.folder import Folder, Listing
 from analysis.store.overlap import Block, Share
 from analysis.store.parts import Part
+from analysis.store.reading import Reader
 from analysis.store.runs import Run
 
 _NO_SEED: Any = None
 _ROUNDING = 1e-9
 
 
-class Folders(Folder):
+class Folders(Reader):
     """One or more folders, read as one. `files` are those of the first.
 
     A row has the same curve, n and trial in every folder, so the rule for overlapping parts
@@ -30,25 +31,24 @@ class Folders(Folder):
     def __init__(self, outs: Sequence[Out]) -> None:
         if not outs:
             raise AnalysisError("the list of results folders is empty")
-        self.members = list({f.files.root: f for f in map(Folder.open, outs)}.values())
+        self.members = list({f.files.identity: f for f in map(Folder.open, outs)}.values())
+        super().__init__(all(folder.files.local for folder in self.members))
         self.files = self.members[0].files
         self.shown = " and ".join(folder.files.shown for folder in self.members)
         self.holders: dict[str, Folder] = {}
-        """By part name. Parts with the same name are copies."""
+        """By the name of a file. Files with the same name are copies."""
 
-    def listing(self, curve_folder: str | None = None) -> Listing:
+    def place(self, name: str) -> Files:
+        return self.holders[name].files
+
+    def listing(self) -> Listing:
         parts, damaged = {}, []
         for folder in self.members:
-            listing = folder.listing(curve_folder)
+            listing = folder.listing()
             damaged += listing.damaged
             for part in listing.parts:
-                parts[part.name], self.holders[part.name] = part, folder
-        return Listing(list(parts.values()), [one for one in damaged if one.name not in parts])
-
-    def read(
-        self, share: Share, columns: Sequence[str]
-    ) -> Iterator[tuple[Block, dict[str, np.ndarray]]]:
-        return self.holders[share.part.name].read(share, columns)
+                parts[part.name, part.first_row], self.holders[part.name] = part, folder
+        return Listing(list(parts.values()), [one for one in damaged if (one.name, 0) not in parts])
 
     def runs(self) -> list[Run]:
         runs = {run.id: run for folder in self.members for run in folder.runs()}
@@ -67,9 +67,9 @@ class Folders(Folder):
                 curve = parts[0].footer.curve
                 raise AnalysisError(
                     f"{one.files.shown} and {other.files.shown} both hold curve {curve.id}"
-                    f" ({curve.learner.name} on {curve.channel.name}), made by different code,"
-                    " and their rows are not shown to be the same. Analyse them apart, or leave it"
-                    " out with --where"
+                    f" ({curve.learner.name} on {curve.channel.name}), made by different code, and"
+                    " their rows are not shown to be the same. Analyse them apart, or leave it out"
+                    " with --where"
                 )
 
     def _agree(self, ours: Sequence[Part], theirs: Sequence[Part]) -> bool:
@@ -79,7 +79,9 @@ class Folders(Folder):
             block = common(Block(one.budgets, one.trials), Block(other.budgets, other.trials))
             if block:
                 metrics = [metric for metric in one.metrics if metric in other.metrics]
-                [(_, first)], [(_, second)] = (self.read(Share(p, (block,)), metrics) for p in pair)
+                [(*_, first)], [(*_, second)] = (
+                    self.rows([Share(part, (block,))], metrics) for part in pair
+                )
                 return all(
                     np.allclose(first[name], second[name], _ROUNDING, atol=0, equal_nan=True)
                     for name in metrics
@@ -116,7 +118,7 @@ class Member(NamedTuple):
             return part
         trials = part.footer.trials
         moved = range(trials.start + self.offset, trials.stop + self.offset)
-        return Part(part.name, replace(part.footer, curve=curve, trials=moved))
+        return part._replace(footer=replace(part.footer, curve=curve, trials=moved))
 
 
 def pool_seeds(parts: Collection[Part]) -> tuple[dict[CurveSpec, list[Member]], list[CurveSpec]]:

@@ -1,8 +1,8 @@
 """Which part a row is read from, where several hold it.
 
-The part with regret wins, then the smaller, then the first by name. A loser's remainder is
-smaller than the loser, so a row only ever passes to a part of better rank: sweeps that tidy one
-folder at once, each from a stale listing, can never delete a row's last copy.
+The part with regret wins, then the one in the smaller file, then the first by name. What tidying
+keeps of a file is smaller than the file, so a row only ever passes to a part of better rank: sweeps
+that tidy one folder at once, each from a stale listing, can never delete a row's last copy.
 """
 
 from bisect import bisect_left, bisect_right
@@ -19,6 +19,16 @@ class Block(NamedTuple):
     budgets: tuple[int, ...]
     trials: range
 
+    @property
+    def rows(self) -> int:
+        return len(self.budgets) * len(self.trials)
+
+    def without(self, others: Iterable["Block"]) -> tuple["Block", ...]:
+        region = _Region()
+        for other in others:
+            region.add(other)
+        return region.gaps(self)
+
 
 class Share(NamedTuple):
     """The rows that count in one part."""
@@ -29,7 +39,7 @@ class Share(NamedTuple):
     @property
     def whole(self) -> bool:
         footer = self.part.footer
-        return self.blocks == (Block(footer.budgets, footer.trials),)
+        return self.blocks == ((footer.budgets, footer.trials),)
 
 
 class Spans:
@@ -43,9 +53,6 @@ class Spans:
         # An even position lies outside every range, so the new end is kept there.
         self._ends[low:high] = [trials.start] * (low % 2 == 0) + [trials.stop] * (high % 2 == 0)
 
-    def __iter__(self) -> Iterator[range]:
-        return map(range, self._ends[::2], self._ends[1::2])
-
     def gaps(self, trials: range) -> tuple[range, ...]:
         """The pieces of `trials` that are not in the set."""
         low, high = bisect_right(self._ends, trials.start), bisect_left(self._ends, trials.stop)
@@ -53,49 +60,65 @@ class Spans:
         return tuple(range(a, b) for a, b in zip(ends[::2], ends[1::2]) if a < b)
 
 
+class _Region:
+    """Some rows of one curve. Trials are kept by their budgets, which most parts share."""
+
+    def __init__(self) -> None:
+        self._spans: dict[frozenset[int], Spans] = defaultdict(Spans)
+
+    def add(self, block: Block) -> None:
+        self._spans[frozenset(block.budgets)].add(block.trials)
+
+    def gaps(self, block: Block) -> tuple[Block, ...]:
+        """The rows of `block` that are not in the region, as disjoint blocks."""
+        blocks = [block]
+        for held, spans in self._spans.items():
+            blocks = [rest for one in blocks for rest in _rest(one, held, spans)]
+        if len(blocks) < 2:
+            return tuple(blocks)
+        by_trials: dict[range, list[int]] = defaultdict(list)
+        for budgets, trials in blocks:
+            by_trials[trials] += budgets
+        return tuple(Block(tuple(sorted(budgets)), trials) for trials, budgets in by_trials.items())
+
+
+def _rest(block: Block, held: frozenset[int], spans: Spans) -> Iterator[Block]:
+    inside = block.budgets
+    if not held.issuperset(inside):
+        inside = tuple(n for n in block.budgets if n in held)
+        yield Block(tuple(n for n in block.budgets if n not in held), block.trials)
+    if inside:
+        yield from (Block(inside, gap) for gap in spans.gaps(block.trials))
+
+
 class Coverage:
     """The rows that some parts hold."""
 
     def __init__(self, parts: Iterable[Part] = ()) -> None:
-        self._spans: dict[tuple[str, int, bool], Spans] = defaultdict(Spans)
+        self._regions: dict[tuple[str, bool], _Region] = defaultdict(_Region)
         for part in parts:
             self.add(part)
 
     def add(self, part: Part) -> None:
         footer = part.footer
-        for n in footer.budgets:
-            for regret in {False, footer.regret}:
-                self._spans[footer.curve.id, n, regret].add(footer.trials)
+        for regret in {False, footer.regret}:
+            self._regions[footer.curve.id, regret].add(Block(footer.budgets, footer.trials))
 
     def missing(
-        self,
-        curve: str,
-        budgets: Iterable[int],
-        trials: range,
-        regret: bool = False,
-        measures: Iterable[str] = (),
+        self, curve: str, budgets: Iterable[int], trials: range, regret: bool = False
     ) -> tuple[Block, ...]:
-        """The wanted rows of the curve with this id that no part holds, as disjoint blocks.
-
-        A row also counts as missing if one of the curves with the ids in `measures` lacks it.
-        """
-        needed = [(curve, regret), *((other, False) for other in measures)]
-        lacking = defaultdict(list)
-        for n in budgets:
-            gaps = Spans()
-            for name, flag in needed:
-                for gap in self._spans.get((name, n, flag), Spans()).gaps(trials):
-                    gaps.add(gap)
-            for gap in gaps:
-                lacking[gap].append(n)
-        return tuple(Block(tuple(group), gap) for gap, group in lacking.items())
+        """The wanted rows of the curve with this id that no part holds, as disjoint blocks."""
+        region, block = self._regions.get((curve, regret)), Block(tuple(budgets), trials)
+        return region.gaps(block) if region else (block,)
 
 
 def shares(parts: Iterable[Part]) -> list[Share]:
     """Give each row to exactly one part. A part that lost every row has no blocks."""
-    taken, result = Coverage(), []
-    for part in sorted(parts, key=lambda p: (not p.footer.regret, p.footer.rows, p.name)):
+    taken: dict[str, _Region] = defaultdict(_Region)
+    result = []
+    for part in sorted(parts, key=lambda p: (not p.footer.regret, p.file_rows, p.name)):
         footer = part.footer
-        result.append(Share(part, taken.missing(footer.curve.id, footer.budgets, footer.trials)))
-        taken.add(part)
-    return sorted(result, key=lambda share: share.part.name)
+        region, block = taken[footer.curve.id], Block(footer.budgets, footer.trials)
+        result.append(Share(part, region.gaps(block)))
+        region.add(block)
+    return sorted(result, key=lambda share: (share.part.name, share.part.first_row))

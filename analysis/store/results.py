@@ -3,22 +3,20 @@
 import os
 import warnings
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import Any, TypeVar
 
-import polars as pl
-
-from algorithms.spec import CurveSpec
+from algorithms.spec import MEMBERS, CurveSpec
 from analysis.errors import AnalysisError
 from analysis.options import Options
 from analysis.store.curve_info import WORST, CurveInfo, curve_infos
-from analysis.store.files import Files, Out
-from analysis.store.folder import DamagedPart
+from analysis.store.files import Out
 from analysis.store.merging import Folders, Member, pool_seeds
 from analysis.store.overlap import Coverage, Share, shares
-from analysis.store.parts import INDEX, SCHEMAS, Part
+from analysis.store.parquet import DamagedFile
+from analysis.store.parts import Part
 from analysis.store.selection import KEYS, Selection
 
 Outs = Out | Sequence[Out]
@@ -36,9 +34,9 @@ class Results:
         self.runs = self.folder.runs()
         listing = self.folder.listing()
         self.damaged = {damage.name: damage for damage in listing.damaged}
-        self._parts: dict[CurveSpec, list[Part]] = defaultdict(list)
-        for part in listing.parts:
-            self._parts[part.footer.curve].append(part)
+        self._parts = _by_curve(listing.parts)
+        self._shares: dict[CurveSpec, list[Share]] = {}
+        self._options: dict[tuple[int, str], Options] = {}
         self._unpooled: list[CurveSpec] = []
         self._narrowed = False
         self.require_rows()
@@ -67,7 +65,7 @@ class Results:
         ]
 
     def require_rows(self) -> None:
-        if not any(self._parts.values()):
+        if not any(parts for curve, parts in self._parts.items() if curve.measure is None):
             lines = [f"{self.folder.shown} holds no trials yet", *self.notes()]
             raise AnalysisError("\n".join(lines))
 
@@ -77,10 +75,12 @@ class Results:
         With no curve they are those of the last run of all.
         """
         index = len(self.runs) - 1 if curve is None else self._last_runs.get(curve.id, -1)
-        stored = self.runs[index].config.get("analysis") if index >= 0 else None
-        own = {key: value for key, value in given.items() if key not in self._choice}
-        worst = {"worst": True} if WORST in self.selection.where.get("target", ()) else {}
-        return Options.parse({**(stored or {}), **own, **worst})
+        if (key := (index, repr(given))) not in self._options:
+            stored = self.runs[index].config.get("analysis") if index >= 0 else None
+            own = {key: value for key, value in given.items() if key not in self._choice}
+            worst = {"worst": True} if WORST in self.selection.where.get("target", ()) else {}
+            self._options[key] = Options.parse({**(stored or {}), **own, **worst})
+        return self._options[key]
 
     @cached_property
     def _last_runs(self) -> dict[str, int]:
@@ -101,32 +101,65 @@ class Results:
     def _measures(self) -> dict[str, list[CurveSpec]]:
         found = defaultdict(list)
         for curve in self.members:
-            if curve.measure is not None:
+            if curve.table == "measures":
                 found[curve.measured_by(None).id].append(curve)
         return found
 
+    def found(self, info: CurveInfo) -> dict[int, dict[str, Any]]:
+        """By n, the member of its class that a search found. Pooled seeds each have their own."""
+        searches = replace(info, curve=info.curve.measured_by(MEMBERS.name))
+        if len(self.members.get(searches.curve, ())) != 1:
+            return {}
+        found = self.read_many([searches], lambda own: self.folder.found(s.part for s in own[0]))
+        return dict(sorted(found[info.curve.id].items()))
+
+    def failed(self, curve: CurveSpec) -> dict[int, str]:
+        """By n, why a sweep could not finish a cell of this curve, unless a later one has."""
+        return {
+            n: cause
+            for member in self.members.get(curve, ())
+            for run in self.runs
+            for n, cause in run.failed.get(member.stored.id, {}).items()
+            for wanted in [run.plan[member.stored.id]]
+            if Coverage(self._parts[member.stored]).missing(
+                member.stored.id, [n], range(wanted.trials), wanted.regret
+            )
+        }
+
     def shares(self, info: CurveInfo) -> list[Share]:
-        return [share for share in shares(self._parts_of(info.curve)) if share.blocks]
+        if info.curve not in self._shares:
+            everyone = shares(self._parts_of(info.curve))
+            self._shares[info.curve] = [share for share in everyone if share.blocks]
+        return self._shares[info.curve]
 
     def stored_shares(self, table: str) -> list[Share]:
         """Those of every chosen curve in a table, with the trials numbered as in the files."""
-        curves = [one.curve for info in self.infos for one in (info, *self.measures(info))]
-        stored = [m.stored for curve in curves if curve.table == table for m in self.members[curve]]
-        return [share for curve in stored for share in shares(self._parts[curve]) if share.blocks]
+        held: dict[CurveSpec, list[Part]] = defaultdict(list)
+        for curve, parts in self._parts.items():
+            if curve.table == table:
+                held[curve.measured_by(None) if curve.measure else curve] += parts
+        ordered = (member.stored for info in self.infos for member in self.members[info.curve])
+        return [share for curve in ordered for share in shares(held[curve]) if share.blocks]
 
     def read(self, info: CurveInfo, reader: Callable[[Sequence[Share]], T]) -> T:
-        """Apply `reader` to a curve's shares, and again if one proves damaged or is tidied away."""
-        stored = [member.stored for member in self.members[info.curve]]
+        return self.read_many([info], lambda found: reader(found[0]))
+
+    def read_many(self, infos: Sequence[CurveInfo], reader: Callable[[list[list[Share]]], T]) -> T:
+        """Apply `reader` to the shares of each curve, and again if a file is damaged or gone."""
         while True:
             try:
-                return reader(self.shares(info))
-            except DamagedPart as damage:
+                return reader([self.shares(info) for info in infos])
+            except DamagedFile as damage:
                 self.damaged[damage.name] = damage
-            except FileNotFoundError:
-                for curve in stored:
-                    self._parts[curve] = self.folder.listing(f"{curve.table}/{curve.id}").parts
-            for curve in stored:
-                self._parts[curve] = [p for p in self._parts[curve] if p.name not in self.damaged]
+                self._keep(self._every_part())
+            except FileNotFoundError:  # a sweep has tidied it, and its rows are under newer names
+                self._keep(self.folder.listing().parts)
+
+    def _keep(self, parts: Iterable[Part]) -> None:
+        """From now on, read the chosen curves from the sound ones of these parts."""
+        sound = _by_curve(part for part in parts if part.name not in self.damaged)
+        self._parts = {curve: sound.get(curve, []) for curve in self._parts}
+        self._shares.clear()
 
     def notes(self) -> list[str]:
         """What a reader must know before trusting any figure."""
@@ -139,7 +172,7 @@ class Results:
             plan = {curve.id: plan[curve.id] for curve in self._parts if curve.id in plan}
         planned = sum(len(wanted.budgets) * wanted.trials for wanted in plan.values())
         missing = sum(
-            len(block.budgets) * len(block.trials)
+            block.rows
             for curve, wanted in plan.items()
             for block in coverage.missing(
                 curve, wanted.budgets, range(wanted.trials), wanted.regret
@@ -166,58 +199,16 @@ class Results:
             warnings.warn(note, stacklevel=3)
 
 
-def load(
-    out: Outs,
-    table: str = "trials",
-    *,
-    where: Mapping[str, Any] | None = None,
-    latest: bool = False,
-    pool_seeds: bool = False,
-) -> pl.LazyFrame:
-    """The stored rows of a table, each row once. docs/results.md lists the columns.
+def _by_curve(parts: Iterable[Part]) -> dict[CurveSpec, list[Part]]:
+    found = defaultdict(list)
+    for part in parts:
+        found[part.footer.curve].append(part)
+    return found
 
-    Args:
-        out: a results folder or its URI, or a list of them.
-        table: "trials", or another of the folder's tables, such as "populations".
-        where, latest: which curves, as for `summarize`.
-        pool_seeds: give the pooled curve's id in `curve`. `seed` and `trial` stay as stored.
 
-    >>> rows = load(example, where={"algorithm": "pba"}).collect()
-    >>> rows["algorithm"].unique().to_list(), rows.height
-    (['pba'], 800)
-    """
-    if table not in SCHEMAS:
-        raise AnalysisError(f"table={table!r}: must be {' or '.join(SCHEMAS)}")
-    results = Results(out, {"where": where, "latest": latest, "pool_seeds": pool_seeds})
-    results.warn()
+def __getattr__(name: str) -> Any:
+    if name != "load":
+        raise AttributeError(name)
+    from analysis.store.loading import load
 
-    def scan(files: Files, group: Sequence[Share]) -> pl.LazyFrame:
-        paths = [files.path(share.part.name) for share in group]
-        if files.local:
-            return pl.scan_parquet(paths, glob=False, hive_partitioning=False)
-        from pyarrow import dataset  # slow to import
-
-        return pl.scan_pyarrow_dataset(
-            dataset.dataset(paths, SCHEMAS[table], "parquet", files.filesystem)
-        )
-
-    def kept(share: Share) -> pl.Expr:
-        return pl.any_horizontal(
-            pl.col("n").is_in(budgets)
-            & pl.col(INDEX[table]).is_between(trials.start, trials.stop, closed="left")
-            for budgets, trials in share.blocks
-        )
-
-    stored, frames = results.stored_shares(table), []
-    for folder in results.folder.members:
-        own = [share for share in stored if results.folder.holders[share.part.name] is folder]
-        if whole := [share for share in own if share.whole]:
-            frames.append(scan(folder.files, whole))
-        frames += [scan(folder.files, [one]).filter(kept(one)) for one in own if not one.whole]
-    rows = pl.concat(frames) if frames else pl.DataFrame(SCHEMAS[table].empty_table()).lazy()
-    if pool_seeds:
-        ids = {m.stored.id: curve.id for curve, members in results.members.items() for m in members}
-        rows = rows.with_columns(pl.col("curve").replace(ids))
-    # The parts keep the released columns, so the task is looked up by the curve.
-    tasks = {info.curve.id: info.curve.task.name for info in results.infos}
-    return rows.with_columns(task=pl.col("curve").replace_strict(tasks, return_dtype=pl.String))
+    return load

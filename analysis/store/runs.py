@@ -11,7 +11,7 @@ from typing import Any, NamedTuple, Self
 
 _LIBRARIES = (
     *("minimax-sweep", "hydra-core", "matplotlib", "numba", "numpy"),
-    *("polars", "pyarrow", "ray", "scipy"),
+    *("polars", "pyarrow", "ray", "scikit-activeml", "scikit-learn", "scipy"),
 )
 
 
@@ -43,6 +43,10 @@ class Run:
     versions: Mapping[str, str] = field(default_factory=versions)
     id: str = field(default_factory=_fresh_id)
     """Starts with the time, so that runs sort in order."""
+    failed: Mapping[str, Mapping[int, str]] = field(default_factory=dict)
+    """By curve id and n, why a cell could not be finished."""
+    agreeing: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    """By curve id, the digests of code that this run found to give the same rows."""
 
     def to_json(self) -> str:
         plan = {curve: wanted._asdict() for curve, wanted in self.plan.items()}
@@ -52,4 +56,9 @@ class Run:
     def from_json(cls, text: bytes) -> Self:
         record = json.loads(text)
         plan = {curve: Wanted(**wanted) for curve, wanted in record["plan"].items()}
-        return cls(record["config"], plan, record["overrides"], record["versions"], record["id"])
+        failed = {
+            curve: {int(n): cause for n, cause in cells.items()}
+            for curve, cells in record.get("failed", {}).items()
+        }
+        kept = {key: record[key] for key in ("config", "overrides", "versions", "id")}
+        return cls(**kept, plan=plan, failed=failed, agreeing=record.get("agreeing", {}))

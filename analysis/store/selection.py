@@ -2,7 +2,7 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from operator import attrgetter
 from typing import Any, Self
@@ -11,8 +11,9 @@ from algorithms.spec import CurveSpec
 from analysis.errors import AnalysisError
 from analysis.options import as_list
 from analysis.store.curve import params_of
-from analysis.store.curve_info import WORST, curve_columns
+from analysis.store.curve_info import WORST, CurveInfo, curve_infos
 from analysis.store.merging import without_seed
+from analysis.store.parts import Part
 from analysis.store.runs import Run
 
 _MOST_LISTED = 12
@@ -39,14 +40,18 @@ class Selection:
         lists = {key: [None] if value is None else as_list(value) for key, value in where.items()}
         return cls(lists, bool(given.get("latest")), bool(given.get("pool_seeds")))
 
-    def choose(self, stored: Collection[CurveSpec], runs: Sequence[Run]) -> set[CurveSpec]:
+    def choose(
+        self, stored: Mapping[CurveSpec, Sequence[Part]], runs: Sequence[Run]
+    ) -> set[CurveSpec]:
         """The curves to read. A curve's measures go with it."""
         curves = [curve for curve in stored if curve.measure is None]
         measures = [curve for curve in stored if curve.measure is not None]
         if self.latest:
             curves = _newest(curves, runs, attrgetter("learner.name", "learner.version"))
             measures = _newest(measures, runs, _metric_and_version)
-        chosen = self._matching(curves) if self.where else set(curves)
+        chosen = set(curves)
+        if self.where:
+            chosen = self._matching(curve_infos(stored[curve][0].footer for curve in curves))
         return chosen | {curve for curve in measures if curve.measured_by(None) in chosen}
 
     def shows(self, curve: CurveSpec) -> bool:
@@ -54,10 +59,10 @@ class Selection:
         targets = self.where.get("target")
         return targets is None or not _target_names(curve).isdisjoint(map(_comparable, targets))
 
-    def _matching(self, curves: Sequence[CurveSpec]) -> set[CurveSpec]:
-        described = {curve: _values(curve) for curve in curves}
+    def _matching(self, infos: Sequence[CurveInfo]) -> set[CurveSpec]:
+        described = {info.curve: _values(info) for info in infos}
         known = {key for values in described.values() for key in values}
-        chosen = set(curves)
+        chosen = set(described)
         for key, wanted in self.where.items():
             if key not in known:
                 names = ", ".join(sorted(name for name in known if "." not in name))
@@ -85,6 +90,8 @@ class Selection:
             return _target_names(curve) | ({WORST} if curve.target else set())
         if key == "curve" and self.pool_seeds:
             return {curve.id, without_seed(curve).id}
+        if key in ("model", "data") and key in (params := params_of(curve)):
+            return {_comparable(value), _comparable(params[key])}  # such as a table's digest
         return {_comparable(value)}
 
     @property
@@ -96,10 +103,10 @@ class Selection:
 KEYS = tuple(one.name for one in fields(Selection))
 
 
-def _values(curve: CurveSpec) -> dict[str, Any]:
+def _values(info: CurveInfo) -> dict[str, Any]:
     """Its columns and parameters. A parameter also goes by its key in a sweep's config."""
-    values = {**params_of(curve), **curve_columns(curve)}
-    for group, plugin in curve.plugins.items():
+    values = {**params_of(info.curve), **info.columns}
+    for group, plugin in info.curve.plugins.items():
         for key, value in plugin.parameters.items():
             values[f"{group}.{key}"] = values[f"{group}.{plugin.name}.{key}"] = value
     return values

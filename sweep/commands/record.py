@@ -1,16 +1,23 @@
 """What a results folder says of the command that filled it: no keys, and no paths of its author."""
 
+import json
 import os
 import re
-from collections.abc import Mapping, Sequence
-from pathlib import Path
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict, replace
+from pathlib import Path, PurePath
 from typing import Any
 
 from algorithms.simulation.compiler import machine
 from analysis.store.files import Files
+from analysis.store.folder import Folder
 from analysis.store.keys import without_keys
 from analysis.store.runs import Run, Wanted, versions
 from sweep.config.job import Config
+from sweep.execution.worker import Fault
+from sweep.plan.expansion import Planned
+from sweep.plan.jobs import Job, metrics_of
+from sweep.plugins.plugin import Plugin
 
 _PATH_START = r"(?:^|(?<=[=,\[]))"
 """Where a path can begin in a value, in `key=value` or in a list."""
@@ -27,12 +34,32 @@ def run_record(
     config_dir: Path | None,
     arguments: Sequence[str],
     files: Files,
-    plan: Mapping[str, Wanted],
+    curves: Sequence[Planned],
 ) -> Run:
     given = config.record(files.shown)
     if config_dir is not None:
         given["config_dir"] = "." if config_dir == Path.cwd() else str(config_dir)
-    return Run(_portable(given), plan, _portable(arguments), versions() | machine())
+    return Run(_portable(given), _plan(curves), _portable(arguments), versions() | machine())
+
+
+def concluded(run: Run, curves: Sequence[Planned], faults: Iterable[tuple[Job, Fault]]) -> Run:
+    """With the counts at which its curves stopped, and the cells that failed."""
+    failed: dict[str, dict[int, str]] = {}
+    for job, fault in faults:
+        metrics = (one for one in job.stores if one.measure and one.measure.name == fault.metric)
+        cells = failed.setdefault(next(metrics, job.setting).id, {})
+        cells.update(dict.fromkeys(fault.budgets, _without_paths(fault.cause)))
+    return replace(run, plan=_plan(curves), failed=failed)
+
+
+def _plan(curves: Sequence[Planned]) -> dict[str, Wanted]:
+    plan = {one.curve.id: Wanted(one.budgets, one.trials, one.regret) for one in curves}
+    return plan | {m.id: Wanted(one.budgets, one.trials) for one in curves for m in metrics_of(one)}
+
+
+def _without_paths(cause: str) -> str:
+    """A cause ends with a place such as (/home/me/mine.py, line 3)."""
+    return re.sub(r"\((?:[A-Za-z]:\\|/)[^()]*[/\\](?=[^/\\]+, line \d+\))", "(", cause)
 
 
 def _portable(value: Any) -> Any:
@@ -45,3 +72,22 @@ def _portable(value: Any) -> Any:
         return value
     relative = re.sub(rf"{_PATH_START}{re.escape(os.getcwd() + os.sep)}", "", value)
     return re.sub(rf"{_PATH_START}(?:[A-Za-z]:\\|/)(?:[^=,]*[/\\])?", ".../", relative)
+
+
+def keep_sources(folder: Folder, curves: Iterable[Planned]) -> None:
+    """Store users' plug-ins, so that a trial can be replayed after they are edited."""
+    plugins = {one.origin for planned in curves for one in planned.setting.loaded}
+    for plugin in plugins:
+        if plugin.own:
+            text = json.dumps(asdict(_without_folders(plugin)), indent=1)
+            folder.files.write(f"plugins/{plugin.digest}.json", text.encode())
+
+
+def _without_folders(plugin: Plugin) -> Plugin:
+    """Its paths from the folder that holds them all, since a results folder may be shared."""
+    paths = [os.path.abspath(p) for p in (plugin.path, *(s.path for s in plugin.sources.values()))]
+    root = os.path.commonpath([os.path.dirname(path) for path in paths])
+    # The digest keeps two versions of one file apart in Python's cache of source lines.
+    own, *others = (PurePath(plugin.digest, os.path.relpath(p, root)).as_posix() for p in paths)
+    sources = {name: s._replace(path=p) for (name, s), p in zip(plugin.sources.items(), others)}
+    return replace(plugin, path=own, sources=sources)

@@ -9,13 +9,14 @@ from typing import NamedTuple
 
 from rich.filesize import decimal
 
-from algorithms.simulation.setting import Setting
 from algorithms.simulation.trials import runs
+from algorithms.worst_case import search
 from sweep import console
 from sweep.config.schema import Cluster
 from sweep.execution import cpus
-from sweep.execution.schedule import PART_ROWS, Work
+from sweep.execution.schedule import FILE_ROWS
 from sweep.execution.worker import Batch, work
+from sweep.plan.jobs import Job
 from sweep.plan.rows import show_budgets
 from sweep.plan.watch import watched
 
@@ -24,7 +25,7 @@ _LONGEST_SAMPLE = 10_000
 _GROWTH_SAMPLES = (_LONGEST_SAMPLE // 4, _LONGEST_SAMPLE)
 _SAMPLE_POPULATION = 100
 _VALUE_BYTES = 8
-_PART_BYTES = 4000
+_PART_BYTES = 1000
 
 
 class Forecast(NamedTuple):
@@ -41,35 +42,34 @@ class Forecast(NamedTuple):
         return f"{text}, plus start-up and analysis."
 
 
-def forecast(works: Sequence[Work]) -> Forecast:
-    """Times one curve of each learner, channel and d, and scales by the number of labels."""
-    kinds = defaultdict(list)
-    disk = seconds = 0.0
-    for item in works:
-        setting = item.planned.setting
-        kinds[setting.learner.name, setting.channel.name, setting.d, setting.population].append(
-            item
-        )
-        disk += item.rows * _VALUE_BYTES * (2 + item.planned.regret)
-        disk += _PART_BYTES * (1 + item.rows // PART_ROWS)
-    for alike in kinds.values():
-        seconds += _seconds(alike)
-    return Forecast(disk, seconds)
+def forecast(jobs: Sequence[Job]) -> Forecast:
+    """Times one curve of each learner, channel, model and d, and scales by the number of labels."""
+    kinds, disk = defaultdict(list), 0.0
+    for job in jobs:
+        setting = job.setting
+        if job.is_search:  # it runs trials of its cell, on one member after another
+            trials = range(search.labels(setting, *job.budgets) // job.budgets[0])
+            job = Job(setting, job.budgets, trials, (setting.plain(),))
+        else:
+            disk += job.rows * _VALUE_BYTES * (2 + job.regret) + _PART_BYTES
+        names = (plugin.name for plugin in setting.plugins.values())
+        kinds[*names, setting.d, setting.population].append(job)
+    return Forecast(disk, sum(map(_seconds, kinds.values())))
 
 
-def _seconds(alike: Sequence[Work]) -> float:
-    sample = max(alike, key=lambda item: item.labels)
-    setting, scale = sample.planned.setting, 1.0
+def _seconds(alike: Sequence[Job]) -> float:
+    sample = max(alike, key=lambda job: job.budgets[-1] * len(job.trials))
+    setting, scale = sample.setting, 1.0
     if setting.population is not None:
         size = min(setting.population, _SAMPLE_POPULATION)
         scale = setting.population / size
-        setting = replace(setting, population=size)
+        sample = sample._replace(setting=replace(setting, population=size))
     budgets = tuple(n for n in sample.budgets if n <= _LONGEST_SAMPLE) or (_LONGEST_SAMPLE,)
     budgets = budgets[:: -(len(budgets) // 50 + 1)][::-1]
     one_run = len(list(runs(setting, sample.budgets[-2:]))) == 1
-    cost, growth = _trial_seconds(setting, budgets, sample.planned.regret), 1.0
+    cost, growth = _trial_seconds(sample, budgets), 1.0
     if cost and sample.budgets[-1] > _LONGEST_SAMPLE:  # some learners' labels get dearer with n
-        short, long = (_trial_seconds(setting, (n,), False) for n in _GROWTH_SAMPLES)
+        short, long = (_trial_seconds(sample._replace(regret=False), (n,)) for n in _GROWTH_SAMPLES)
         if short and long:
             growth = math.log(long / short, _GROWTH_SAMPLES[1] / _GROWTH_SAMPLES[0])
             growth = min(max(growth, 1), 2)
@@ -80,14 +80,14 @@ def _seconds(alike: Sequence[Work]) -> float:
         dearer = (n * max(n / _LONGEST_SAMPLE, 1) ** (growth - 1) for n in budgets)
         return max(dearer) if one_run else sum(dearer)
 
-    whole = sum(size_of(item.budgets) * len(item.trials) for item in alike)
+    whole = sum(size_of(job.budgets) * len(job.trials) for job in alike)
     return scale * cost * whole / size_of(budgets)
 
 
-def _trial_seconds(setting: Setting, budgets: tuple[int, ...], regret: bool) -> float:
+def _trial_seconds(job: Job, budgets: tuple[int, ...]) -> float:
     """0 if the trials fail."""
-    batch = Batch(setting, budgets, range(PART_ROWS // len(budgets)), regret, _SAMPLE_SECONDS)
-    report = watched(setting, partial(work, batch))
+    job = job._replace(budgets=budgets, trials=range(FILE_ROWS // len(budgets)))
+    report = watched(job.setting, partial(work, Batch((job,), _SAMPLE_SECONDS)))
     for note in report.notes:
         console.note(note)
-    return report.cost
+    return sum(result.cost for result in report.results)

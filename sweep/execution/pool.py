@@ -1,12 +1,14 @@
 """What the sweep needs of its workers, and the simplest workers: none."""
 
+from contextlib import AbstractContextManager
 from functools import partial
 from typing import Protocol
 
-from algorithms.simulation.position import Position
 from sweep import console
 from sweep.execution.schedule import Lease
-from sweep.execution.worker import Report, work
+from sweep.execution.worker import Report, Whereabouts, position, work
+from sweep.last_words import last_words
+from sweep.plan.jobs import Job
 from sweep.plan.watch import CRASH, Background
 
 
@@ -22,9 +24,12 @@ class Pool(Protocol):
     def submit(self, lease: Lease) -> None: ...
 
     def collect(self, width: int) -> list[tuple[Lease, Report]]:
-        """Wait briefly for batches to end. The remaining work could occupy `width` workers."""
+        """Wait briefly for batches to end. The remaining work could occupy `width` workers.
 
-    def positions(self) -> list[tuple[Lease, Position | None]]:
+        A batch whose worker has died or cannot be reached ends as lost, and so runs elsewhere.
+        """
+
+    def positions(self) -> list[tuple[Lease, Whereabouts]]:
         """Any news of where the running batches are."""
 
     def cancel(self, lease: Lease) -> list[Lease]:
@@ -42,11 +47,7 @@ class InlinePool:
         return not self._running
 
     def submit(self, lease: Lease) -> None:
-        death = (
-            f"the sweep's process died while it ran {lease.batch.setting}. {CRASH} With"
-            " cluster=local only a worker dies: the trial is named, and the other cells finish."
-        )
-        self._running[lease] = Background(partial(work, lease.batch), death)
+        self._running[lease] = Background(partial(work, lease.batch, _named_if_fatal))
 
     def collect(self, width: int) -> list[tuple[Lease, Report]]:
         ended = {lease: call for lease, call in self._running.items() if call.ends_soon()}
@@ -54,8 +55,8 @@ class InlinePool:
             self.cancel(lease)
         return [(lease, call.future.result()) for lease, call in ended.items()]
 
-    def positions(self) -> list[tuple[Lease, Position | None]]:
-        return [(lease, call.position) for lease, call in self._running.items()]
+    def positions(self) -> list[tuple[Lease, Whereabouts]]:
+        return [(lease, position(call.thread)) for lease, call in self._running.items()]
 
     def cancel(self, lease: Lease) -> list[Lease]:
         if not self._running.pop(lease).close():
@@ -65,3 +66,10 @@ class InlinePool:
     def close(self) -> None:
         while self._running:
             self._running.popitem()[1].close()
+
+
+def _named_if_fatal(job: Job) -> AbstractContextManager[None]:
+    return last_words(
+        f"the sweep's process died while it ran {job.setting}. {CRASH} With cluster=local only a"
+        " worker dies: the trial is named, and the other cells finish."
+    )

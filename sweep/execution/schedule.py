@@ -1,85 +1,77 @@
 """Decide which trials run next, and how many at once. It starts no process and reads no clock.
 
-Work of unknown cost goes first, in batches that stop after a second and so measure it. The rest
-goes dearest first, in batches that shrink towards the end so that all workers finish together.
+Jobs of unknown cost go first, in batches that stop on time and so measure it. The rest go dearest
+first, in batches that shrink towards the end so that all workers finish together. Each batch
+costs the driver a call and a file, so small jobs share one, and all grow with the workers.
 """
 
 import heapq
 import itertools
 import math
 from collections import defaultdict, deque
-from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from collections.abc import Hashable, Iterable
+from dataclasses import dataclass
 
-from sweep.execution.worker import SETUPS_PER_BATCH, Batch, Fault, Report
-from sweep.plan.expansion import Planned
+from sweep.execution.worker import SETUPS_PER_BATCH, Batch, Fault, Report, Result
+from sweep.plan.jobs import Job
 
-PART_ROWS = 1_000_000
+FILE_ROWS = 1_000_000
+SHARED_ROWS = 200_000
+"""The most rows in a batch of several jobs. To read one curve of its file is to decode them all."""
 PROBE_SECONDS = 1.0
 SHORTEST_SECONDS = 0.4
 LONGEST_SECONDS = (5.0, 120.0)
-"""A full batch lasts 1/`_BATCHES_EACH` of the sweep, within these bounds."""
-_BATCHES_EACH = 100
+"""A full batch lasts a share of the sweep, within these bounds."""
+_BATCHES_EACH = (4, 100)
+"""The full batches of one worker: as many as make `_BATCHES` in all, within these bounds."""
+_BATCHES = 4000
+_BATCHES_A_SECOND = 200
+"""What the driver is asked to take from all the workers together."""
+_FEW_JOBS, _MOST_JOBS = 32, 256
+"""A few jobs each get their own batches and files. No batch holds more than the most."""
 _LEAST_LABEL_SECONDS = 1e-8
 _ATTEMPTS = 3
 _PIECES = 8
 
-Costs = dict[tuple[str, tuple[int, ...]], float]
-"""Seconds for each trial, by curve id and budgets."""
+Costs = dict[Hashable, tuple[float, float]]
+"""Seconds for each trial, and for no trial at all, by the `_key` of a job."""
 
 
-@dataclass(frozen=True, eq=False)
-class Work:
-    planned: Planned
-    budgets: tuple[int, ...]
-    trials: range
-    losses: int = 0
-    """How many batches that held these trials have come to nothing."""
+def _key(job: Job) -> Hashable:
+    return job.setting.id, job.budgets, job.is_search, bool(job.stores)
 
-    @property
-    def key(self) -> tuple[str, tuple[int, ...]]:
-        return self.planned.curve.id, self.budgets
 
-    @property
-    def rows(self) -> int:
-        return len(self.budgets) * len(self.trials)
-
-    @property
-    def labels(self) -> int:
-        """A stand-in for its cost, until that is measured."""
-        return self.budgets[-1] * len(self.trials)
+def _labels(job: Job) -> int:
+    """A stand-in for its cost, until that is measured."""
+    return job.budgets[-1] * len(job.trials)
 
 
 @dataclass(frozen=True, eq=False)
 class Lease:
-    """Work that a worker holds."""
+    """A batch that a worker holds."""
 
-    work: Work
-    seconds: float
-    cost: float = 0.0
-    """Seconds for each trial, if that is known."""
-
-    @property
-    def batch(self) -> Batch:
-        work, planned = self.work, self.work.planned
-        return Batch(planned.setting, work.budgets, work.trials, planned.regret, self.seconds)
+    batch: Batch
+    seconds: float = 0.0
+    """How long its jobs of known cost should take."""
+    labels: int = 0
+    """Those of its other jobs."""
 
 
 class Schedule:
-    def __init__(self, works: Iterable[Work], costs: Costs | None = None) -> None:
-        self.faults: list[tuple[Planned, Fault]] = []
+    def __init__(self, jobs: Iterable[Job], costs: Costs | None = None) -> None:
+        self.faults: list[tuple[Job, Fault]] = []
         self._costs = {} if costs is None else costs
-        self._setups: Costs = {}
-        self._retries: deque[Work] = deque()
-        self._unmeasured: deque[Work] = deque()
-        self._measured: list[tuple[float, int, Work]] = []
+        self._retries: deque[Job] = deque()
+        self._unmeasured: deque[Job] = deque()
+        self._measured: list[tuple[float, int, Job]] = []
         self._order = itertools.count()
-        self._leases: set[Lease] = set()
-        self._failed: dict[str, set[int]] = defaultdict(set)
-        self._queued_seconds = self._most_seconds = self._spent_seconds = 0.0
-        self._unmeasured_labels = self._spent_labels = 0
-        for work in works:
-            self._queue(work)
+        self._failed: dict[str, set[int | str]] = defaultdict(set)
+        """By curve id, the budgets and the metrics that are given up."""
+        self._leases = self._held_labels = self._unmeasured_labels = self._spent_labels = 0
+        self._queued_seconds = self._held_seconds = self._most_seconds = self._spent_seconds = 0.0
+        for job in jobs:
+            self._queue(job)
+        self._jobs = len(self._unmeasured) + len(self._measured)
 
     @property
     def finished(self) -> bool:
@@ -88,116 +80,154 @@ class Schedule:
     @property
     def width(self) -> int:
         """How many workers the remaining work could keep busy."""
-        waiting = len(self._retries) + len(self._unmeasured) + len(self._leases)
+        waiting = len(self._retries) + len(self._unmeasured) + self._leases
         seconds = self._queued_seconds + self._unmeasured_labels * _LEAST_LABEL_SECONDS
-        return waiting + bool(self._measured) + int(seconds / SHORTEST_SECONDS)
+        batches = min(seconds / SHORTEST_SECONDS, math.sqrt(seconds * _BATCHES_A_SECOND))
+        return waiting + bool(self._measured) + int(batches)
 
     @property
     def seconds_left(self) -> float | None:
         """For one worker; None until something is measured."""
         if not self._spent_labels:
             return None
-        label_cost = self._spent_seconds / self._spent_labels
-        held = sum(
-            self._costs[work.key] * len(work.trials) / 2
-            if work.key in self._costs
-            else label_cost * work.labels
-            for work in (lease.work for lease in self._leases)
-        )
-        return self._queued_seconds + label_cost * self._unmeasured_labels + held
+        labels = self._unmeasured_labels + self._held_labels
+        return self._queued_seconds + self._held_seconds / 2 + self._label_seconds * labels
+
+    @property
+    def _label_seconds(self) -> float:
+        return self._spent_seconds / self._spent_labels if self._spent_labels else 0.0
+
+    def cost(self, job: Job) -> float:
+        """Seconds for each of its trials; 0 until they are measured."""
+        return self._costs.get(_key(job), (0.0,))[0]
 
     def take(self, workers: int) -> Lease | None:
         """The next batch, or None if all the remaining work is held."""
-        work = self._next()
-        if work is None:
+        seconds = self._batch_seconds(workers)
+        if (job := self._next()) is None:
             return None
-        size = max(1, PART_ROWS // len(work.budgets))
-        if work.key in self._costs:
-            cost = self._costs[work.key]
-            left = self._queued_seconds + cost * len(work.trials)
-            seconds = self._batch_seconds(left / workers)
-            seconds = max(seconds, SETUPS_PER_BATCH * self._setups.get(work.key, 0.0))
+        size = max(1, FILE_ROWS // len(job.budgets))
+        if _key(job) in self._costs:
+            cost, setup = self._costs[_key(job)]
+            seconds = max(seconds, SETUPS_PER_BATCH * setup)
             fitting = max(1, int(seconds / cost))
             # A short tail would make a needless small file.
-            size = min(size, len(work.trials) if len(work.trials) < 1.5 * fitting else fitting)
-            seconds *= 2
+            size = min(size, len(job.trials) if len(job.trials) < 1.5 * fitting else fitting)
+            allowed = 2 * seconds
         else:
-            seconds = PROBE_SECONDS
-        self._queue(replace(work, trials=work.trials[size:], losses=0))
+            allowed = seconds = max(seconds, PROBE_SECONDS)
+        self._queue(job._replace(trials=job.trials[size:], losses=0))
+        jobs = [job._replace(trials=job.trials[:size])]
+        if size >= len(job.trials) and not job.losses and self._jobs > _FEW_JOBS:
+            self._fill(jobs, seconds, min(math.ceil(self._jobs / workers / 4), _MOST_JOBS))
         lease = Lease(
-            replace(work, trials=work.trials[:size]), seconds, self._costs.get(work.key, 0)
+            Batch(tuple(jobs), allowed),
+            sum(self.cost(job) * len(job.trials) for job in jobs),
+            sum(_labels(job) for job in jobs if not self.cost(job)),
         )
-        self._leases.add(lease)
+        self._hold(lease, 1)
         return lease
 
-    def _batch_seconds(self, seconds_each: float) -> float:
-        self._most_seconds = max(self._most_seconds, seconds_each)
-        low, high = LONGEST_SECONDS
-        longest = min(max(self._most_seconds / _BATCHES_EACH, low), high)
-        return min(max(seconds_each / 2, SHORTEST_SECONDS), longest)
+    def _batch_seconds(self, workers: int) -> float:
+        each = (self._queued_seconds + self._label_seconds * self._unmeasured_labels) / workers
+        self._most_seconds = max(self._most_seconds, each)
+        batches = _within(_BATCHES / workers, *_BATCHES_EACH)
+        longest = _within(self._most_seconds / batches, *LONGEST_SECONDS)
+        return max(min(each / 2, longest), SHORTEST_SECONDS, workers / _BATCHES_A_SECOND)
+
+    def _fill(self, jobs: list[Job], seconds: float, most: int) -> None:
+        """Add the next jobs to a batch, while all of each fits."""
+        rows = SHARED_ROWS - jobs[0].rows
+        seconds -= self._expected(jobs[0])
+        while len(jobs) < most and not self._retries and (job := self._next()):
+            rows, seconds = rows - job.rows, seconds - self._expected(job)
+            if rows < 0 or seconds < 0:
+                self._queue(job, first=True)
+                return
+            jobs.append(job)
+
+    def _expected(self, job: Job) -> float:
+        return self.cost(job) * len(job.trials) or self._label_seconds * _labels(job)
+
+    def _hold(self, lease: Lease, count: int) -> None:
+        self._leases += count
+        self._held_seconds += count * lease.seconds
+        self._held_labels += count * lease.labels
 
     def settle(self, lease: Lease, report: Report) -> None:
         """Take back a lease, with whatever became of it."""
-        self._leases.remove(lease)
-        work = lease.work
-        if report.lost is not None:
-            self._retry(replace(work, losses=work.losses + 1), report.lost)
-            return
-        if report.fault is not None:
-            self._fail(work, report.fault)
-        if report.done:
-            work = replace(work, losses=0)
-            self._costs[work.key], self._setups[work.key] = max(report.cost, 1e-9), report.setup
-            self._spent_seconds += report.cost * report.done
-            self._spent_labels += work.budgets[-1] * report.done
-        self._queue(replace(work, trials=work.trials[report.done :]))
+        self._hold(lease, -1)
+        jobs = lease.batch.jobs
+        results = report.results if report.lost is None else [Result(lost=report.lost)] * len(jobs)
+        for job in reversed(jobs[len(results) :]):
+            self._queue(job, first=True)
+        for job, result in zip(jobs, results):
+            if result.lost is not None:
+                self._retry(job._replace(losses=job.losses + 1), result.lost)
+                continue
+            for fault in result.faults:
+                self._fail(job, fault)
+            if result.done:
+                job = job._replace(losses=0)
+                self._costs[_key(job)] = max(result.cost, 1e-9), result.setup
+                self._spent_seconds += result.cost * result.done
+                self._spent_labels += job.budgets[-1] * result.done
+            self._queue(job._replace(trials=job.trials[result.done :]))
 
-    def _retry(self, work: Work, reason: str) -> None:
+    def _retry(self, job: Job, reason: str) -> None:
         """One loss is chance. After two, narrow down the trial that is to blame."""
-        trials = work.trials
-        if len(trials) == 1 and work.losses >= _ATTEMPTS:
-            cause = f"it failed {work.losses} times in a row: {reason.splitlines()[-1]}"
-            self._fail(work, Fault(work.budgets, trials, cause, reason if "\n" in reason else ""))
+        trials = job.trials
+        if len(trials) == 1 and job.losses >= _ATTEMPTS:
+            cause = f"it failed {job.losses} times in a row: {reason.splitlines()[-1]}"
+            self._fail(job, Fault(job.budgets, trials[0], cause, reason if "\n" in reason else ""))
             return
-        size = len(trials) if work.losses == 1 else math.ceil(len(trials) / _PIECES)
+        size = len(trials) if job.losses == 1 else math.ceil(len(trials) / _PIECES)
         pieces = [trials[start : start + size] for start in range(0, len(trials), size)]
-        self._retries.extendleft(replace(work, trials=piece) for piece in reversed(pieces))
+        self._retries.extendleft(job._replace(trials=piece) for piece in reversed(pieces))
 
-    def _fail(self, work: Work, fault: Fault) -> None:
-        failed = self._failed[work.planned.curve.id]
-        if fresh := tuple(n for n in fault.budgets if n not in failed):
-            self.faults.append((work.planned, fault._replace(budgets=fresh)))
-            failed.update(fresh)
+    def _fail(self, job: Job, fault: Fault) -> None:
+        failed = self._failed[job.setting.id]
+        if fault.metric is None:
+            fault = fault._replace(budgets=tuple(n for n in fault.budgets if n not in failed))
+        if fault.budgets and fault.metric not in failed:
+            self.faults.append((job, fault))
+            failed.update(fault.budgets if fault.metric is None else [fault.metric])
 
-    def _queue(self, work: Work) -> None:
-        if not work.trials:
+    def _queue(self, job: Job, *, first: bool = False) -> None:
+        if not job.trials:
             return
-        if work.losses:
-            self._retries.appendleft(work)
-        elif (cost := self._costs.get(work.key)) is None:
-            self._unmeasured.append(work)
-            self._unmeasured_labels += work.labels
+        if job.losses:
+            self._retries.appendleft(job)
+        elif cost := self.cost(job):
+            heapq.heappush(self._measured, (-cost, next(self._order), job))
+            self._queued_seconds += cost * len(job.trials)
         else:
-            heapq.heappush(self._measured, (-cost, next(self._order), work))
-            self._queued_seconds += cost * len(work.trials)
+            (self._unmeasured.appendleft if first else self._unmeasured.append)(job)
+            self._unmeasured_labels += _labels(job)
 
-    def _next(self) -> Work | None:
+    def _next(self) -> Job | None:
         while self._retries or self._unmeasured or self._measured:
             if self._retries:
-                work = self._retries.popleft()
+                job = self._retries.popleft()
             elif self._unmeasured:
-                work = self._unmeasured.popleft()
-                self._unmeasured_labels -= work.labels
-                if work.key in self._costs:
-                    self._queue(work)
+                job = self._unmeasured.popleft()
+                self._unmeasured_labels -= _labels(job)
+                if self.cost(job):
+                    self._queue(job)
                     continue
             else:
-                minus_cost, _, work = heapq.heappop(self._measured)
-                left = self._queued_seconds + minus_cost * len(work.trials)
+                minus_cost, _, job = heapq.heappop(self._measured)
+                left = self._queued_seconds + minus_cost * len(job.trials)
                 self._queued_seconds = max(left, 0.0) if self._measured else 0.0
-            failed = self._failed.get(work.planned.curve.id)
+            failed = self._failed.get(job.setting.id)
             if not failed:
-                return work
-            if budgets := tuple(n for n in work.budgets if n not in failed):
-                return replace(work, budgets=budgets)
+                return job
+            budgets = tuple(n for n in job.budgets if n not in failed)
+            stores = tuple(c for c in job.stores if not (c.measure and c.measure.name in failed))
+            if budgets and stores:
+                return job._replace(budgets=budgets, stores=stores)
         return None
+
+
+def _within(value: float, low: float, high: float) -> float:
+    return min(max(value, low), high)

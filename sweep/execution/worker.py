@@ -1,22 +1,27 @@
-"""Run one batch of trials and encode it as a part: the same code inline and in an actor."""
+"""Run one batch of jobs and encode its rows as files: the same code inline and in an actor."""
 
-import time
-from collections.abc import Sequence
-from contextlib import suppress
+import threading
+from collections import defaultdict
+from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext, suppress
+from dataclasses import replace
+from time import perf_counter
 from typing import Any, NamedTuple
 
 from algorithms.errors import TrialFailed, TrialsDiffer
+from algorithms.simulation import facts
 from algorithms.simulation import position as positions
-from algorithms.simulation.measuring import require_every_key
-from algorithms.simulation.setting import Setting
 from algorithms.simulation.trials import simulate
-from analysis.store.parts import Encoded, encode, encode_measures
+from analysis.store.parquet import Encoded, encode
+from analysis.store.parts import Footer, Rows
 from sweep import console
 from sweep.plan import rows
+from sweep.plan.jobs import Job
+from sweep.plan.rows import KINDS, Made, Request
 from sweep.plugins.loading import users_traceback
 
 _CHUNK_SECONDS = 0.25
-"""How often a batch looks at the clock, and can be stopped."""
+"""How often a job looks at the clock, and can be stopped."""
 _CHUNK_GROWTH = 128
 SETUPS_PER_BATCH = 20
 """Tuning a curve of thousands of n takes a while, so its batches last that much longer."""
@@ -25,10 +30,7 @@ _LONGEST_INTERPRETED = 100_000
 
 
 class Batch(NamedTuple):
-    setting: Setting
-    budgets: tuple[int, ...]
-    trials: range
-    regret: bool
+    jobs: tuple[Job, ...]
     seconds: float
     """After this long, the worker hands back the trials that it has not begun."""
 
@@ -37,101 +39,196 @@ class Fault(NamedTuple):
     """Why some cells of a curve cannot be finished."""
 
     budgets: tuple[int, ...]
-    trials: range
+    trial: int
     cause: str
     traceback: str = ""
+    metric: str | None = None
+    """The metric at fault, if the trials themselves are sound."""
 
 
-class Report(NamedTuple):
+class Result(NamedTuple):
+    """What became of one job."""
+
     done: int = 0
-    """How many of the batch's first trials the part holds."""
+    """How many of its first trials were run."""
     cost: float = 0.0
     """Seconds for each trial."""
     setup: float = 0.0
     """Seconds for no trial at all."""
-    part: Encoded | None = None
-    fault: Fault | None = None
+    faults: Sequence[Fault] = ()
     lost: str | None = None
-    """Why the batch came to nothing, if trying again may help."""
+    """Why it came to nothing, if trying again may help."""
+    found: Mapping[int, dict[str, Any]] = {}
+    """The members or the facts that later jobs need."""
+
+
+class Report(NamedTuple):
+    """What became of a batch."""
+
+    results: Sequence[Result] = ()
+    """Of its first jobs. The others were not begun."""
+    files: Sequence[Encoded] = ()
     notes: Sequence[str] = ()
-    measures: Sequence[Encoded] = ()
-    """The parts of further metrics, on the same trials."""
+    seconds: float = 0.0
+    lost: str | None = None
+    """Why all of it came to nothing."""
+
+
+class Whereabouts(NamedTuple):
+    job: int
+    """Its place in the batch."""
+    at: positions.Position | None
+
+
+_running: dict[int | None, int] = {}
+
+
+def position(thread: int | None) -> Whereabouts:
+    """Where a thread that runs `work` is."""
+    return Whereabouts(_running.get(thread, 0), positions.position(thread))
+
+
+def work(
+    batch: Batch, guard: Callable[[Job], AbstractContextManager[object]] = nullcontext
+) -> Report:
+    """Each job runs within its `guard`."""
+    began, results, notes = perf_counter(), [], []
+    tables: dict[str, list[Rows]] = defaultdict(list)
+    for index, job in enumerate(batch.jobs):
+        if (left := batch.seconds - (perf_counter() - began)) <= 0 and index:
+            break
+        _running[threading.get_ident()] = index
+        with guard(job), console.caught_warnings(rows.author(job.setting)) as caught:
+            result, parts = _attempt(job, max(left, batch.seconds / 4))
+        results.append(result)
+        notes += caught
+        for part in parts:
+            tables[part.footer.curve.table].append(part)
+    try:
+        files = [encode(parts) for parts in tables.values()]
+    except Exception as error:
+        return Report(lost=users_traceback(error))
+    return Report(results, files, notes, perf_counter() - began)
+
+
+def _attempt(job: Job, seconds: float) -> tuple[Result, list[Rows]]:
+    try:
+        return _run(job, seconds) if job.stores else (_measure(job), [])
+    except TrialsDiffer as failure:
+        return Result(faults=[Fault(job.budgets, failure.trial, failure.cause)]), []
+    except TrialFailed as failure:
+        if job.stores and (fault := _diagnose(job, failure.trial)):
+            return Result(faults=[fault]), []
+        return Result(lost=users_traceback(failure)), []
+    except Exception as error:
+        return Result(lost=users_traceback(error)), []
+
+
+def _measure(job: Job) -> Result:
+    began = perf_counter()
+    found = {n: facts.measured_facts(job.setting, n) for n in job.budgets}
+    return Result(1, perf_counter() - began, found=found)
+
+
+def _run(job: Job, seconds: float) -> tuple[Result, list[Rows]]:
+    pace = _Pace(seconds)
+    made = KINDS[job.stores[0].table].run(_request(job)._replace(cut=pace.chunks))
+    parts = _parts(job, job.trials[: pace.done], made)
+    faults = [
+        Fault(job.budgets, failure.trial, failure.cause, _traceback(failure), metric)
+        for metric, failure in made.failed.items()
+    ]
+    found = parts[0].by_budget() if job.is_search else {}
+    return Result(pace.done, pace.cost, pace.setup, faults, found=found), parts
+
+
+def _request(job: Job) -> Request:
+    """Only the metrics that lack these rows are measured."""
+    setting, lacking = job.setting, {curve.measure.name for curve in job.stores if curve.measure}
+    metrics = tuple(metric for metric in setting.metrics if metric.name in lacking)
+    if len(metrics) < len(setting.metrics):
+        setting = replace(setting, metrics=metrics)
+    return Request(setting, job.budgets, job.trials, job.regret)
+
+
+def _parts(job: Job, trials: range, made: Made) -> list[Rows]:
+    setting, budgets, parts = job.setting, job.budgets, []
+    known = facts.curve_facts(setting, budgets[0])
+    cells = tuple({**facts.cell_facts(setting, n), **job.measured.get(n, {})} for n in budgets)
+    for curve in job.stores:
+        if grids := made.grids.get(curve.measure.name if curve.measure else None):
+            measures = tuple(sorted(grids)) if curve.table == "measures" else ()
+            footer = Footer(
+                curve,
+                budgets,
+                trials,
+                "regret" in grids,
+                rows.code(setting),
+                known,
+                cells,
+                measures,
+            )
+            parts.append(Rows(footer, grids, KINDS[curve.table].digest(known["floor"], grids)))
+    return parts
+
+
+class _Pace:
+    """Cuts trials into chunks that each take a moment, until the time is up."""
+
+    def __init__(self, seconds: float) -> None:
+        self.done, self.setup = 1, 0.0
+        self._seconds, self._began = seconds, perf_counter()
+        self._warm = self._began
 
     @property
-    def seconds(self) -> float:
-        return self.cost * self.done
+    def cost(self) -> float:
+        """Seconds for each trial, but for the first, which may have had to compile."""
+        if self.done == 1:
+            return perf_counter() - self._began - self.setup
+        return (perf_counter() - self._warm) / (self.done - 1)
+
+    def chunks(self, trials: range) -> Iterator[range]:
+        size, last = 1, (yield from _timed(trials[:1]))
+        if last > _NOTICEABLE_SECONDS and len(trials) > 1:
+            self.setup = yield from _timed(trials[:0])
+        self._warm, least = perf_counter(), SETUPS_PER_BATCH * self.setup
+        deadline = self._warm + max(self._seconds, least)
+        while self.done < len(trials) and (left := deadline - perf_counter()) > 0:
+            seconds = min(left, max(_CHUNK_SECONDS, least))
+            affordable = seconds * size / max(last - self.setup, 1e-6)
+            size = int(max(1, min(affordable, _CHUNK_GROWTH * size, len(trials) - self.done)))
+            last = yield from _timed(trials[self.done : self.done + size])
+            self.done += size
 
 
-position = positions.position
+def _timed(chunk: range) -> Generator[range, None, float]:
+    """Hands out a chunk, and returns the seconds until the next is asked for."""
+    began = perf_counter()
+    yield chunk
+    return perf_counter() - began
 
 
-def work(batch: Batch) -> Report:
-    with console.caught_warnings(rows.author(batch.setting)) as notes:
-        try:
-            report = _run(batch)
-        except TrialsDiffer as failure:
-            trials = range(failure.trial, failure.trial + 1)
-            report = Report(fault=Fault(batch.budgets, trials, failure.cause))
-        except TrialFailed as failure:
-            fault = _diagnose(batch, failure.trial)
-            report = Report(fault=fault, lost=None if fault else users_traceback(failure))
-        except Exception as error:
-            report = Report(lost=users_traceback(error))
-    return report._replace(notes=notes)
-
-
-def _run(batch: Batch) -> Report:
-    setting, trials = batch.setting, batch.trials
-
-    def timed(indices: range) -> tuple[Any, float]:
-        start = time.perf_counter()
-        return rows.outcomes(
-            setting, batch.budgets, indices, batch.regret
-        ), time.perf_counter() - start
-
-    first, last = timed(trials[:1])
-    setup = timed(trials[:0])[1] if last > _NOTICEABLE_SECONDS else 0.0
-    chunks, done, size = [first], 1, 1
-    warm = time.perf_counter()  # the first trial may have had to compile
-    deadline = warm + max(batch.seconds, SETUPS_PER_BATCH * setup)
-    while done < len(trials) and (left := deadline - time.perf_counter()) > 0:
-        seconds = min(left, max(_CHUNK_SECONDS, SETUPS_PER_BATCH * setup))
-        affordable = seconds * size / max(last - setup, 1e-6)
-        size = int(max(1, min(affordable, _CHUNK_GROWTH * size, len(trials) - done)))
-        chunk, last = timed(trials[done : done + size])
-        chunks.append(chunk)
-        done += size
-    joined = require_every_key(setting, first.joined(chunks), trials)
-    part = encode(
-        setting,
-        batch.budgets,
-        trials[:done],
-        joined,
-        code=rows.code(setting),
-    )
-    cost = (time.perf_counter() - warm) / (done - 1) if done > 1 else last
-    measures = tuple(encode_measures(part.footer, rows.measures(setting), joined.measures))
-    return Report(done, cost, setup, part, measures=measures)
-
-
-def _diagnose(batch: Batch, trial: int) -> Fault | None:
+def _diagnose(job: Job, trial: int) -> Fault | None:
     """Run the trial again at each n. None if it now succeeds."""
-    setting, trials = batch.setting, range(trial, trial + 1)
-    failures = {}
-    for n in batch.budgets:
+    kind, request = KINDS[job.stores[0].table], _request(job)
+    trials, failures = range(trial, trial + 1), {}
+    for n in job.budgets:
         try:
-            rows.outcomes(setting, [n], trials, batch.regret)
+            kind.run(request._replace(budgets=[n], indices=trials))
         except TrialFailed as failure:
             failures[n] = failure
     if not failures:
         return None
     n, first = next(iter(failures.items()))
-    error = first.__cause__
-    if error and setting.population is None and n <= _LONGEST_INTERPRETED:
+    if first.__cause__ and kind.layout.index == "trial" and n <= _LONGEST_INTERPRETED:
         with suppress(Exception):  # compiled code leaves no frames, and Python does
             try:
-                simulate(setting, [n], trials, batch.regret, interpreted=True)
+                simulate(job.setting, [n], trials, job.regret, interpreted=True)
             except TrialFailed as failure:
-                if type(failure.__cause__) is type(error):
-                    first, error = failure, failure.__cause__
-    return Fault(tuple(failures), trials, first.cause, users_traceback(error) if error else "")
+                if type(failure.__cause__) is type(first.__cause__):
+                    first = failure
+    return Fault(tuple(failures), trial, first.cause, _traceback(first))
+
+
+def _traceback(failure: TrialFailed) -> str:
+    return users_traceback(failure.__cause__) if failure.__cause__ else ""

@@ -4,7 +4,9 @@ Another CPU or maths library changes last bits. A learner that narrows its searc
 them up, so such rows can differ wholly in relative terms, yet never by more than rounding at 1.
 """
 
-from collections.abc import Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -12,70 +14,78 @@ import numpy as np
 from algorithms.errors import TrialFailed
 from algorithms.simulation.compiler import machine
 from algorithms.simulation.setting import Setting
-from analysis.store.folder import Folder
-from analysis.store.overlap import Block, Share
-from analysis.store.parts import Part
+from algorithms.worst_case.search import with_members
+from analysis.store.parts import Rows
+from analysis.store.runs import Run, versions
 from sweep import console
 from sweep.errors import SweepError
 from sweep.plan import rows
 from sweep.plan.expansion import Planned
+from sweep.plan.stored import Stored
 from sweep.plan.watch import watched
 
-_RECHECKED = {"trial": 16, "population": 1}
+_MODELS_LIBRARIES = ("scikit-learn", "scikit-activeml")
 _SAME = 1e-9
 """Relative."""
 _LAST_BITS = 1e-12
 """Absolute."""
 
 
-def check_code(folder: Folder, curves: Sequence[Planned], parts: Iterable[Part]) -> None:
-    """Where the code has changed under the same version, see that it still gives the same rows."""
-    settings = {planned.curve.id: planned.setting for planned in curves}
-    held = [part for part in parts if part.footer.curve.id in settings]
-    moved = _other_machines(folder, {part.footer.curve.id for part in held}) if held else ""
+def check_code(curves: Sequence[Planned], stored: Stored) -> dict[str, list[str]]:
+    """Where the code has changed under the same version, see that it still gives the same rows.
+
+    Returns, by the id of each curve that was checked, the digests of the code that agrees.
+    """
+    held = {part.footer.curve.id for part in stored.parts}
+    settings = {one.curve.id: one.setting for one in curves if one.curve.id in held}
+    moved = _other_machines(settings, stored.runs) if settings else ""
     if moved:
         console.note(f"stored rows were made with {moved}: new ones may differ by rounding.")
-    samples = {
-        (part.footer.curve.id, part.footer.code, part.footer.regret): part
-        for part in sorted(held, key=lambda part: part.footer.budgets[-1])
-        if part.footer.code != rows.code(settings[part.footer.curve.id])
-    }
-    for (curve, _, _), part in samples.items():
-        setting = settings[curve]
+    agreeing = defaultdict(set)
+    for sample in stored.samples:
+        setting = settings[sample.footer.curve.id]
+        if members := stored.members.get(setting.id):
+            setting = with_members(setting, members)
         with console.caught_warnings(rows.author(setting)) as notes:
-            difference = watched(setting, partial(_difference, folder, setting, part, bool(moved)))
+            difference = watched(setting, partial(_difference, setting, sample, bool(moved)))
         for note in notes:
             console.note(note)
         if difference:
             raise SweepError(
-                f"{folder.files.shown} holds rows of {setting} that today's code does not give:"
-                f" {difference}. Choose another `out`, or raise `version` in "
-                f"{setting.learner.origin.path} to keep both"
+                f"{stored.shown} holds rows of {setting} that today's code does not give:"
+                f" {difference}. Choose another `out`, or raise `version` in"
+                f" {setting.learner.origin.path} to keep both"
             )
+        agreeing[setting.id] |= {sample.footer.code, rows.code(setting)}
+    return {curve: sorted(codes) for curve, codes in agreeing.items()}
 
 
-def _other_machines(folder: Folder, curves: set[str]) -> str:
+def _other_machines(settings: dict[str, Setting], runs: Sequence[Run]) -> str:
     """How the machines that ran these curves differ from this one, as far as is recorded."""
     ours = machine()
-    theirs = (run.versions for run in folder.runs() if not curves.isdisjoint(run.plan))
+    if any(setting.model for setting in settings.values()):
+        ours |= {name: version for name, version in versions().items() if name in _MODELS_LIBRARIES}
+    theirs = (run.versions for run in runs if not settings.keys().isdisjoint(run.plan))
     changed = {f"{k} {v[k]}" for v in theirs for k in ours if v.get(k, ours[k]) != ours[k]}
     return ", ".join(sorted(changed))
 
 
-def _difference(folder: Folder, setting: Setting, part: Part, moved: bool) -> str | None:
+def _difference(setting: Setting, sample: Rows, moved: bool) -> str | None:
     """What differs by more than rounding. `moved` says that the machine has changed too."""
-    footer = part.footer
-    block = Block(footer.budgets, footer.trials[: _RECHECKED[rows.unit(setting)]])
-    metrics = footer.value_columns if setting.stop else footer.metrics
-    [(_, stored)] = folder.read(Share(part, (block,)), metrics)
+    footer, kind = sample.footer, rows.KINDS[setting.table]
+    request = rows.Request(
+        replace(setting, metrics=()), footer.budgets, footer.trials, footer.regret
+    )
     try:
-        today = rows.outcomes(setting, *block, footer.regret)._asdict()
+        today = kind.run(request).grids[None]
     except (TrialFailed, ValueError) as error:
         return f"it now fails ({error})"
-    for metric in metrics:
-        old, new = stored[metric], today[metric]
+    for metric in (name for name in footer.value_columns if not name.endswith("_floored")):
+        old, new = sample.grids[metric], today.get(metric)
         if new is None:
             return f"it no longer has a {metric}"
+        if np.array_equal(new, old):
+            continue
         same = np.isclose(new, old, rtol=_SAME, atol=0)
         if same.all():
             continue
@@ -89,7 +99,7 @@ def _difference(folder: Folder, setting: Setting, part: Part, moved: bool) -> st
         row, column = np.argwhere(large if large.any() else ~same)[0]
         doubt = "" if large.any() else " (another CPU or maths library could cause this too)"
         return (
-            f"at n={block.budgets[row]}, {rows.unit(setting)} {block.trials[column]},"
-            f" the {metric} was {old[row, column]:.12g} and is now {new[row, column]:.12g}{doubt}"
+            f"at n={footer.budgets[row]}, {kind.unit} {footer.trials[column]}, the {metric} was"
+            f" {old[row, column]:.12g} and is now {new[row, column]:.12g}{doubt}"
         )
     return None

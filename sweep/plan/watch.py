@@ -11,7 +11,6 @@ import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import Future, wait
-from contextlib import ExitStack
 from typing import Generic, TypeVar
 
 from algorithms.simulation.position import Position, position
@@ -38,11 +37,8 @@ class _Cancelled(BaseException):
 class Background(Generic[T]):
     """A call on a thread of its own, or on this one if a debugger or a profiler is watching it."""
 
-    def __init__(self, function: Callable[[], T], death: str) -> None:
-        """`death` is what the user is told if the call takes the whole process down."""
+    def __init__(self, function: Callable[[], T]) -> None:
         self.future: Future[T] = Future()
-        self._words = ExitStack()
-        self._words.enter_context(last_words(death))
         self._thread = threading.Thread(target=self._run, args=(function,), daemon=True)
         if sys.gettrace() or sys.getprofile():
             self._run(function)
@@ -56,8 +52,8 @@ class Background(Generic[T]):
             self.future.set_exception(error)
 
     @property
-    def position(self) -> Position | None:
-        return position(self._thread.ident)
+    def thread(self) -> int | None:
+        return self._thread.ident
 
     def ends_soon(self) -> bool:
         """Wait briefly, and say whether it has ended."""
@@ -65,7 +61,6 @@ class Background(Generic[T]):
 
     def close(self) -> bool:
         """Stop the call if it still runs. False if it is stuck in compiled code, and runs on."""
-        self._words.close()
         if not self.future.done() and self._thread.ident:
             thread, error = ctypes.c_ulong(self._thread.ident), ctypes.py_object(_Cancelled)
             ctypes.pythonapi.PyThreadState_SetAsyncExc(thread, error)
@@ -77,7 +72,7 @@ class Stopwatch:
     """Times the trial that one worker is in, from the positions that it is shown."""
 
     def __init__(self, setting: Setting, limit: float | None, cost: float = 0.0) -> None:
-        self._recipe, self._limit = setting, limit or math.inf
+        self._setting, self._limit = setting, limit or math.inf
         self._patience = max(OVERDUE_SECONDS, _OVERDUE_COSTS * cost)
         self._at: Position | None = None
         self._since = 0.0
@@ -91,9 +86,11 @@ class Stopwatch:
         if at is None or at != self._at:
             self._at, self._since, self.overdue = at, now, None
             return False
-        seconds, setting = now - self._since, self._recipe
+        seconds, setting = now - self._since, self._setting
         if seconds > self._patience:
             trial = f"{rows.unit(setting)} {at.trial}"
+            if at.metric:
+                trial = f"the metric {at.metric} on {trial}"
             self.overdue = f"{trial} of {setting.learner.name} has run {console.duration(seconds)}"
             if not self._named:
                 self._named = True
@@ -105,18 +102,20 @@ class Stopwatch:
 
     @property
     def cause(self) -> str:
-        return f"it was still running after cluster.trial_timeout={self._limit:g} s"
+        what = f"the metric {self._at.metric}" if self._at and self._at.metric else "it"
+        return f"{what} was still running after cluster.trial_timeout={self._limit:g} s"
 
 
 def watched(setting: Setting, function: Callable[[], T], limit: float | None = None) -> T:
     """Call `function`, which tries out a few trials of `setting` in the sweep's own process."""
-    death = f"the sweep's process died while it tried out {setting}. {CRASH}"
-    call, stopwatch = Background(function, death), Stopwatch(setting, limit)
-    try:
-        while not call.ends_soon():
-            if stopwatch.expired(at := call.position) and at:
-                where = f"{setting}, {show_budgets(at.budgets)}, {rows.unit(setting)} {at.trial}"
-                raise PluginError(f"{where}: {stopwatch.cause}")
-        return call.future.result()
-    finally:
-        call.close()
+    with last_words(f"the sweep's process died while it tried out {setting}. {CRASH}"):
+        call, stopwatch = Background(function), Stopwatch(setting, limit)
+        try:
+            while not call.ends_soon():
+                if stopwatch.expired(at := position(call.thread)) and at:
+                    trial = f"{rows.unit(setting)} {at.trial}"
+                    where = f"{setting}, {show_budgets(at.budgets)}, {trial}"
+                    raise PluginError(f"{where}: {stopwatch.cause}")
+            return call.future.result()
+        finally:
+            call.close()

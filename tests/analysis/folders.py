@@ -5,34 +5,59 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
+from algorithms.simulation.facts import cell_facts, curve_facts, measured_facts
 from algorithms.simulation.resampling import resample
 from algorithms.simulation.stopping import search
 from algorithms.simulation.trials import Outcomes, simulate
 from algorithms.spec import Stop
+from analysis.store import digest, parquet
 from analysis.store.folder import Folder
-from analysis.store.parts import encode
+from analysis.store.parts import Footer, Rows
 from tests.algorithms.settings import setting
 
 __all__ = ["invent", "only", "renamed", "run", "run_populations", "run_searches", "setting"]
 
 
+def part(chosen, budgets, trials, outcomes, code=""):
+    """What a worker makes of these outcomes of `simulate`, `search` or `resample`."""
+    grids = {k: grid for k, grid in outcomes._asdict().items() if isinstance(grid, np.ndarray)}
+    curve, budgets = chosen.plain(), tuple(map(int, budgets))
+    facts = curve_facts(chosen, budgets[0])
+    cells = tuple(cell_facts(chosen, n) | measured_facts(chosen, n) for n in budgets)
+    footer = Footer(curve, budgets, trials, "regret" in grids, code, facts, cells)
+    return Rows(footer, grids, digest.pack(curve.table, facts["floor"], grids))
+
+
+def encode(chosen, budgets, trials, outcomes, code=""):
+    return parquet.encode([part(chosen, budgets, trials, outcomes, code)])
+
+
+def store(out, chosen, budgets, trials, outcomes, code=""):
+    """Returns the stored part."""
+    return Folder.create(out).publish(encode(chosen, budgets, trials, outcomes, code))[0]
+
+
+def store_measures(out, footer, source, version, **grids):
+    """Store further values for the trials of the part with this footer."""
+    curve = footer.curve.measured_by(source, version)
+    footer = replace(footer, curve=curve, regret=False, measures=tuple(sorted(grids)))
+    return Folder.create(out).publish(parquet.encode([Rows(footer, grids)]))[0]
+
+
 def run(out, chosen, budgets, trials, regret=False):
     """Simulate and store. `trials` is a count or a range."""
     trials = range(trials) if isinstance(trials, int) else trials
-    outcomes = simulate(chosen, budgets, trials, regret)
-    return Folder.create(out).publish(encode(chosen, budgets, trials, outcomes))
+    return store(out, chosen, budgets, trials, simulate(chosen, budgets, trials, regret))
 
 
 def run_searches(out, chosen, stop, cap, trials):
     chosen = replace(chosen, stop=Stop(*stop))
-    part = encode(chosen, [cap], range(trials), search(chosen, [cap], range(trials)))
-    return Folder.create(out).publish(part)
+    return store(out, chosen, [cap], range(trials), search(chosen, [cap], range(trials)))
 
 
 def run_populations(out, chosen, budgets, populations, size):
     outcomes = resample(chosen, budgets, range(populations), size)
-    part = encode(replace(chosen, population=size), budgets, range(populations), outcomes)
-    return Folder.create(out).publish(part)
+    return store(out, replace(chosen, population=size), budgets, range(populations), outcomes)
 
 
 def invent(out, chosen, budgets, error, *, risk=None, regret=None, first=0):
@@ -41,7 +66,7 @@ def invent(out, chosen, budgets, error, *, risk=None, regret=None, first=0):
     risk = error if risk is None else risk
     outcomes = Outcomes.flagged(chosen.learner.floor, error, risk, regret)
     trials = range(first, first + error.shape[1])
-    return Folder.create(out).publish(encode(chosen, list(budgets), trials, outcomes))
+    return store(out, chosen, budgets, trials, outcomes)
 
 
 def renamed(chosen, name, **facts):

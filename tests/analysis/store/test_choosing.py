@@ -13,9 +13,9 @@ from algorithms.simulation.trials import Outcomes
 from analysis import AnalysisError
 from analysis.__main__ import main
 from analysis.store.folder import Folder
-from analysis.store.parts import encode, encode_measures
 from analysis.store.runs import Run, Wanted
-from tests.analysis.folders import invent, only, renamed, setting
+from tests.analysis import folders
+from tests.analysis.folders import invent, only, renamed, setting, store_measures
 
 BSC = setting("pba", "bsc", p=0.1)
 N = [10, 20, 30]
@@ -24,7 +24,7 @@ ERRORS = np.random.default_rng(0).uniform(0.01, 0.02, (len(N), 300))
 
 def store(out, chosen, errors, code):
     outcomes = Outcomes.flagged(chosen.learner.floor, errors, errors, None)
-    Folder.create(out).publish(encode(chosen, N, range(errors.shape[1]), outcomes, code=code))
+    folders.store(out, chosen, N, range(errors.shape[1]), outcomes, code)
 
 
 def means(out, **options):
@@ -122,8 +122,7 @@ def test_latest_is_the_version_that_was_run_last(tmp_path):
 def test_latest_keeps_one_version_of_a_metric(tmp_path):
     footer = invent(tmp_path, BSC, N, ERRORS).footer
     for version in ("ff", "00"):
-        [part] = encode_measures(footer, {"own": version}, {("own", "own"): ERRORS})
-        Folder.open(tmp_path).publish(part)
+        part = store_measures(tmp_path, footer, "own", version, own=ERRORS)
         Folder.open(tmp_path).record(Run({}, {part.footer.curve.id: Wanted(N, 300)}))
     assert set(analysis.load(tmp_path, "measures", latest=True).collect()["version"]) == {"00"}
 
@@ -133,9 +132,9 @@ def test_folders_that_overlap_count_each_row_once(tmp_path):
     invent(a, BSC, N, ERRORS[:, :200])
     invent(b, BSC, N, ERRORS[:, 100:], first=100)
     invent(whole, BSC, N, ERRORS)
-    folders = [a, b, shutil.copytree(a, copy), a]
-    assert_frame_equal(analysis.summarize(folders), analysis.summarize(whole))
-    rows = [analysis.load(out).collect().sort("n", "trial") for out in (folders, whole)]
+    outs = [a, b, shutil.copytree(a, copy), a]
+    assert_frame_equal(analysis.summarize(outs), analysis.summarize(whole))
+    rows = [analysis.load(out).collect().sort("n", "trial") for out in (outs, whole)]
     assert_frame_equal(*rows)
     with pytest.raises(AnalysisError, match="say where to write"):
         analysis.analyze([a, b])
@@ -159,8 +158,7 @@ def test_pooled_seeds_are_one_curve_of_all_their_trials(tmp_path):
     invent(whole, BSC, N, ERRORS)
     for seed, errors in zip((0, 7, 2**64 - 1), np.split(ERRORS, [30, 170], axis=1)):
         footer = invent(pooled, replace(BSC, seed=seed), N, errors).footer
-        for part in encode_measures(footer, {"own": "1"}, {("own", "own"): errors}):
-            Folder.open(pooled).publish(part)
+        store_measures(pooled, footer, "own", "1", own=errors)
     invent(pooled, BSC, N, ERRORS[:, :20])  # overlaps the first seed's
     table = analysis.summarize(pooled, pool_seeds=True).filter(pl.col("metric") != "own")
     assert_frame_equal(table.drop("curve", "seed"), analysis.summarize(whole).drop("curve", "seed"))

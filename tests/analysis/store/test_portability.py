@@ -57,7 +57,7 @@ def test_any_secret_reaches_the_store_and_is_never_shown(secret, path):
     uri = f"s3://key:{secret}@bucket/{path}"
     files = Files(uri + OPTIONS)
     assert files.filesystem.__reduce__()[1][0]["secret_key"] == secret
-    assert (files.shown, files.root) == (f"s3://bucket/{path}", f"bucket/{path}")
+    assert (files.shown, files.root) == (f"s3://bucket/{path}{OPTIONS}", f"bucket/{path}")
     assert without_keys(f"out={uri}: refused") == f"out=s3://bucket/{path}: refused"
 
 

@@ -4,7 +4,7 @@ import subprocess
 import sys
 import tempfile
 from dataclasses import replace
-from itertools import pairwise
+from itertools import pairwise, product
 from pathlib import Path
 
 import numpy as np
@@ -16,35 +16,39 @@ from hypothesis import strategies as st
 
 import analysis
 from algorithms.simulation.law import Law
+from algorithms.simulation.trials import Outcomes
 from analysis import AnalysisError
 from analysis.store.curve import columns_of
 from analysis.store.files import Files
 from analysis.store.folder import Folder
+from analysis.store.layouts import LAYOUTS
 from analysis.store.overlap import Block, Coverage, Spans, shares
-from analysis.store.parts import SCHEMAS
-from tests.analysis.folders import invent, setting
+from analysis.store.parquet import encode
+from tests.analysis.folders import invent, part, setting
 
 PBA = setting("pba", "bsc", p=0.1)
 ranges = st.builds(lambda a, b: range(a, a + b), st.integers(0, 20), st.integers(1, 12))
-layouts = st.lists(
-    st.tuples(st.sets(st.sampled_from([5, 10, 20]), min_size=1), ranges, st.booleans()),
-    min_size=1,
-    max_size=5,
-)
+blocks = st.tuples(st.sets(st.sampled_from([5, 10, 20]), min_size=1), ranges, st.booleans())
+layouts = st.lists(st.dictionaries(st.integers(0, 2), blocks, min_size=1), min_size=1, max_size=5)
+"""Files, each with a block of rows for some of three seeds."""
+
+
+def spelt(seed, budgets, trials, regret=False):
+    """Each value spells its own seed, n and trial, so a row that moves is noticed."""
+    error = (np.array(sorted(budgets))[:, None] + np.array(trials) / 1000) / 100 / (1 + seed)
+    outcomes = Outcomes.flagged(0, error, error, error if regret else None)
+    return part(replace(PBA, seed=seed), sorted(budgets), trials, outcomes)
 
 
 def store(out, budgets, trials, regret=False):
-    """Each value spells its own n and trial, so a row that moves is noticed."""
-    error = (np.array(sorted(budgets))[:, None] + np.array(trials) / 1000) / 100
-    return invent(
-        out, PBA, sorted(budgets), error, regret=error if regret else None, first=trials[0]
-    )
+    return Folder.create(out).publish(encode([spelt(0, budgets, trials, regret)]))[0]
 
 
 def rows(frame):
     frame = frame.lazy().collect()
-    assert np.allclose(frame["error"], (frame["n"] + frame["trial"] / 1000) / 100, rtol=1e-12)
-    return sorted(frame.select("n", "trial", pl.col("regret").is_not_null()).rows())
+    spelling = (frame["n"] + frame["trial"] / 1000) / 100 / (1 + frame["seed"])
+    assert np.allclose(frame["error"], spelling, rtol=1e-12, atol=0)
+    return sorted(frame.select("seed", "n", "trial", pl.col("regret").is_not_null()).rows())
 
 
 def plain_rows(out):
@@ -95,7 +99,7 @@ def test_every_part_has_the_one_schema_and_plain_readers_open_it(tmp_path):
     store(out, [5], range(3))
     invent(out, setting("pba", "tsybakov", kappa=2, mu=0.5, target=0.5), [5], [[0.1]], first=7)
     for path in out.glob("trials/*/*"):
-        assert pq.read_schema(path).equals(SCHEMAS["trials"])
+        assert pq.read_schema(path).equals(LAYOUTS["trials"].schema)
     frame = analysis.load(out).collect()
     assert frame.select("p", "kappa", "target", "trial").rows()[-2:] == [
         (0.1, None, None, 2),
@@ -103,8 +107,8 @@ def test_every_part_has_the_one_schema_and_plain_readers_open_it(tmp_path):
     ]
     assert pq.read_table(out / "trials").num_rows == 4
     assert analysis.load(out, "populations").collect().columns == [
-        *SCHEMAS["populations"].names,
-        "task",
+        *LAYOUTS["populations"].schema.names,
+        *("task", "model", "data"),
     ]
 
 
@@ -117,6 +121,46 @@ def test_spans_agree_with_a_set(added, wanted):
     gaps = spans.gaps(wanted)
     assert [t for gap in gaps for t in gap] == sorted(set(wanted).difference(*added))
     assert all(one.stop < other.start for one, other in pairwise(gaps))
+
+
+@settings(derandomize=True, deadline=None)
+@given(st.lists(blocks, max_size=5), blocks)
+def test_what_a_block_lacks_agrees_with_a_set(held, wanted):
+    def cells(budgets, trials, *_):
+        return list(product(budgets, trials))
+
+    def block(budgets, trials, _):
+        return Block(tuple(sorted(budgets)), trials)
+
+    lacking = block(*wanted).without(block(*one) for one in held)
+    expected = set(cells(*wanted)).difference(*(cells(*one) for one in held))
+    assert sorted(cell for one in lacking for cell in cells(*one)) == sorted(expected)
+
+
+def test_a_file_of_several_curves_gives_each_its_own_rows(tmp_path):
+    parts = [
+        spelt(0, [5, 10], range(3)),
+        spelt(1, [5], range(7, 9), True),
+        spelt(2, [20], range(4)),
+    ]
+    [name] = {one.name for one in Folder.create(tmp_path).publish(encode(parts))}
+    assert name.startswith("trials/mixed/")
+    assert pq.read_schema(tmp_path / name).equals(LAYOUTS["trials"].schema)
+    assert rows(analysis.load(tmp_path)) == plain_rows(tmp_path)
+    assert rows(analysis.load(tmp_path, where={"seed": 1})) == [(1, 5, 7, True), (1, 5, 8, True)]
+    folder = Folder.open(tmp_path)
+    for written, read in zip(parts, folder.in_memory(shares(folder.listing().parts)), strict=True):
+        assert read.footer == written.footer
+        np.testing.assert_equal(read.grids, written.grids)
+
+
+def test_the_smaller_file_wins_even_with_the_larger_part(tmp_path):
+    """Else a part that tidying copies whole would not outrank its original."""
+    folder = Folder.create(tmp_path)
+    folder.publish(encode([spelt(0, [5], range(2)), spelt(1, [5], range(30))]))
+    alone = store(tmp_path, [5], range(10))
+    kept = [share.part for share in shares(folder.listing().parts) if share.blocks]
+    assert [one.name for one in kept if one.footer.curve.seed == 0] == [alone.name]
 
 
 def test_regret_wins_and_then_the_smaller_part(tmp_path):
@@ -142,10 +186,11 @@ class Killed(Exception):
 def test_no_row_is_lost_or_doubled_by_a_racing_or_killed_tidy(layout, moment, killed):
     wanted = {}
     with tempfile.TemporaryDirectory() as out:
-        for budgets, trials, regret in layout:
-            store(out, budgets, trials, regret)
-            for key in [(n, trial) for n in budgets for trial in trials]:
-                wanted[key] = wanted.get(key, False) or regret
+        for file in layout:
+            Folder.create(out).publish(encode([spelt(k, *block) for k, block in file.items()]))
+            for seed, (budgets, trials, regret) in file.items():
+                for key in product([seed], budgets, trials):
+                    wanted[key] = wanted.get(key, False) or regret
         wanted = sorted((*key, regret) for key, regret in wanted.items())
         assert rows(analysis.load(out)) == wanted
 
@@ -172,7 +217,7 @@ def test_no_row_is_lost_or_doubled_by_a_racing_or_killed_tidy(layout, moment, ki
 
 
 def corrupt_pages(path):
-    column = pq.read_metadata(path).row_group(0).column(SCHEMAS["trials"].names.index("error"))
+    column = pq.read_metadata(path).row_group(0).column(pq.read_schema(path).names.index("error"))
     data = bytearray(path.read_bytes())
     data[column.data_page_offset + column.total_compressed_size - 2] ^= 0xFF
     path.write_bytes(data)
@@ -183,7 +228,7 @@ def test_tidy_keeps_a_sound_copy_when_the_winner_is_corrupt(tmp_path):
     winner = store(tmp_path, [5], range(50))
     corrupt_pages(tmp_path / winner.name)
     assert [damage.name for damage in Folder.open(tmp_path).tidy().damaged] == [winner.name]
-    assert plain_rows(tmp_path) == [(5, trial, False) for trial in range(100)]
+    assert plain_rows(tmp_path) == [(0, 5, trial, False) for trial in range(100)]
 
 
 @pytest.mark.parametrize(
@@ -195,11 +240,14 @@ def test_tidy_keeps_a_sound_copy_when_the_winner_is_corrupt(tmp_path):
         corrupt_pages,
     ],
 )
-def test_a_damaged_part_is_named_and_left_out(tmp_path, harm):
+@pytest.mark.parametrize("indexed", [False, True])
+def test_a_damaged_file_is_named_and_left_out(tmp_path, harm, indexed):
     store(tmp_path, [5], range(10))
-    part = store(tmp_path, [5], range(10, 30))
-    harm(tmp_path / part.name)
-    with pytest.warns(UserWarning, match=f"{part.name} is damaged"):
+    name = store(tmp_path, [5], range(10, 30)).name
+    if indexed:
+        Folder.open(tmp_path).tidy()
+    harm(tmp_path / name)
+    with pytest.warns(UserWarning, match=f"{name} is damaged"):
         assert set(analysis.summarize(tmp_path)["trials"]) == {10}
 
 

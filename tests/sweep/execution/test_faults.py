@@ -11,7 +11,7 @@ from tests.sweep.harness import inline, parts, rows, write
 SWEEP = """if True:
     import sys, analysis, sweep.commands.cli, sweep.execution.schedule
     analysis.analyze = lambda out: None
-    sweep.execution.schedule.PART_ROWS = int(sys.argv[1])
+    sweep.execution.schedule.FILE_ROWS = int(sys.argv[1])
     sys.exit(sweep.commands.cli.main(["cluster=inline", *sys.argv[2:]]))"""
 """The command with small parts, so that most of its time goes into writing them."""
 
@@ -22,7 +22,7 @@ KILLER = """if True:
     import analysis, sweep, sweep.execution.schedule
 
     analysis.analyze = lambda out: None
-    sweep.execution.schedule.PART_ROWS = 14
+    sweep.execution.schedule.FILE_ROWS = 14
     chance, killed = random.Random(0), 0
     for job in map(str.split, sys.argv[1:]):
         sweep.run("cluster=inline", *job, "trials=1", "out=warm")  # each fork starts from here

@@ -1,18 +1,18 @@
 """What a dry run expects."""
 
-from types import SimpleNamespace
-
 import pytest
 
 from sweep.execution import forecast
+from sweep.execution.worker import Report, Result
 from tests.sweep.harness import inline
 
 
 @pytest.mark.parametrize(("growth", "expected"), [(1.0, "17 h"), (1.5, "22 days")])
 def test_a_huge_n_is_extrapolated_from_short_trials(growth, expected, monkeypatch, capsys):
     def work(batch):
-        assert batch.budgets[-1] <= 10_000
-        return SimpleNamespace(cost=0.06 * (batch.budgets[-1] / 10_000) ** growth, notes=())
+        n = batch.jobs[0].budgets[-1]
+        assert n <= 10_000
+        return Report([Result(1, 0.06 * (n / 10_000) ** growth)])
 
     monkeypatch.setattr(forecast, "work", work)
     inline("grid.channel=tsybakov", "grid.n=1e7", "dry_run=true")

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import sweep
+from algorithms.simulation import trials
 from sweep.commands import cli
 from sweep.plan import recheck
 from sweep.plan.restore import setting_of
@@ -35,14 +36,14 @@ def tiny_only(error):
 )
 def test_last_bits_are_told_from_changed_code(change, moved, refusal, monkeypatch, capsys):
     inline(*SMALL, "trials=20")
-    outcomes, here = sweep.plan.rows.outcomes, recheck.machine()
+    simulate, here = trials.simulate, recheck.machine()
 
     def changed(*arguments):
-        found = outcomes(*arguments)
+        found = simulate(*arguments)
         return found._replace(error=change(found.error))
 
     monkeypatch.setattr("sweep.plan.rows.code", lambda _: "edited")
-    monkeypatch.setattr("sweep.plan.rows.outcomes", changed)
+    monkeypatch.setattr(trials, "simulate", changed)
     if moved:
         monkeypatch.setattr(recheck, "machine", lambda: here | {"cpu": "another"})
     if refusal:

@@ -127,7 +127,7 @@ def test_no_history_of_grids_and_interruptions_loses_or_doubles_a_row(history):
         return cli.main([*grid, metrics, "cluster=inline", f"out={out}"])
 
     with tempfile.TemporaryDirectory() as out, pytest.MonkeyPatch.context() as patch:
-        patch.setattr(schedule, "PART_ROWS", 20)
+        patch.setattr(schedule, "FILE_ROWS", 20)
         for step in [*history, (*history[-1][:4], None)]:
             status = run(*step)
             assert status == 0 or (status == 130 and step[4] is not None)
@@ -169,6 +169,37 @@ def test_changed_code_may_continue_only_if_it_gives_the_same_rows(monkeypatch):
     assert rows("results/default") == before
 
 
+def test_changed_code_is_checked_once(monkeypatch):
+    inline(*SMALL)
+    monkeypatch.setattr("sweep.plan.rows.code", lambda _: "edited")
+    inline(*SMALL)
+    monkeypatch.setattr(trials, "simulate", lambda *_: pytest.fail("it ran trials"))
+    inline(*SMALL)
+
+
+def test_a_sweep_lists_the_folder_before_it_plans_and_after_it_has_run(monkeypatch):
+    inline(*SMALL)
+    calls, listing = [], Folder.listing
+    monkeypatch.setattr(Folder, "listing", lambda folder: calls.append(1) or listing(folder))
+    inline(*SMALL, "trials=600", "precision=1e-6")
+    assert len(calls) == 2
+
+
+def test_many_small_curves_share_files_and_are_continued_and_mended():
+    many = (f"grid.p={[level / 200 for level in range(1, 41)]}", "grid.n=[5,10]", "out=a")
+    inline(*many, "trials=3")
+    assert len(parts("a")) < 10
+    inline(*many, "grid.p=0.1", "metrics=regret", "trials=2")  # which cuts a shared file
+    flip_a_byte(max(parts("a"), key=lambda path: path.stat().st_size))
+    found = rows(inline(*many, "trials=5")).sort_by([(k, "ascending") for k in ("p", "n", "trial")])
+    expected = [
+        trials.simulate(setting("pba", "bsc", p=level / 200), [5, 10], range(5)).error
+        for level in range(1, 41)
+    ]
+    assert np.array_equal(found["error"], np.ravel(expected))
+    assert len(list(Path("a").rglob("*.damaged"))) == 1
+
+
 def test_multirun_fills_one_folder_job_by_job():
     inline("-m", *SMALL, "grid.p=0.1,0.2", "trials=40,100", "out=jobs")
     assert len(Folder("jobs").runs()) == 4
@@ -194,7 +225,7 @@ def test_precision_stops_each_curve_at_a_count_of_its_own_whatever_came_before(m
     assert 256 <= low < high < 100_000
     assert len(rows("a")) == 5 * (low + high)
 
-    monkeypatch.setattr(schedule, "PART_ROWS", 3000)
+    monkeypatch.setattr(schedule, "FILE_ROWS", 3000)
     inline(*arguments, "trials=300", "out=b")
     assert "stopped short of precision=0.02" in capsys.readouterr().err
     assert max(counts("b")) == 300

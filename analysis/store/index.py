@@ -1,0 +1,104 @@
+"""What each file of a folder holds, so that none need be opened to find out.
+
+The index is a cache. The list of files is the truth, and an entry counts only while its file has
+the size and the time that it had. So an index that is missing, stale or damaged costs only time.
+"""
+
+import gzip
+import json
+import zlib
+from contextlib import suppress
+from functools import cached_property
+from typing import NamedTuple
+
+from pyarrow.fs import FileInfo
+
+from algorithms.spec import CurveSpec
+from analysis.store import parquet
+from analysis.store.files import Files
+from analysis.store.parquet import DamagedFile, Encoded
+from analysis.store.parts import Part, from_records
+
+INDEX = "index.json.gz"
+_CHANGED = "its bytes have changed since it was written"
+
+
+class Entry(NamedTuple):
+    size: int
+    modified: int | None
+    """None for a file that this process has written, and not yet listed."""
+    checksum: int | None
+    """The CRC-32 of the whole file, once it is known to be sound."""
+    parts: tuple[Part, ...]
+
+
+class Index:
+    def __init__(self, files: Files) -> None:
+        self._files = files
+        self._curves: dict[str, CurveSpec] = {}
+        self._written: dict[str, Entry] = {}
+
+    @cached_property
+    def _saved(self) -> dict[str, Entry]:
+        with suppress(FileNotFoundError, gzip.BadGzipFile, EOFError, zlib.error, ValueError):
+            records = json.loads(gzip.decompress(self._files.read(INDEX)))
+            return {
+                name: Entry(size, modified, checksum, from_records(name, parts, self._curves))
+                for name, (size, modified, checksum, parts) in records.items()
+            }
+        return {}
+
+    def _entry(self, name: str) -> Entry | None:
+        return self._written.get(name) or self._saved.get(name)
+
+    def add(self, file: Encoded) -> None:
+        """Enter a file that this process has just written."""
+        self._written[file.parts[0].name] = Entry(len(file.data), None, file.checksum, file.parts)
+
+    def known(self, name: str, info: FileInfo) -> tuple[Part, ...] | None:
+        """The parts of a listed file, if it has not changed since it was entered."""
+        entry = self._entry(name)
+        if entry is None or entry.size != info.size or entry.modified not in (None, info.mtime_ns):
+            return None
+        if entry.modified is None:
+            self._written[name] = entry._replace(modified=info.mtime_ns)
+        return entry.parts
+
+    def inspect(self, name: str, info: FileInfo) -> tuple[Part, ...]:
+        """Read the footer of a listed file, and enter it. Raises `DamagedFile`."""
+        tail = self._files.fetch(name, parquet.tail)
+        parts = parquet.parts_of(name, self._files.show(name), tail, self._curves)
+        before = self._entry(name)  # a copy of the folder has new times, and the same bytes
+        checksum = before.checksum if before and before.size == info.size else None
+        if before and checksum is not None and parts != before.parts:
+            raise DamagedFile(name, self._files.show(name), _CHANGED)
+        self._written[name] = Entry(info.size, info.mtime_ns, checksum, parts)
+        return parts
+
+    def verify(self, name: str) -> None:
+        """Raise `DamagedFile` unless the whole of an entered file is as it was written."""
+        entry, shown = self._entry(name), self._files.show(name)
+        assert entry is not None
+        data = self._files.read(name)
+        checksum = zlib.crc32(data)
+        if checksum == entry.checksum:
+            return
+        with parquet.opened(name, shown, data) as file:
+            for _ in file.iter_batches(use_threads=False):
+                pass
+        digests = filter(None, (part.digest for part in entry.parts))
+        sound = all(zlib.crc32(data[at : at + size]) == crc for at, size, crc in digests)
+        if entry.checksum is not None or not sound:
+            raise DamagedFile(name, shown, _CHANGED)
+        self._written[name] = entry._replace(checksum=checksum)
+
+    def save(self, names: set[str]) -> None:
+        """Store the entries of these files, unless they are stored already."""
+        entries = {name: entry for name in sorted(names) if (entry := self._entry(name))}
+        if entries != self._saved:
+            records = {
+                name: (*entry[:3], [part.record() for part in entry.parts])
+                for name, entry in entries.items()
+            }
+            self._files.write(INDEX, gzip.compress(json.dumps(records).encode(), 1))
+            self._saved = entries
