@@ -70,11 +70,12 @@ class Race:
     def adapt(self, leaders: Sequence[Candidate]) -> None:
         """Give later races more trials if these candidates' losses are widely spread, else fewer.
 
-        The counts suit losses whose standard deviation is twice their mean.
+        The counts suit losses whose variance is three times their squared mean. A typical error
+        needs few trials.
         """
         spreads = [self.scores[one].se ** 2 * len(self._losses[one]) for one in leaders]
         variance = sum(spreads) / len(spreads) * math.log(2) ** 2
-        self._effort *= min(max(variance / 4, 0.5), 3.0) if self._noises.kappa > 1 else 0.5
+        self._effort *= min(max(variance / 3, 0.5), 3.0) if self._noises.kappa > 1 else 0.5
 
     def _merit(self, candidate: Candidate, errors: float = 0.0) -> float:
         """Its score plus some standard errors. Of two members that do alike, the simpler wins."""
@@ -83,7 +84,7 @@ class Race:
             bits + errors * se - _BITS_A_PIECE * min(len(below) + len(above) * (above != below), 8)
         )
 
-    def extend(self, candidate: Candidate, count: int) -> Table:
+    def extend(self, candidate: Candidate, count: float) -> Table:
         """Bring its trials up to `count` times the effort. Returns the errors of the new ones."""
         had = self._losses.get(candidate, np.empty(0))
         wanted = range(len(had), max(math.ceil(count * self._effort), 2))

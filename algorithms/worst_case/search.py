@@ -24,6 +24,8 @@ from algorithms.worst_case.race import Candidate, Race
 # The trials that a candidate has had after each round of each stage, at an effort of 1.
 _PILOT, _SURVEY, _STEP, _FINAL = 300, (32, 96, 288), (24, 72, 216), (216, 648, 1500)
 _GENERATIONS, _NEIGHBOURS = 3, 16
+_LEAST_PILOT = 40
+"""At any effort, since the report gives the value on the floor with an interval."""
 _USUAL_TRIALS = 10_000
 
 
@@ -61,9 +63,9 @@ def find(setting: Setting, n: int) -> dict[str, Any]:
     race = Race(setting, n, noises, given["effort"])
 
     on_floor = Candidate(Member(FLOOR, FLOOR), None)
-    error = 2 ** float(np.log2(race.extend(on_floor, _PILOT)).mean())
+    errors = race.extend(on_floor, max(_PILOT, _LEAST_PILOT / given["effort"]))
     bits, se = race.scores[on_floor]
-    family = Family.around(noises, error, 2**bits, leans=setting.d > 1)
+    family = Family.around(noises, 2 ** float(np.log2(errors).mean()), 2**bits, leans=setting.d > 1)
 
     surveyed = race.run([Candidate(member, None) for member in family.survey()], _SURVEY)
     race.adapt(surveyed[:6])
