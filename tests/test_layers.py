@@ -13,7 +13,7 @@ LAYERS = [
     *("algorithms.capacity", "algorithms.live"),
     *("analysis", "analysis.store", "analysis.stats", "analysis.theory", "analysis.tables"),
     "analysis.report",
-    *("sweep", "sweep.tables", "sweep.plugins", "sweep.objects", "sweep.config", "sweep.plan"),
+    *("sweep", "sweep.tables", "sweep.plugins", "sweep.config", "sweep.objects", "sweep.plan"),
     *("sweep.execution", "sweep.replay", "sweep.commands"),
 ]
 """A folder imports only from those before it. So `simulation` imports no plug-in."""

@@ -3,10 +3,10 @@
 import argparse
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from importlib import import_module
 from pathlib import Path
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from analysis.store.keys import without_keys
 from analysis.streams import any_encoding
@@ -90,8 +90,8 @@ def _command(name: str, arguments: Sequence[str]) -> int:
 
 
 @any_encoding()
-def sweep(arguments: Sequence[str]) -> Path | str:
-    """Run the sweep of these arguments, and return its `out`."""
+def sweep(arguments: Sequence[str | Mapping[str, Any]]) -> Path | str:
+    """Run the sweep of these arguments, and return its `out`. A dict is a part of the config."""
     console.forget_notes()
     try:
         with Interrupts() as interrupts:
@@ -104,25 +104,32 @@ def sweep(arguments: Sequence[str]) -> Path | str:
         raise
 
 
-def _sweep(arguments: Sequence[str], interrupts: Interrupts) -> Path | str:
+def _sweep(arguments: Sequence[str | Mapping[str, Any]], interrupts: Interrupts) -> Path | str:
     # These take a second to load, during which a signal should already be handled.
     from analysis.errors import AnalysisError
     from sweep import yamlfile
     from sweep.commands import session
     from sweep.config import compose, overrides
     from sweep.config.job import Config
+    from sweep.objects.arguments import overrides_of
     from sweep.plugins.catalog import Catalog
 
     parser = Parser()
     parser.add_argument("-m", "--multirun", action="store_true")
     parser.add_argument("-c", "--cfg", choices=["job"])
     parser.add_argument("--resolve", action="store_true")
-    options = parser.read(arguments)
+    options = parser.read([word for word in arguments if isinstance(word, str)])
     if options.help:
         _show_help(options.config_dir)
         return ""
     catalog = Catalog(options.config_dir)
-    jobs = overrides.jobs(options.overrides, options.multirun, catalog)
+    given: list[str | overrides.Override] = []
+    for argument in arguments:
+        if not isinstance(argument, str):
+            given += overrides_of(argument, catalog)
+        elif argument in options.overrides:
+            given.append(argument)
+    jobs = overrides.jobs(given, options.multirun, catalog)
     if options.cfg:
         composed = [compose.compose(catalog, job, resolve=options.resolve) for job in jobs]
         console.say(without_keys("---\n".join(map(yamlfile.text, composed)).rstrip()))

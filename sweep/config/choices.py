@@ -4,7 +4,6 @@ from collections.abc import Mapping, Sequence
 from itertools import product
 from typing import Any, NamedTuple
 
-from algorithms.dataset import Dataset
 from algorithms.spec import AXES, default_task_name
 from analysis.store.parts import METRICS
 from sweep import console, values
@@ -64,16 +63,17 @@ class Choices:
             for task in tasks
         ]
         known = [*METRICS, *catalog.files["metric"]]
-        self.metric_names = values.distinct(
+        names = values.distinct(
             _known("metrics", "metric", name, known)
             for name in values.listed("metrics", given["metrics"])
         )
         # Every curve needs these, so one that cannot be loaded refuses the sweep.
         self.metrics = tuple(
-            load(catalog.plugin("metric", name))
-            for name in self.metric_names
-            if name not in METRICS
+            load(catalog.plugin("metric", name)) for name in names if name not in METRICS
         )
+        self.metric_names = [name.partition("@")[0] for name in names]
+        if len(set(self.metric_names)) < len(names):
+            raise SweepError("metrics: two have the same name. Define each with `def`, and its own")
         self._note_unused()
 
     def _choose(self, axis: str, default: Any = None) -> list[Choice]:
@@ -95,12 +95,13 @@ class Choices:
         return choices
 
     def _parameters(self, group: str, name: str) -> dict[str, list[Any]]:
-        given, section = self._given[group].get(name), f"{group}.{name}"
+        plugin = self._catalog.plugin(group, name)
+        given, section = self._given[group].get(plugin.name), f"{group}.{plugin.name}"
         if not isinstance(given, dict | None):
             raise refusal(section, given, f"set by parameter: {section}.<parameter>=…")
-        plugin = self._catalog.plugin(group, name)
+        tables = self._catalog.tables
         return {
-            key: items
+            key: [tables.get(item, item) for item in items] if key == "path" else items
             for parameter, value in (given or {}).items()
             for key, items in _axes(plugin, parameter, value).items()
         }
@@ -138,7 +139,14 @@ class Choices:
         plugins = [*(choice.plugin for choice in self.all), *(one.origin for one in self.metrics)]
         for plugin in plugins:
             record["about"].setdefault(plugin.group, {})[plugin.name] = plugin.about
-        return record
+        objects = [plugin.name for plugin in plugins if plugin not in self._named(plugin)]
+        objects += [table.name for table in self._catalog.tables.values()]
+        return record | ({"objects": values.distinct(objects)} if objects else {})
+
+    def _named(self, plugin: Plugin) -> list[Plugin]:
+        """The plug-in that a command line would get by this one's name, if there is one."""
+        known = plugin.name in self._catalog.files[plugin.group]
+        return [self._catalog.plugin(plugin.group, plugin.name)] if known else []
 
 
 def _known(key: str, kind: str, word: Any, known: Sequence[str]) -> str:
@@ -153,7 +161,7 @@ def _axes(plugin: Plugin, name: str, value: Any) -> dict[str, list[Any]]:
     usual = load(plugin).parameters
     if name in plugin.file_keys:  # text, even where it looks like a number
         items = values.listed(key, value)
-        return {name: [v if isinstance(v, Dataset | None) else str(v) for v in items]}
+        return {name: [None if item is None else str(item) for item in items]}
     if plugin.group == "model":  # only its class knows its keywords
         return {name: _keywords(key, value)}
     if name not in usual or (plugin.file_keys and name == "data"):

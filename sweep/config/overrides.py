@@ -37,14 +37,17 @@ class Override(NamedTuple):
 
 
 def jobs(
-    arguments: Sequence[str], multirun: bool, catalog: Catalog | None = None
+    arguments: Sequence[str | Override], multirun: bool, catalog: Catalog | None = None
 ) -> list[list[Override]]:
     """The overrides of each job: one job, or with `multirun` one for each combination.
 
     A glob(...) chooses among the names in `catalog`.
     """
     parser = OverridesParser.create()
-    choices = [_choices(parser, argument, multirun, catalog) for argument in arguments]
+    choices = [
+        _choices(parser, one, multirun, catalog) if isinstance(one, str) else [one]
+        for one in arguments
+    ]
     if (total := math.prod(map(len, choices))) > MAX_JOBS:
         raise SweepError(f"-m makes {total:,} jobs: the limit is {MAX_JOBS:,}. Use [lists] instead")
     return [list(job) for job in itertools.product(*choices)]

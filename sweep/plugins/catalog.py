@@ -8,6 +8,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
+from algorithms.dataset import Dataset
 from sweep import yamlfile
 from sweep.errors import PluginError, SweepError, shown, unknown
 from sweep.plugins.loading import load
@@ -47,6 +48,7 @@ class Catalog:
         self._built_in = {group: set(files) for group, files in self.files.items()}
         self._own: set[tuple[str, str]] = set()
         self._plugins: dict[tuple[str, str], Plugin] = {}
+        self.tables: dict[str, Dataset] = {}
         if self.folder is not None:
             if not self.folder.is_dir():
                 raise SweepError(f"--config-dir {folder}: there is no such folder")
@@ -63,12 +65,20 @@ class Catalog:
         self.files[group][path.stem] = path
         self._own.add((group, path.stem))
 
-    def offer(self, plugin: Plugin) -> None:
-        """Offer a plug-in that has no file."""
-        self.files[plugin.group][plugin.name] = Path(plugin.path)
-        self._plugins[plugin.group, plugin.name] = plugin
-        if plugin.own:
-            self._own.add((plugin.group, plugin.name))
+    def offer(self, plugin: Plugin, *, apart: bool = False) -> str:
+        """Offer a plug-in that has no file. Returns the name by which a config can choose it.
+
+        Several that are kept `apart` may share a name, as two estimators of one class do.
+        """
+        name = f"{plugin.name}@{plugin.digest}" if apart else plugin.name
+        self.files[plugin.group][name] = Path(plugin.path)
+        self._plugins[plugin.group, name] = plugin
+        return name
+
+    def offer_table(self, table: Dataset) -> str:
+        """Returns the path by which a config can choose a table that is in memory."""
+        self.tables[path := f"python:{table.name}@{table.digest}"] = table
+        return path
 
     def has(self, group: str, name: str) -> bool:
         """A model may also be named by its class in scikit-learn."""

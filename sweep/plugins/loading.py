@@ -4,6 +4,7 @@ import copyreg
 import inspect
 import traceback
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from functools import cache, partial
 from importlib import import_module
@@ -66,7 +67,7 @@ def _module(plugin: Plugin, name: str, copy: int) -> ModuleType:
     try:
         if name not in plugin.sources:
             return import_module(name)
-        return sources.load(plugin.sources, name, copy)
+        return sources.load(plugin.sources, name, copy, plugin.places or ())
     except (Exception, SystemExit) as error:
         raise SweepError(f"importing {name} failed:\n{users_traceback(error)}") from None
 
@@ -220,10 +221,10 @@ def _tasks_of(kind: type) -> tuple[str, ...]:
 
 
 def _named(kind: type) -> str:
-    try:
-        return f"class {kind.__name__} (line {inspect.getsourcelines(kind)[1]})"
-    except (OSError, TypeError):  # it was made by a call, and has no line
-        return f"class {kind.__name__}"
+    with suppress(OSError, TypeError):  # a class that was made by a call has no line
+        if not inspect.getfile(kind).startswith("<"):  # nor has one that was passed as an object
+            return f"class {kind.__name__} (line {inspect.getsourcelines(kind)[1]})"
+    return f"class {kind.__name__}"
 
 
 _BUILDERS: dict[str, Callable[[Plugin, dict[str, ModuleType]], Any]] = {

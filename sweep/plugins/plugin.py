@@ -3,17 +3,18 @@
 import ast
 import hashlib
 import json
+import os
 import sys
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import Any, Self
 
 from sweep import yamlfile
 from sweep.errors import SweepError, unknown
 from sweep.plugins import sources
-from sweep.plugins.sources import Source
+from sweep.plugins.sources import Place, Source
 
 KEYS = {
     "algorithm": (
@@ -50,6 +51,8 @@ class Plugin:
     own: bool = False
     """Whether it is a user's."""
     sources: Mapping[str, Source] = field(default_factory=dict)
+    places: tuple[Place, ...] | None = None
+    """For one that was made from a live object, where its lines came from. None for a file."""
 
     @classmethod
     def read(cls, group: str, path: Path, folder: Path | None, tasks: Iterable[str]) -> Self:
@@ -92,6 +95,18 @@ class Plugin:
         found = {name: Source(*source) for name, source in record.pop("sources").items()}
         return cls(**record, sources=found)
 
+    def to_json(self) -> str:
+        """For a results folder, which may be shared: with paths from the folder that holds them."""
+        paths = [os.path.abspath(p) for p in (self.path, *(s.path for s in self.sources.values()))]
+        if self.places is not None:
+            paths = [os.path.abspath(self.name)] * len(paths)
+        root = os.path.commonpath([os.path.dirname(path) for path in paths])
+        # The digest keeps two versions of one file apart in Python's cache of source lines.
+        own, *others = (PurePath(self.digest, os.path.relpath(p, root)).as_posix() for p in paths)
+        moved = {name: s._replace(path=p) for (name, s), p in zip(self.sources.items(), others)}
+        record = {"group": self.group, "name": self.name, "fields": self.fields, "own": self.own}
+        return json.dumps({**record, "path": own, "sources": moved}, indent=1)
+
     @cached_property
     def digest(self) -> str:
         """Of everything that a user's edit can change, wherever the files lie."""
@@ -123,7 +138,7 @@ class Plugin:
     @property
     def about(self) -> str:
         """The YAML's `about`, or the first line of the first docstring in a Python file."""
-        if not self.path.endswith(".py"):
+        if "about" in self.fields or not self.path.endswith(".py"):
             return " ".join(str(self.fields.get("about", "")).split())
         tree = ast.parse(self.sources[self.fields[CODE]].text)
         holders = [node for node in tree.body if isinstance(node, ast.ClassDef | ast.FunctionDef)]

@@ -15,7 +15,7 @@ from importlib.abc import Loader, MetaPathFinder
 from importlib.machinery import ModuleSpec
 from importlib.util import decode_source, resolve_name
 from pathlib import Path
-from types import ModuleType
+from types import CodeType, ModuleType
 from typing import Any, NamedTuple
 
 from sweep.errors import PluginError
@@ -28,6 +28,14 @@ class Source(NamedTuple):
     """Where the user keeps it, for tracebacks."""
     text: str
     is_package: bool = False
+
+
+class Place(NamedTuple):
+    """Where the user wrote a statement of a source that was made from live objects."""
+
+    line: int
+    file: str
+    users_line: int
 
 
 def locate(name: str, folders: Sequence[Path]) -> Path | None:
@@ -80,8 +88,10 @@ def _lineage(name: str) -> list[str]:
 
 
 class _Importer(MetaPathFinder, Loader):
-    def __init__(self, package: str, sources: Mapping[str, Source]) -> None:
-        self.package = package
+    def __init__(
+        self, package: str, sources: Mapping[str, Source], places: Sequence[Place]
+    ) -> None:
+        self.package, self.places = package, {place.line: place for place in places}
         self.sources = {f"{package}.{name}": source for name, source in sources.items()}
         self.names = {module for name in self.sources for module in _lineage(name)}
 
@@ -98,7 +108,20 @@ class _Importer(MetaPathFinder, Loader):
             linecache.cache[path] = (len(text), None, text.splitlines(keepends=True), path)
             module.__file__ = path
             vars(module)["__builtins__"] = {**vars(builtins), "__import__": self._import}
-            exec(compile(text, path, "exec"), vars(module))
+            for code in (
+                self._relocated(text, path) if self.places else [compile(text, path, "exec")]
+            ):
+                exec(code, vars(module))
+
+    def _relocated(self, text: str, path: str) -> Iterator[CodeType]:
+        """Each statement's code. That of a function has the user's own file and lines."""
+        for statement in ast.parse(text).body:
+            place = self.places.get(statement.lineno)
+            for node in ast.walk(statement) if place else ():
+                if hasattr(node, "lineno"):
+                    line = self.places.get(node.lineno, place).users_line  # type: ignore[union-attr]
+                    vars(node).update(lineno=line, end_lineno=line, col_offset=0, end_col_offset=0)
+            yield compile(ast.Module([statement], []), place.file if place else path, "exec")
 
     def _import(
         self, name: str, scope: Any = None, local: Any = None, names: Any = (), level: int = 0
@@ -111,10 +134,12 @@ class _Importer(MetaPathFinder, Loader):
         return module if names else sys.modules[first]
 
 
-def load(sources: Mapping[str, Source], name: str, copy: int = 0) -> ModuleType:
+def load(
+    sources: Mapping[str, Source], name: str, copy: int = 0, places: Sequence[Place] = ()
+) -> ModuleType:
     """Import the module `name` of `sources`, inside a package that only this copy of them uses."""
-    digest = hashlib.sha256(repr(sorted(sources.items())).encode()).hexdigest()
+    digest = hashlib.sha256(f"{sorted(sources.items())}{places}".encode()).hexdigest()
     package = f"minimax_plugin_{digest[:16]}_{copy}"
     if package not in sys.modules:
-        sys.meta_path.insert(0, _Importer(package, sources))
+        sys.meta_path.insert(0, _Importer(package, sources, places))
     return import_module(f"{package}.{name}")

@@ -1,0 +1,1 @@
+"""Classes, functions and estimators of a script or a notebook, as plug-ins."""

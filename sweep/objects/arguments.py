@@ -1,0 +1,74 @@
+"""The dicts and keywords of `sweep.run`, as the overrides that a command line would give."""
+
+import os
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import numpy as np
+
+from algorithms.dataset import Dataset
+from sweep.config import keys
+from sweep.config.overrides import Override
+from sweep.errors import SweepError
+from sweep.objects.inputs import Response
+from sweep.objects.plugins import plugin_of
+from sweep.plugins.catalog import Catalog
+
+_GROUPS = {
+    **{("grid", axis): axis for axis in ("algorithm", "channel", "task", "model")},
+    ("grid", "final_model"): "model",
+    ("metrics",): "metric",
+}
+"""The keys that may hold objects, and the kind of plug-in that those become."""
+
+
+def overrides_of(given: Mapping[str, Any], catalog: Catalog) -> Iterator[Override]:
+    """Any part of a config. An axis of the grid may stand at the top. Objects join the catalog."""
+    axes = keys.defaults()["grid"]
+    for name, value in given.items():
+        is_section = isinstance(value, Mapping) and name in keys.sections()
+        top = ("grid", name) if name in axes and not is_section else tuple(str(name).split("."))
+        for key, leaf in keys.leaves(dict(value) if is_section else value, top):
+            if key in _GROUPS and leaf is not None:
+                yield from _plugins(key, leaf, catalog)
+            else:
+                yield Override(dotted := ".".join(map(str, key)), _plain(dotted, leaf))
+
+
+def _plugins(key: keys.Key, given: Any, catalog: Catalog) -> Iterator[Override]:
+    several = isinstance(given, list | tuple | np.ndarray) and not isinstance(given, Response)
+    names, tables = [], []
+    for item in given if several else [given]:
+        if isinstance(item, str):
+            names.append(str(item))
+        elif isinstance(item, Dataset) and _GROUPS[key] == "task":
+            names.append("table")
+            tables.append(catalog.offer_table(item))
+        else:
+            names.append(catalog.offer(plugin_of(_GROUPS[key], item, catalog), apart=True))
+    yield Override(".".join(key), names)
+    if tables:
+        yield Override("task.table.path", tables)
+
+
+def _plain(key: str, value: Any) -> Any:
+    """Lists of Python's own numbers, from arrays, ranges, tuples and a frame's columns."""
+    if hasattr(value, "__array__"):
+        value = np.asarray(value).tolist()
+    if isinstance(value, os.PathLike):
+        return os.fspath(value)
+    if isinstance(value, Mapping):
+        return {name: _plain(key, item) for name, item in value.items()}
+    if isinstance(value, range) and len(value) > 1 and key == "grid.n":  # it may be very long
+        return {
+            "from": min(value[0], value[-1]),
+            "to": max(value[0], value[-1]),
+            "step": abs(value.step),
+        }
+    if isinstance(value, list | tuple | range):
+        return [_plain(key, item) for item in value]
+    if not isinstance(value, bool | int | float | str | None):
+        raise SweepError(
+            f"{key}: must be numbers or words, not the {type(value).__name__} {value!r:.60}"
+        )
+    return value

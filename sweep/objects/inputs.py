@@ -1,0 +1,71 @@
+"""A channel and a table, made in Python."""
+
+from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from sweep.errors import SweepError, refusal
+
+if TYPE_CHECKING:
+    from algorithms.dataset import Dataset
+
+
+class Response(NamedTuple):
+    function: Callable[[float], float]
+    parameters: Mapping[str, float]
+    name: str | None
+
+
+def response(
+    function: Callable[[float], float],
+    *,
+    kappa: float,
+    mu: float,
+    erasure: float = 0.0,
+    name: str | None = None,
+) -> Response:
+    """A channel for `run`, from the chance of label 1 as a function of the margin.
+
+    It is compiled if numba can compile it, and otherwise runs as Python, with a note.
+
+    Args:
+        function: Takes one margin, and gives a probability.
+        kappa, mu: What learners are told, and what chooses the bounds: near the boundary the
+            function stays at least mu·|margin|^(kappa − 1) from ½. The sweep checks that.
+        erasure: The chance that a label is erased.
+        name: What reports call it; the function's name by default.
+
+    >>> response(lambda margin: 0.5 + margin / 2, kappa=2, mu=0.5).parameters
+    {'kappa': 2.0, 'mu': 0.5}
+    """
+    from sweep import values
+
+    if not callable(function):
+        raise refusal("sweep.response: function", function, "a function of the margin")
+    if name is not None and not str(name).isidentifier():
+        raise refusal("sweep.response: name", name, "one word of letters, digits and underscores")
+    parameters = {
+        "kappa": values.real("sweep.response: kappa", kappa, "at least 1", lambda x: x >= 1),
+        "mu": values.real("sweep.response: mu", mu, "above 0", lambda x: x > 0),
+    }
+    if values.real("sweep.response: erasure", erasure, "from 0 to 1", lambda x: 0 <= x <= 1):
+        parameters["erasure"] = float(erasure)
+    return Response(function, parameters, name)
+
+
+def table(X: Any, y: Any, name: str = "table", X_test: Any = None, y_test: Any = None) -> "Dataset":
+    """A task for `run`, from data in memory. It is coded as a file's columns would be.
+
+    Args:
+        X: A row of features for each point: an array, or a frame of pandas or polars.
+        y: The class of each point.
+        name: What reports call it.
+        X_test, y_test: A given test set, in place of a random split in each trial.
+
+    >>> table([[0.5, "red"], [1.5, "blue"], [2.5, "red"]], ["a", "b", "b"]).features.shape
+    (3, 3)
+    """
+    from sweep.tables.memory import from_memory
+
+    if not isinstance(name, str):
+        raise SweepError("sweep.table: give a test set by keyword, as X_test=…, y_test=…")
+    return from_memory(X, y, name, X_test, y_test)
