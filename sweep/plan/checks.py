@@ -114,8 +114,8 @@ def _cause(setting: Setting, finding: contract.Finding) -> str | None:
     if finding.passed:
         return None
     plugins = (one.origin for one in setting.loaded if one not in setting.metrics)
-    files = [plugin.path for plugin in plugins if plugin.own]
+    files = ", ".join(dict.fromkeys(plugin.path for plugin in plugins if plugin.own))
     return (
-        f"{setting} fails the contract check, and was not run ({', '.join(dict.fromkeys(files)) or 'built in'}):\n"
+        f"{setting} fails the contract check, and was not run ({files or 'built in'}):\n"
         f"  {finding.name}: {finding.detail}"
     )

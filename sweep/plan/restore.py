@@ -3,6 +3,7 @@
 import json
 from typing import Any
 
+from algorithms.dataset import Dataset
 from algorithms.simulation.setting import Setting
 from algorithms.spec import STANDARD_MODEL, Chosen, CurveSpec
 from analysis.store.files import Out
@@ -25,12 +26,13 @@ def setting_of(out: Out, curve_id: str) -> Setting:
     raise SweepError(f"{folder.files.shown} has no curve {curve_id}: rates.csv lists the ids")
 
 
-def restored(folder: Folder, curve: CurveSpec) -> Setting:
+def restored(folder: Folder, curve: CurveSpec, data: Dataset | None = None) -> Setting:
+    """`data` is the curve's table, if that has no file."""
     learner, channel, task = (
         _loaded(folder, group, curve.plugins[group]) for group in ("algorithm", "channel", "task")
     )
     if task.origin.file_keys:
-        task = task.using(data=find_again(task.name, task.parameters["data"], folder.runs()))
+        task = task.using(data=_table(folder, task, data))
     target = curve.target
     if not channel.targets:
         target = parse_target("target", _unspelled(target))
@@ -44,6 +46,20 @@ def restored(folder: Folder, curve: CurveSpec) -> Setting:
     if setting != curve:
         raise SweepError(f"this release no longer has the code or parameters of curve {curve.id}")
     return setting
+
+
+def _table(folder: Folder, task: Any, given: Dataset | None) -> Dataset:
+    digest, runs = task.parameters["data"], folder.runs()
+    if given is not None:
+        if getattr(given, "digest", None) != digest:
+            raise SweepError("`data` is not the sweep.table(X, y) that this curve ran on")
+        return given
+    if any(digest in run.config.get("task", {}).get(task.name, {}).get("path", ()) for run in runs):
+        raise SweepError(
+            "this curve's table came from Python, and a results folder holds no copy of the data:"
+            " call replay(..., data=sweep.table(X, y))"
+        )
+    return find_again(task.name, digest, runs)
 
 
 def _loaded(folder: Folder, group: str, chosen: Chosen) -> Any:

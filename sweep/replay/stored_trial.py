@@ -10,11 +10,12 @@ import polars as pl
 from matplotlib.figure import Figure
 
 from algorithms.arguments import whole
+from algorithms.dataset import Dataset
 from algorithms.errors import BadParameter, TrialFailed
 from algorithms.simulation.replay import Trace, trace
 from algorithms.steps import ERASED
 from analysis.errors import AnalysisError
-from analysis.store.curve_info import CurveInfo, curve_infos, joined
+from analysis.store.curve_info import curve_infos, joined
 from analysis.store.files import Out
 from analysis.store.folder import Folder
 from analysis.store.one_curve import one_curve
@@ -74,7 +75,11 @@ class Replay:
         return pl.DataFrame(
             {
                 "step": np.arange(1, len(trace.labels) + 1),
-                **columns("query", trace.queries),
+                **(
+                    {"query": trace.query_names}
+                    if trace.query_names
+                    else columns("query", trace.queries)
+                ),
                 "label": pl.Series(trace.labels).replace(ERASED, None),
                 **columns("estimate", trace.estimates),
                 "margin": trace.margins,
@@ -91,7 +96,11 @@ class Replay:
 
 
 def replay(
-    out: Out, curve: str | None = None, n: int | None = None, trial: int | str = 0
+    out: Out,
+    curve: str | None = None,
+    n: int | None = None,
+    trial: int | str = 0,
+    data: Dataset | None = None,
 ) -> Replay:
     """Run a stored trial again. This runs the code of any plug-in that the folder holds.
 
@@ -100,6 +109,7 @@ def replay(
         curve: An id, the start of one, or a learner's name. Leave it out if there is only one.
         n: A stored budget; the largest by default.
         trial: An index, "median" or "worst": by the error, or for searches, by the labels.
+        data: The curve's `sweep.table`, if it ran on one.
 
     >>> replay(example, "pba", n=10, trial="worst").matches
     True
@@ -112,7 +122,7 @@ def replay(
         info = one_curve(curve_infos(part.footer for part in parts), curve, folder.files.shown)
     except AnalysisError as refusal:
         raise SweepError(str(refusal)) from None
-    name = _name(info)
+    name = joined(info.name)
     if info.curve.estimator != "plain":
         raise SweepError(f"{name} holds populations of histories: only plain trials have a replay")
     try:
@@ -125,7 +135,7 @@ def replay(
         trial, row = _stored_row(folder, own, n, trial)
     except BadParameter as refusal:
         raise SweepError(str(refusal)) from None
-    setting = restored(folder, info.curve)
+    setting = restored(folder, info.curve, data)
     with console.caught_warnings(info.curve.learner.name) as notes:
         try:
             found = trace(setting, n, trial)
@@ -142,10 +152,6 @@ def _ending(row: dict[str, Any]) -> str:
         return ""
     how, held = "was capped" if row["capped"] else "stopped", "held" if row["covered"] else "missed"
     return f"{how} at {console.counted(row['labels'], 'label')}, and its interval {held} the truth"
-
-
-def _name(info: CurveInfo) -> str:
-    return joined(info.name)
 
 
 def _listed(budgets: Sequence[int]) -> str:
