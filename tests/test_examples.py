@@ -124,11 +124,13 @@ def test_the_live_search_finds_the_commit_and_continues_from_its_file(
 
 
 @pytest.mark.slow
-def test_the_figure_for_a_paper_takes_under_20_lines(tmp_path, monkeypatch):
+def test_the_figure_and_the_table_for_a_paper_take_ten_lines(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     script = EXAMPLES / "paper_figure.py"
-    assert len(script.read_text("utf-8").splitlines()) < 20
-    panels = runpy.run_path(str(script))["panels"]
-    names = ["Burnashev–Zigangirov", "Random queries", "Bisection", "$2^{-nC}$"]
-    assert [[line.get_label() for line in ax.lines] for ax in panels] == [names, names]
+    code = script.read_text("utf-8")
+    assert len(code[code.index("names = ") :].splitlines()) <= 10
+    made = runpy.run_path(str(script))
+    assert len(made["figure"].legends) == 1
+    assert made["exponents"].columns == ["algorithm", "κ = 1.5", "κ = 2", "κ = 3"]
     assert (tmp_path / "paper_figure.pdf").read_bytes().startswith(b"%PDF")
+    assert "Bisection &" in (tmp_path / "paper_table.tex").read_text("utf-8")

@@ -99,7 +99,7 @@ def test_an_object_needs_its_keyword():
 
 @pytest.mark.slow
 def test_an_object_and_its_file_give_the_same_errors_and_an_edit_is_a_new_curve(capsys):
-    write("mine/algorithm/filed.py", HALVING.replace("Halving", "Learner"))
+    write(Path("mine/algorithm/filed.py"), HALVING.replace("Halving", "Learner"))
     out = sweep.run(algorithm=[halving(), "filed"], config_dir="mine", **SMALL)
     assert errors(out, algorithm="Halving") == errors(out, algorithm="filed")
     assert len(set(errors(out, algorithm="filed"))) == 40

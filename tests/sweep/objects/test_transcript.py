@@ -168,7 +168,8 @@ def test_of_a_module_of_ones_own_only_what_is_used_counts(tmp_path, monkeypatch)
     first = text_of(f := function("K = 2\ndef g(x): return K * x\n"))
     assert copy_of(f)(3) == 106
     assert text_of(function("K = 2\nOTHER = 5\ndef g(x): return K * x\n")) == first
-    assert text_of(f := function("K = 30\ndef g(x): return K * x\n")) != first
+    f = function("K = 30\ndef g(x): return K * x\n")
+    assert text_of(f) != first
 
     (tmp_path / "my_helpers.py").write_text("K = 30\ndef g(x): return K + x + 1\n")
     linecache.checkcache()
