@@ -42,7 +42,8 @@ class Named(Chosen):
 
     def __str__(self) -> str:
         values = ", ".join(f"{name}={spelled(value)}" for name, value in self.keywords.items())
-        return f"{self.name}({values})" if values else self.name
+        _, own, digest = self.version.partition("+")  # two models of a user may share a name
+        return self.name + (f"({values})" if values else "") + (f" [{digest[:6]}]" if own else "")
 
 
 def models_of(spec: CurveSpec, takes_model: bool = False) -> tuple[Named, Named] | None:

@@ -122,9 +122,10 @@ def unfitted(model: Named, problem: Problem) -> Any:
         for name in keywords.keys() - accepted.keys():
             allowed = f"left out: the keywords of {kind.__name__} are {', '.join(accepted)}"
             raise BadParameter(f"model.{model.name}.{name}", keywords[name], allowed)
-    if kind.__module__.startswith("skactiveml."):
-        keywords.setdefault("classes", list(range(problem.classes)))
-    return kind(**keywords)
+    estimator = kind(**keywords)
+    if comes_from(estimator, "skactiveml.") and estimator.classes is None:
+        estimator.classes = list(range(problem.classes))
+    return estimator
 
 
 def check(model: Named, problem: Problem) -> Any:
@@ -146,10 +147,10 @@ def check(model: Named, problem: Problem) -> Any:
     return estimator
 
 
-def kind_of(model: Named, grid: Any) -> type:
+def kind_of(model: Named, grid: Any) -> Any:
     """The class of `grid.model`, `grid.final_model`, or else of `algorithm.skactiveml.model`."""
     for given in (grid.model, grid.final_model):
-        if given and given.name == model.name:
+        if given and (given.name, given.version) == (model.name, model.version):
             return given.kind
     names = {short: name for name, short in BUILT_IN.items()}
     return library.classifiers()[names.get(model.name, model.name)]

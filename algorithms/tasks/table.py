@@ -78,7 +78,8 @@ def build(
         rules=rules._replace(initial=max(rules.initial, int(np.count_nonzero(split.quotas)))),
         predictions=np.full(rows - size, -1, dtype=np.int16),
     )
-    return protocol.task(request, world, True, {}, data.classes, real_data=True)
+    facts = {"test_size": float(rows - size)}
+    return protocol.task(request, world, True, facts, data.classes, real_data=True)
 
 
 @routine

@@ -56,7 +56,8 @@ def test_the_gradient_vanishes_on_awkward_points(seed):
     )
     for count, model in fits(points, labels, (8, 19, 40), ridge):
         x = points[:count]
-        residuals = (np.eye(classes)[labels[:count]] - model.predict_proba(x))[:, int(classes == 2) :]
+        residuals = np.eye(classes)[labels[:count]] - model.predict_proba(x)
+        residuals = residuals[:, -len(model.coef_) :]
         assert abs(residuals.sum(axis=0)).max() < 1e-4
         scale = np.linalg.norm(x, axis=0) + ridge**0.5
         assert abs((residuals.T @ x - ridge * model.coef_) / scale).max() < 1e-4

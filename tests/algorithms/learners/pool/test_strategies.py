@@ -90,7 +90,8 @@ def test_the_wide_fit_makes_the_picks_of_the_compiled_one(name, task, monkeypatc
     narrow = run()
     monkeypatch.setattr(logistic, "MOST_FEATURES", 0)
     wide = run()
-    assert wide[0] and not narrow[0]
+    assert wide[0]
+    assert not narrow[0]
     assert np.array_equal(wide[1], narrow[1])
     assert wide[2] == pytest.approx(narrow[2], abs=1e-5)
 
