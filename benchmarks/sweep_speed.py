@@ -1,13 +1,12 @@
 """What a sweep costs beyond its trials. Every time is that of a whole command.
 
-python -m benchmarks.sweep_speed [main_job] [scaling] [overhead] [many] [memory] [planning]
+python -m benchmarks.sweep_speed [main_job] [scaling] [overhead] [many] [rerun] [memory] [planning]
 
 With `--baseline FOLDER`, another checkout runs the same commands in turn with this one.
 """
 
 import argparse
 import os
-import shutil
 import statistics
 import subprocess
 import sys
@@ -40,6 +39,15 @@ def analyze(out, analyze=analysis.analyze):
     print("peak", resource.getrusage(resource.RUSAGE_SELF).ru_maxrss)
 
 analysis.analyze = analyze
+sweep.run(*sys.argv[1:])
+"""
+
+SMALL_FILES = """
+import sys
+import analysis, sweep, sweep.execution.schedule as schedule
+
+analysis.analyze = lambda out: None
+schedule.PART_ROWS = schedule.FILE_ROWS = schedule.SHARED_ROWS = 500
 sweep.run(*sys.argv[1:])
 """
 
@@ -135,18 +143,37 @@ def overhead(scale: float) -> None:
 
 
 def many(scale: float) -> None:
-    """4,000 curves of 5 cells and 100 trials: the sweep with its analysis, and that alone."""
-    grid = (levels(round(4000 * scale)), "grid.n=[10,20,30,40,50]", "trials=100")
-    swept, analysed = {}, {}
+    """4,000 curves of 5 cells and 100 trials, with the analysis. Inline, so that all CPU counts."""
+    grid = (levels(round(4000 * scale)), "grid.n=[10,20,30,40,50]", "trials=100", "cluster=inline")
+    swept = {}
+    for name, root in ROOTS.items():
+        sweep("cluster=inline", "trials=1", root=root)
+        swept[name] = python("-m", "sweep", *grid, root=root)
+    compare("the sweep", {name: ran.cpu_seconds for name, ran in swept.items()}, "CPU s", 0.25)
+    compare("the sweep", {name: ran.mebibytes for name, ran in swept.items()}, "MiB", 1)
+
+
+def rerun(scale: float) -> None:
+    """A sweep with nothing to do, on 20,000 files of the baseline's: 1,000 curves in 20 each."""
+    grid = (levels(round(1000 * scale)), "grid.n=[10,20,30,40,50]", "trials=2000", "cluster=inline")
     with tempfile.TemporaryDirectory() as folder:
-        for name, root in ROOTS.items():
-            sweep("cluster=inline", "trials=1", root=root)
-            swept[name] = python("-m", "sweep", *grid, f"out={folder}/a", root=root)
-            analysed[name] = python("-m", "analysis", f"{folder}/a", root=root)
-            shutil.rmtree(f"{folder}/a")
-    for what, runs in {"the sweep": swept, "the analysis": analysed}.items():
-        for field, unit in {"seconds": "s", "cpu_seconds": "CPU s", "mebibytes": "MiB"}.items():
-            compare(what, {name: getattr(ran, field) for name, ran in runs.items()}, unit, 0.5)
+        command = (*grid, "analysis.figures=0", f"out={folder}")
+        python("-c", SMALL_FILES, *command, root=ROOTS.get("baseline", HERE))
+        sweep("cluster=inline", "trials=1")
+        files = sorted(Path(folder).glob("trials/*/*.parquet"))
+        seconds = {}
+        if "baseline" in ROOTS:
+            seconds["baseline"] = python("-m", "sweep", *command, root=ROOTS["baseline"]).cpu_seconds
+        for time_, goal in (("first", 1), ("second", 0.1)):
+            seconds["this"] = python("-m", "sweep", *command).cpu_seconds
+            compare(f"the {time_} rerun on {len(files):,} files", seconds, "CPU s", goal)
+
+        before, data = files[0].stat(), bytearray(files[0].read_bytes())
+        data[len(data) // 2] ^= 1
+        files[0].write_bytes(data)
+        os.utime(files[0], ns=(before.st_atime_ns, before.st_mtime_ns))
+        said = python("-m", "sweep", *command).output.splitlines()
+        print("after one bit is flipped:", *(s for s in said if "damaged" in s or "to run" in s), sep="\n  ")
 
 
 def memory(scale: float) -> None:
@@ -177,11 +204,11 @@ def planning(scale: float) -> None:
 
 if __name__ == "__main__":
     benchmarks = {
-        run.__name__: run for run in (main_job, scaling, overhead, many, memory, planning)
+        run.__name__: run for run in (main_job, scaling, overhead, many, rerun, memory, planning)
     }
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("names", nargs="*", help=f"among {', '.join(benchmarks)}; default: all")
-    parser.add_argument("--scale", type=float, default=1.0, help="of scaling, many and memory")
+    parser.add_argument("--scale", type=float, default=1.0, help="of scaling, many, rerun and memory")
     parser.add_argument("--baseline", type=Path, help="another checkout, to compare with")
     options = parser.parse_args()
     if unknown := set(options.names) - benchmarks.keys():

@@ -61,12 +61,12 @@ def frame(results: Results, table: str) -> pl.LazyFrame:
     else:
         rows = register_io_source(partial(_fetched, folder, files), schema=empty.schema)
     if results.selection.pool_seeds:
-        ids = {m.stored.id: curve.id for curve, members in results.members.items() for m in members}
+        ids = {one.stored.id: curve.id for curve, seeds in results.seeds.items() for one in seeds}
         rows = rows.with_columns(pl.col("curve").replace(ids))
     return rows.with_columns(
         pl.col("curve")
         .replace_strict(
-            {info.curve.id: info.columns.get(name) for info in results.infos},
+            {info.curve.id: info.columns[name] for info in results.infos},
             return_dtype=pl.String,
         )
         .alias(name)

@@ -31,10 +31,11 @@ class Folders(Reader):
     def __init__(self, outs: Sequence[Out]) -> None:
         if not outs:
             raise AnalysisError("the list of results folders is empty")
-        self.members = list({f.files.identity: f for f in map(Folder.open, outs)}.values())
-        super().__init__(all(folder.files.local for folder in self.members))
-        self.files = self.members[0].files
-        self.shown = " and ".join(folder.files.shown for folder in self.members)
+        self.folders = list({f.files.identity: f for f in map(Folder.open, outs)}.values())
+        super().__init__(all(folder.files.local for folder in self.folders))
+        self.files = self.folders[0].files
+        self.members = self.folders
+        self.shown = " and ".join(folder.files.shown for folder in self.folders)
         self.holders: dict[str, Folder] = {}
         """By the name of a file. Files with the same name are copies."""
 
@@ -43,7 +44,7 @@ class Folders(Reader):
 
     def listing(self) -> Listing:
         parts, damaged = {}, []
-        for folder in self.members:
+        for folder in self.folders:
             listing = folder.listing()
             damaged += listing.damaged
             for part in listing.parts:
@@ -51,7 +52,7 @@ class Folders(Reader):
         return Listing(list(parts.values()), [one for one in damaged if (one.name, 0) not in parts])
 
     def runs(self) -> list[Run]:
-        runs = {run.id: run for folder in self.members for run in folder.runs()}
+        runs = {run.id: run for folder in self.folders for run in folder.runs()}
         return [runs[name] for name in sorted(runs)]
 
     def require_same_code(self, parts: Sequence[Part]) -> None:
@@ -107,8 +108,8 @@ def without_seed(curve: CurveSpec) -> CurveSpec:
     return replace(curve, seed=_NO_SEED)
 
 
-class Member(NamedTuple):
-    """A stored curve as a part of an analysed one, whose trials from `offset` on it provides."""
+class Seed(NamedTuple):
+    """A stored curve within an analysed one, whose trials from `offset` on it provides."""
 
     stored: CurveSpec
     offset: int = 0
@@ -121,8 +122,8 @@ class Member(NamedTuple):
         return part._replace(footer=replace(part.footer, curve=curve, trials=moved))
 
 
-def pool_seeds(parts: Collection[Part]) -> tuple[dict[CurveSpec, list[Member]], list[CurveSpec]]:
-    """The members of each curve to analyse, and the pools that different code rules out.
+def pool_seeds(parts: Collection[Part]) -> tuple[dict[CurveSpec, list[Seed]], list[CurveSpec]]:
+    """The seeds of each curve to analyse, and the pools that different code rules out.
 
     A seed's trials get the same numbers in every curve, so that learners stay paired.
     """
@@ -131,8 +132,8 @@ def pool_seeds(parts: Collection[Part]) -> tuple[dict[CurveSpec, list[Member]], 
     for footer in (part.footer for part in parts):
         stops[footer.curve.seed] = max(stops[footer.curve.seed], footer.trials.stop)
         codes[footer.curve].add(footer.code)
-    seeds = sorted(stops)
-    offsets = dict(zip(seeds, accumulate((stops[seed] for seed in seeds), initial=0)))
+    order = sorted(stops)
+    offsets = dict(zip(order, accumulate((stops[seed] for seed in order), initial=0)))
     pools = defaultdict(list)
     for curve in codes:
         pools[without_seed(curve)].append(curve)
@@ -141,10 +142,10 @@ def pool_seeds(parts: Collection[Part]) -> tuple[dict[CurveSpec, list[Member]], 
         for pool, curves in pools.items()
         if pool.measure is None and not set.intersection(*(codes[curve] for curve in curves))
     ]
-    members: dict[CurveSpec, list[Member]] = {}
+    seeds: dict[CurveSpec, list[Seed]] = {}
     for pool, curves in pools.items():
         if pool.measured_by(None) in mixed:
-            members |= {curve: [Member(curve)] for curve in curves}
+            seeds |= {curve: [Seed(curve)] for curve in curves}
         else:
-            members[pool] = [Member(curve, offsets[curve.seed]) for curve in curves]
-    return members, mixed
+            seeds[pool] = [Seed(curve, offsets[curve.seed]) for curve in curves]
+    return seeds, mixed

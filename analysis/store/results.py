@@ -13,7 +13,7 @@ from analysis.errors import AnalysisError
 from analysis.options import Options
 from analysis.store.curve_info import WORST, CurveInfo, curve_infos
 from analysis.store.files import Out
-from analysis.store.merging import Folders, Member, pool_seeds
+from analysis.store.merging import Folders, Seed, pool_seeds
 from analysis.store.overlap import Coverage, Share, shares
 from analysis.store.parquet import DamagedFile
 from analysis.store.parts import Part
@@ -46,12 +46,13 @@ class Results:
         self._parts = {curve: parts for curve, parts in self._parts.items() if curve in chosen}
         for parts in self._parts.values():
             self.folder.require_same_code(parts)
-        self.members = {curve: [Member(curve)] for curve in self._parts}
+        self.seeds = {curve: [Seed(curve)] for curve in self._parts}
         """The stored curves that make up each curve: several only where seeds are pooled."""
         if self.selection.pool_seeds:
-            self.members, self._unpooled = pool_seeds(self._every_part())
+            self.seeds, self._unpooled = pool_seeds(self._every_part())
+        self.members = self.seeds
         self.infos = curve_infos(
-            part.footer for curve in self.members for part in self._parts_of(curve)
+            part.footer for curve in self.seeds for part in self._parts_of(curve)
         )
 
     def _every_part(self) -> list[Part]:
@@ -59,9 +60,9 @@ class Results:
 
     def _parts_of(self, curve: CurveSpec) -> list[Part]:
         return [
-            member.renumbered(part, curve)
-            for member in self.members.get(curve, ())
-            for part in self._parts[member.stored]
+            seed.renumbered(part, curve)
+            for seed in self.seeds.get(curve, ())
+            for part in self._parts[seed.stored]
         ]
 
     def require_rows(self) -> None:
@@ -86,8 +87,8 @@ class Results:
     def _last_runs(self) -> dict[str, int]:
         """By curve id. A pool of seeds, or the worst of some targets, goes with its newest."""
         last = {curve: index for index, run in enumerate(self.runs) for curve in run.plan}
-        for curve, members in self.members.items():
-            last[curve.id] = max(last.get(member.stored.id, -1) for member in members)
+        for curve, seeds in self.seeds.items():
+            last[curve.id] = max(last.get(seed.stored.id, -1) for seed in seeds)
         for curve in (info.curve for info in self.infos if info.curve.target is not None):
             worst = curve.with_target(WORST).id
             last[worst] = max(last.get(worst, -1), last.get(curve.id, -1))
@@ -100,7 +101,7 @@ class Results:
     @cached_property
     def _measures(self) -> dict[str, list[CurveSpec]]:
         found = defaultdict(list)
-        for curve in self.members:
+        for curve in self.seeds:
             if curve.table == "measures":
                 found[curve.measured_by(None).id].append(curve)
         return found
@@ -108,7 +109,7 @@ class Results:
     def found(self, info: CurveInfo) -> dict[int, dict[str, Any]]:
         """By n, the member of its class that a search found. Pooled seeds each have their own."""
         searches = replace(info, curve=info.curve.measured_by(MEMBERS.name))
-        if len(self.members.get(searches.curve, ())) != 1:
+        if len(self.seeds.get(searches.curve, ())) != 1:
             return {}
         found = self.read_many([searches], lambda own: self.folder.found(s.part for s in own[0]))
         return dict(sorted(found[info.curve.id].items()))
@@ -117,12 +118,12 @@ class Results:
         """By n, why a sweep could not finish a cell of this curve, unless a later one has."""
         return {
             n: cause
-            for member in self.members.get(curve, ())
+            for seed in self.seeds.get(curve, ())
             for run in self.runs
-            for n, cause in run.failed.get(member.stored.id, {}).items()
-            for wanted in [run.plan[member.stored.id]]
-            if Coverage(self._parts[member.stored]).missing(
-                member.stored.id, [n], range(wanted.trials), wanted.regret
+            for n, cause in run.failed.get(seed.stored.id, {}).items()
+            for wanted in [run.plan[seed.stored.id]]
+            if Coverage(self._parts[seed.stored]).missing(
+                seed.stored.id, [n], range(wanted.trials), wanted.regret
             )
         }
 
@@ -138,7 +139,7 @@ class Results:
         for curve, parts in self._parts.items():
             if curve.table == table:
                 held[curve.measured_by(None) if curve.measure else curve] += parts
-        ordered = (member.stored for info in self.infos for member in self.members[info.curve])
+        ordered = (seed.stored for info in self.infos for seed in self.seeds[info.curve])
         return [share for curve in ordered for share in shares(held[curve]) if share.blocks]
 
     def read(self, info: CurveInfo, reader: Callable[[Sequence[Share]], T]) -> T:

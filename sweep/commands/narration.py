@@ -13,7 +13,7 @@ from sweep.execution.forecast import forecast
 from sweep.execution.worker import Fault
 from sweep.plan import rows
 from sweep.plan.expansion import Plan
-from sweep.plan.jobs import Job, cell_trials
+from sweep.plan.pieces import Piece, cell_trials
 from sweep.plan.rows import show_budgets
 from sweep.plan.stored import Stored
 
@@ -21,11 +21,11 @@ _LISTED = 40
 _NEIGHBOURING = ("seed", "target", "algorithm_version", "channel_version", "task_version")
 
 
-def show_plan(config: Config, plan: Plan, stored: Stored, jobs: Sequence[Job]) -> None:
+def show_plan(config: Config, plan: Plan, stored: Stored, pieces: Sequence[Piece]) -> None:
     """All that a dry run says."""
     left: Counter[CurveSpec] = Counter()
-    for job in jobs:
-        left[job.setting] += cell_trials([job])
+    for piece in pieces:
+        left[piece.setting] += cell_trials([piece])
     lines = [
         f"{one.curve.id}  {one.setting}, {show_budgets(one.budgets)},"
         f" {counted(one.trials, rows.unit(one.setting))} each:"
@@ -38,24 +38,24 @@ def show_plan(config: Config, plan: Plan, stored: Stored, jobs: Sequence[Job]) -
         console.note(f"{damage}: its trials count as missing.")
     for cause in plan.broken:
         console.note(cause)
-    show_size(config, plan, stored, jobs)
-    if jobs:
-        console.say(forecast(jobs).describe(config.cluster))
+    show_size(config, plan, stored, pieces)
+    if pieces:
+        console.say(forecast(pieces).describe(config.cluster))
 
 
-def show_size(config: Config, plan: Plan, stored: Stored, jobs: Sequence[Job]) -> None:
+def show_size(config: Config, plan: Plan, stored: Stored, pieces: Sequence[Piece]) -> None:
     _note_neighbours(plan, stored)
     skips = [f"Skipped {skip} ({counted(cells, 'cell')})" for skip, cells in plan.skipped.items()]
     for line in skips if config.dry_run else abridged(skips):
         console.say(line)
-    total, left = sum(len(one.budgets) * one.trials for one in plan.curves), cell_trials(jobs)
+    total, left = sum(len(one.budgets) * one.trials for one in plan.curves), cell_trials(pieces)
     bound = "" if config.precision is None else "up to "
     console.say(
         f"{counted(len(plan.curves), 'curve')}, {counted(plan.cells, 'cell')},"
         f" {bound}{counted(total, 'cell-trial')}: {total - left:,} stored in {stored.shown},"
         f" {bound}{left:,} to run."
     )
-    if searches := sum(job.is_search for job in jobs):
+    if searches := sum(piece.is_search for piece in pieces):
         console.say(f"First a search finds the worst case of {counted(searches, 'cell')}.")
 
 
@@ -78,7 +78,7 @@ def _without(curve: CurveSpec, field: str) -> str:
 
 
 def shortfall(
-    lacking: Sequence[Job], faults: Sequence[tuple[Job, Fault]], listing: Listing
+    lacking: Sequence[Piece], faults: Sequence[tuple[Piece, Fault]], listing: Listing
 ) -> list[str]:
     """What a sweep has failed to store, and why. Empty if it stored everything."""
     if not lacking:
@@ -93,13 +93,13 @@ def shortfall(
     ]
 
 
-def _causes(faults: Sequence[tuple[Job, Fault]]) -> list[str]:
+def _causes(faults: Sequence[tuple[Piece, Fault]]) -> list[str]:
     """The failed cells and metrics, with each traceback once."""
     by_traceback: dict[str, dict[Hashable, str]] = defaultdict(dict)
-    for job, fault in faults:
-        setting = job.setting
+    for piece, fault in faults:
+        setting = piece.setting
         cells = setting if fault.metric else f"{setting}, {show_budgets(fault.budgets)}"
-        when = "the search" if job.is_search else f"{rows.unit(setting)} {fault.trial}"
+        when = "the search" if piece.is_search else f"{rows.unit(setting)} {fault.trial}"
         key = setting.id, fault.metric or fault.budgets  # each round may meet a metric's fault
         by_traceback[fault.traceback].setdefault(key, f"{cells}, {when}: {fault.cause}")
     return [

@@ -16,7 +16,7 @@ from analysis.store.runs import Run, Wanted, versions
 from sweep.config.job import Config
 from sweep.execution.worker import Fault
 from sweep.plan.expansion import Planned
-from sweep.plan.jobs import Job, metrics_of
+from sweep.plan.pieces import Piece, metrics_of
 from sweep.plugins.plugin import Plugin
 
 _PATH_START = r"(?:^|(?<=[=,\[]))"
@@ -42,12 +42,12 @@ def run_record(
     return Run(_portable(given), _plan(curves), _portable(arguments), versions() | machine())
 
 
-def concluded(run: Run, curves: Sequence[Planned], faults: Iterable[tuple[Job, Fault]]) -> Run:
+def concluded(run: Run, curves: Sequence[Planned], faults: Iterable[tuple[Piece, Fault]]) -> Run:
     """With the counts at which its curves stopped, and the cells that failed."""
     failed: dict[str, dict[int, str]] = {}
-    for job, fault in faults:
-        metrics = (one for one in job.stores if one.measure and one.measure.name == fault.metric)
-        cells = failed.setdefault(next(metrics, job.setting).id, {})
+    for piece, fault in faults:
+        metrics = (one for one in piece.stores if one.measure and one.measure.name == fault.metric)
+        cells = failed.setdefault(next(metrics, piece.setting).id, {})
         cells.update(dict.fromkeys(fault.budgets, _without_paths(fault.cause)))
     return replace(run, plan=_plan(curves), failed=failed)
 

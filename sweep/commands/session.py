@@ -25,7 +25,7 @@ from sweep.execution.rounds import fill_to_precision, first_round
 from sweep.interrupts import Interrupts
 from sweep.plan import checks, recheck
 from sweep.plan.expansion import Plan, expand
-from sweep.plan.jobs import Job, missing
+from sweep.plan.pieces import Piece, missing
 from sweep.plan.stored import ask
 
 
@@ -95,9 +95,11 @@ def _fill(sweep: PlannedSweep, pool: Callable[[], Pool], interrupts: Interrupts)
 
     # Plan from the answer. A refusal, or a cluster out of reach, leaves nothing written.
     agreeing = recheck.check_code(plan.curves, stored)
-    plan, jobs = _checked(plan, missing(plan.curves, stored.coverage), config.cluster.trial_timeout)
-    narration.show_size(config, plan, stored, jobs)
-    if missing(map(first_round, plan.curves), stored.coverage) if config.precision else jobs:
+    plan, pieces = _checked(
+        plan, missing(plan.curves, stored.coverage), config.cluster.trial_timeout
+    )
+    narration.show_size(config, plan, stored, pieces)
+    if missing(map(first_round, plan.curves), stored.coverage) if config.precision else pieces:
         pool()
 
     # Record the plan, and run it.
@@ -108,7 +110,7 @@ def _fill(sweep: PlannedSweep, pool: Callable[[], Pool], interrupts: Interrupts)
     executor = Executor(folder, stored, pool, interrupts, config.cluster.trial_timeout)
     curves = plan.curves
     if config.precision is None:
-        executor.fill(jobs)
+        executor.fill(pieces)
     else:
         curves = fill_to_precision(executor, curves, config.precision)
     if config.precision or executor.faults:
@@ -126,14 +128,14 @@ def _fill(sweep: PlannedSweep, pool: Callable[[], Pool], interrupts: Interrupts)
 
 def _dry_run(sweep: PlannedSweep) -> Ending:
     stored = ask(sweep.folder, [])
-    jobs = missing(sweep.plan.curves, stored.coverage)
-    narration.show_plan(sweep.config, sweep.plan, stored, jobs)
+    pieces = missing(sweep.plan.curves, stored.coverage)
+    narration.show_plan(sweep.config, sweep.plan, stored, pieces)
     return Ending(has_rows=False, failures=[])
 
 
-def _checked(plan: Plan, jobs: list[Job], limit: float | None) -> tuple[Plan, list[Job]]:
+def _checked(plan: Plan, pieces: list[Piece], limit: float | None) -> tuple[Plan, list[Piece]]:
     """Without the curves whose plug-ins fail the contract check. Finished ones are not checked."""
-    unfinished = {job.setting for job in jobs}
+    unfinished = {piece.setting for piece in pieces}
     failed = checks.failures((one for one in plan.curves if one.curve in unfinished), limit)
     broken = list(dict.fromkeys([*plan.broken, *failed.values()]))
     curves = [planned for planned in plan.curves if planned.curve.id not in failed]
@@ -141,8 +143,8 @@ def _checked(plan: Plan, jobs: list[Job], limit: float | None) -> tuple[Plan, li
         raise SweepError("\n".join(broken))
     if broken:
         console.note("a plug-in cannot run, so its curves are left out. The cause comes last.")
-    jobs = [job for job in jobs if job.setting.id not in failed]
-    return plan._replace(curves=curves, broken=broken), jobs
+    pieces = [piece for piece in pieces if piece.setting.id not in failed]
+    return plan._replace(curves=curves, broken=broken), pieces
 
 
 def _lazy_pool(stack: ExitStack, place: Cluster, figures: bool) -> Callable[[], Pool]:

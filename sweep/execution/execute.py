@@ -1,4 +1,4 @@
-"""Run jobs on a pool of workers, and store their rows."""
+"""Run pieces on a pool of workers, and store their rows."""
 
 from collections import defaultdict, deque
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
@@ -17,7 +17,7 @@ from sweep.execution.progress import Progress
 from sweep.execution.schedule import Costs, Lease, Schedule
 from sweep.execution.worker import Fault, Report, Result
 from sweep.interrupts import Interrupts
-from sweep.plan.jobs import Job
+from sweep.plan.pieces import Piece
 from sweep.plan.stored import Stored
 from sweep.plan.watch import Stopwatch
 
@@ -40,57 +40,67 @@ class Executor:
         `pool` is called only when there is work, since starting Ray takes seconds.
         """
         self.folder, self.stored = folder, stored
-        self.faults: list[tuple[Job, Fault]] = []
+        self.faults: list[tuple[Piece, Fault]] = []
         self._pool, self._interrupts, self._limit = pool, interrupts, limit
         self._costs: Costs = {}
         self._facts: dict[Hashable, dict[int, Mapping[str, Any]]] = defaultdict(dict)
 
-    def fill(self, jobs: Sequence[Job]) -> None:
+    def fill(self, pieces: Sequence[Piece]) -> None:
         """Run the searches, then whatever many curves share, and then the trials that need them."""
-        self._search([job for job in jobs if job.is_search])
-        trials = [ready for job in jobs if not job.is_search for ready in self._on_members(job)]
+        self._search([piece for piece in pieces if piece.is_search])
+        trials = [
+            ready for piece in pieces if not piece.is_search for ready in self._on_members(piece)
+        ]
         self.faults += self._run(self._with_facts(trials), "cell-trials")
 
-    def _search(self, jobs: list[Job]) -> None:
-        def keep(job: Job, found: ByBudget) -> None:
-            self.stored.members[job.setting.id].update(found)
+    def _search(self, pieces: list[Piece]) -> None:
+        def keep(piece: Piece, found: ByBudget) -> None:
+            self.stored.members[piece.setting.id].update(found)
 
-        self.faults += self._run(sorted(jobs, key=lambda job: -job.budgets[0]), "searches", keep)
+        self.faults += self._run(
+            sorted(pieces, key=lambda piece: -piece.budgets[0]), "searches", keep
+        )
 
-    def _on_members(self, job: Job) -> list[Job]:
-        """A job of a worst case runs only at the n that have their member."""
-        if not searched(job.setting):
-            return [job]
-        members = self.stored.members[job.setting.id]
-        own = {n: members[n] for n in job.budgets if n in members}
-        ready = job._replace(setting=with_members(job.setting, own), budgets=tuple(own))
+    def _on_members(self, piece: Piece) -> list[Piece]:
+        """A piece of a worst case runs only at the n that have their member."""
+        if not searched(piece.setting):
+            return [piece]
+        members = self.stored.members[piece.setting.id]
+        own = {n: members[n] for n in piece.budgets if n in members}
+        ready = piece._replace(setting=with_members(piece.setting, own), budgets=tuple(own))
         return [ready] if own else []
 
-    def _with_facts(self, jobs: list[Job]) -> list[Job]:
+    def _with_facts(self, pieces: list[Piece]) -> list[Piece]:
         """Measure once what the tasks say of their cells, such as the whole pool's error."""
-        keys, measuring = [measured_key(job.setting) for job in jobs], []
-        for job, key in zip(jobs, keys):
+        keys, measuring = [measured_key(piece.setting) for piece in pieces], []
+        for piece, key in zip(pieces, keys):
             known = self._facts[key]
-            if key is not None and (new := tuple(n for n in job.budgets if n not in known)):
-                known.update({n: {} for n in new})  # so it stays, if the job fails
-                measuring.append(Job(job.setting, new, range(1), ()))
+            if key is not None and (new := tuple(n for n in piece.budgets if n not in known)):
+                known.update({n: {} for n in new})  # so it stays, if the piece fails
+                measuring.append(Piece(piece.setting, new, range(1), ()))
 
-        def keep(job: Job, found: ByBudget) -> None:
-            self._facts[measured_key(job.setting)].update(found)
+        def keep(piece: Piece, found: ByBudget) -> None:
+            self._facts[measured_key(piece.setting)].update(found)
 
-        for job, fault in self._run(measuring, "reference values", keep):
-            console.note(f"{job.setting} gets no reference values: {fault.cause}")
-        return [job._replace(measured=self._facts[key]) for job, key in zip(jobs, keys)]
+        for piece, fault in self._run(measuring, "reference values", keep):
+            console.note(f"{piece.setting} gets no reference values: {fault.cause}")
+        return [piece._replace(measured=self._facts[key]) for piece, key in zip(pieces, keys)]
 
     def _run(
-        self, jobs: Sequence[Job], noun: str, keep: Callable[[Job, ByBudget], None] | None = None
-    ) -> list[tuple[Job, Fault]]:
-        """Returns the faults. `keep` is given what each job has found for later ones."""
-        if not jobs:
+        self,
+        pieces: Sequence[Piece],
+        noun: str,
+        keep: Callable[[Piece, ByBudget], None] | None = None,
+    ) -> list[tuple[Piece, Fault]]:
+        """Returns the faults. `keep` is given what each piece has found for later ones."""
+        if not pieces:
             return []
-        schedule, pool = Schedule(jobs, self._costs), self._pool()
+        schedule, pool = Schedule(pieces, self._costs), self._pool()
         clocks = _Clocks(schedule, pool, self._limit)
-        with Progress(sum(job.rows for job in jobs), noun) as progress, self._writer() as publish:
+        with (
+            Progress(sum(piece.rows for piece in pieces), noun) as progress,
+            self._writer() as publish,
+        ):
             while not schedule.finished:
                 self._interrupts.check()
                 ended = pool.collect(schedule.width) + clocks.expired()
@@ -105,10 +115,10 @@ class Executor:
                         console.note(note)
                     for file in report.files:
                         publish(file)
-                    for job, result in zip(lease.batch.jobs, report.results):
-                        rows += len(job.budgets) * result.done
+                    for piece, result in zip(lease.batch.pieces, report.results):
+                        rows += len(piece.budgets) * result.done
                         if keep:
-                            keep(job, result.found)
+                            keep(piece, result.found)
                 progress.update(rows, pool.size, schedule.seconds_left, clocks.overdue)
         return schedule.faults
 
@@ -156,16 +166,16 @@ class _Clocks:
         """Stop each batch that is stuck in a trial past the limit, and fail the cells it was in."""
         ended = []
         for lease, (index, at) in self._pool.positions():
-            if index >= len(lease.batch.jobs):  # it spoke of its last batch
+            if index >= len(lease.batch.pieces):  # it spoke of its last batch
                 continue
-            job = lease.batch.jobs[index]
+            piece = lease.batch.pieces[index]
             if self._watches.get(lease, (None,))[0] != index:
-                fresh = Stopwatch(job.setting, self._limit, self._schedule.cost(job))
+                fresh = Stopwatch(piece.setting, self._limit, self._schedule.cost(piece))
                 self._watches[lease] = index, fresh
             _, watch = self._watches[lease]
             if watch.expired(at) and at:
                 # A search and a reference value run trials at budgets of their own.
-                budgets = tuple(n for n in at.budgets if n in job.budgets) or job.budgets
+                budgets = tuple(n for n in at.budgets if n in piece.budgets) or piece.budgets
                 fault = Fault(budgets, at.trial, watch.cause, metric=at.metric)
                 ended.append((lease, Report([*[Result()] * index, Result(faults=[fault])])))
                 ended += [(waiting, Report()) for waiting in self._pool.cancel(lease)]

@@ -16,7 +16,7 @@ from sweep.config.schema import Cluster
 from sweep.execution import cpus
 from sweep.execution.schedule import FILE_ROWS
 from sweep.execution.worker import Batch, work
-from sweep.plan.jobs import Job
+from sweep.plan.pieces import Piece
 from sweep.plan.rows import show_budgets
 from sweep.plan.watch import watched
 
@@ -42,23 +42,23 @@ class Forecast(NamedTuple):
         return f"{text}, plus start-up and analysis."
 
 
-def forecast(jobs: Sequence[Job]) -> Forecast:
+def forecast(pieces: Sequence[Piece]) -> Forecast:
     """Times one curve of each learner, channel, model and d, and scales by the number of labels."""
     kinds, disk = defaultdict(list), 0.0
-    for job in jobs:
-        setting = job.setting
-        if job.is_search:  # it runs trials of its cell, on one member after another
-            trials = range(search.labels(setting, *job.budgets) // job.budgets[0])
-            job = Job(setting, job.budgets, trials, (setting.plain(),))
+    for piece in pieces:
+        setting = piece.setting
+        if piece.is_search:  # it runs trials of its cell, on one member after another
+            trials = range(search.labels(setting, *piece.budgets) // piece.budgets[0])
+            piece = Piece(setting, piece.budgets, trials, (setting.plain(),))
         else:
-            disk += job.rows * _VALUE_BYTES * (2 + job.regret) + _PART_BYTES
+            disk += piece.rows * _VALUE_BYTES * (2 + piece.regret) + _PART_BYTES
         names = (plugin.name for plugin in setting.plugins.values())
-        kinds[*names, setting.d, setting.population].append(job)
+        kinds[*names, setting.d, setting.population].append(piece)
     return Forecast(disk, sum(map(_seconds, kinds.values())))
 
 
-def _seconds(alike: Sequence[Job]) -> float:
-    sample = max(alike, key=lambda job: job.budgets[-1] * len(job.trials))
+def _seconds(alike: Sequence[Piece]) -> float:
+    sample = max(alike, key=lambda piece: piece.budgets[-1] * len(piece.trials))
     setting, scale = sample.setting, 1.0
     if setting.population is not None:
         size = min(setting.population, _SAMPLE_POPULATION)
@@ -80,14 +80,14 @@ def _seconds(alike: Sequence[Job]) -> float:
         dearer = (n * max(n / _LONGEST_SAMPLE, 1) ** (growth - 1) for n in budgets)
         return max(dearer) if one_run else sum(dearer)
 
-    whole = sum(size_of(job.budgets) * len(job.trials) for job in alike)
+    whole = sum(size_of(piece.budgets) * len(piece.trials) for piece in alike)
     return scale * cost * whole / size_of(budgets)
 
 
-def _trial_seconds(job: Job, budgets: tuple[int, ...]) -> float:
+def _trial_seconds(piece: Piece, budgets: tuple[int, ...]) -> float:
     """0 if the trials fail."""
-    job = job._replace(budgets=budgets, trials=range(FILE_ROWS // len(budgets)))
-    report = watched(job.setting, partial(work, Batch((job,), _SAMPLE_SECONDS)))
+    piece = piece._replace(budgets=budgets, trials=range(FILE_ROWS // len(budgets)))
+    report = watched(piece.setting, partial(work, Batch((piece,), _SAMPLE_SECONDS)))
     for note in report.notes:
         console.note(note)
     return sum(result.cost for result in report.results)

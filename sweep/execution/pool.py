@@ -8,7 +8,7 @@ from sweep import console
 from sweep.execution.schedule import Lease
 from sweep.execution.worker import Report, Whereabouts, position, work
 from sweep.last_words import last_words
-from sweep.plan.jobs import Job
+from sweep.plan.pieces import Piece
 from sweep.plan.watch import CRASH, Background
 
 
@@ -68,8 +68,8 @@ class InlinePool:
             self._running.popitem()[1].close()
 
 
-def _named_if_fatal(job: Job) -> AbstractContextManager[None]:
+def _named_if_fatal(piece: Piece) -> AbstractContextManager[None]:
     return last_words(
-        f"the sweep's process died while it ran {job.setting}. {CRASH} With cluster=local only a"
+        f"the sweep's process died while it ran {piece.setting}. {CRASH} With cluster=local only a"
         " worker dies: the trial is named, and the other cells finish."
     )

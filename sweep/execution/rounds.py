@@ -8,7 +8,7 @@ from analysis.store.overlap import Block, shares
 from sweep import console
 from sweep.execution.execute import Executor
 from sweep.plan.expansion import Planned
-from sweep.plan.jobs import missing
+from sweep.plan.pieces import missing
 from sweep.plan.rows import KINDS
 
 
@@ -29,7 +29,7 @@ def fill_to_precision(
     stopped, loose = [], 0
     while growing:
         executor.fill(missing(growing, executor.stored.coverage))
-        failed = {job.setting for job, fault in executor.faults if fault.metric is None}
+        failed = {piece.setting for piece, fault in executor.faults if fault.metric is None}
         stopped += [planned for planned in growing if planned.curve in failed]
         judged, growing = [planned for planned in growing if planned.curve not in failed], []
         for planned, enough in zip(judged, _tight(executor, judged, precision)):

@@ -1,4 +1,4 @@
-"""Run one batch of jobs and encode its rows as files: the same code inline and in an actor."""
+"""Run one batch of pieces and encode its rows as files: the same code inline and in an actor."""
 
 import threading
 from collections import defaultdict
@@ -16,12 +16,12 @@ from analysis.store.parquet import Encoded, encode
 from analysis.store.parts import Footer, Rows
 from sweep import console
 from sweep.plan import rows
-from sweep.plan.jobs import Job
+from sweep.plan.pieces import Piece
 from sweep.plan.rows import KINDS, Made, Request
 from sweep.plugins.loading import users_traceback
 
 _CHUNK_SECONDS = 0.25
-"""How often a job looks at the clock, and can be stopped."""
+"""How often a piece looks at the clock, and can be stopped."""
 _CHUNK_GROWTH = 128
 SETUPS_PER_BATCH = 20
 """Tuning a curve of thousands of n takes a while, so its batches last that much longer."""
@@ -30,7 +30,7 @@ _LONGEST_INTERPRETED = 100_000
 
 
 class Batch(NamedTuple):
-    jobs: tuple[Job, ...]
+    pieces: tuple[Piece, ...]
     seconds: float
     """After this long, the worker hands back the trials that it has not begun."""
 
@@ -47,7 +47,7 @@ class Fault(NamedTuple):
 
 
 class Result(NamedTuple):
-    """What became of one job."""
+    """What became of one piece."""
 
     done: int = 0
     """How many of its first trials were run."""
@@ -59,14 +59,14 @@ class Result(NamedTuple):
     lost: str | None = None
     """Why it came to nothing, if trying again may help."""
     found: Mapping[int, dict[str, Any]] = {}
-    """The members or the facts that later jobs need."""
+    """The members or the facts that later pieces need."""
 
 
 class Report(NamedTuple):
     """What became of a batch."""
 
     results: Sequence[Result] = ()
-    """Of its first jobs. The others were not begun."""
+    """Of its first pieces. The others were not begun."""
     files: Sequence[Encoded] = ()
     notes: Sequence[str] = ()
     seconds: float = 0.0
@@ -75,7 +75,7 @@ class Report(NamedTuple):
 
 
 class Whereabouts(NamedTuple):
-    job: int
+    piece: int
     """Its place in the batch."""
     at: positions.Position | None
 
@@ -89,17 +89,17 @@ def position(thread: int | None) -> Whereabouts:
 
 
 def work(
-    batch: Batch, guard: Callable[[Job], AbstractContextManager[object]] = nullcontext
+    batch: Batch, guard: Callable[[Piece], AbstractContextManager[object]] = nullcontext
 ) -> Report:
-    """Each job runs within its `guard`."""
+    """Each piece runs within its `guard`."""
     began, results, notes = perf_counter(), [], []
     tables: dict[str, list[Rows]] = defaultdict(list)
-    for index, job in enumerate(batch.jobs):
+    for index, piece in enumerate(batch.pieces):
         if (left := batch.seconds - (perf_counter() - began)) <= 0 and index:
             break
         _running[threading.get_ident()] = index
-        with guard(job), console.caught_warnings(rows.author(job.setting)) as caught:
-            result, parts = _attempt(job, max(left, batch.seconds / 4))
+        with guard(piece), console.caught_warnings(rows.author(piece.setting)) as caught:
+            result, parts = _attempt(piece, max(left, batch.seconds / 4))
         results.append(result)
         notes += caught
         for part in parts:
@@ -111,51 +111,54 @@ def work(
     return Report(results, files, notes, perf_counter() - began)
 
 
-def _attempt(job: Job, seconds: float) -> tuple[Result, list[Rows]]:
+def _attempt(piece: Piece, seconds: float) -> tuple[Result, list[Rows]]:
     try:
-        return _run(job, seconds) if job.stores else (_measure(job), [])
+        return _run(piece, seconds) if piece.stores else (_measure(piece), [])
     except TrialsDiffer as failure:
-        return Result(faults=[Fault(job.budgets, failure.trial, failure.cause)]), []
+        return Result(faults=[Fault(piece.budgets, failure.trial, failure.cause)]), []
     except TrialFailed as failure:
-        if job.stores and (fault := _diagnose(job, failure.trial)):
+        if piece.stores and (fault := _diagnose(piece, failure.trial)):
             return Result(faults=[fault]), []
         return Result(lost=users_traceback(failure)), []
     except Exception as error:
         return Result(lost=users_traceback(error)), []
 
 
-def _measure(job: Job) -> Result:
+def _measure(piece: Piece) -> Result:
     began = perf_counter()
-    found = {n: facts.measured_facts(job.setting, n) for n in job.budgets}
+    found = {n: facts.measured_facts(piece.setting, n) for n in piece.budgets}
     return Result(1, perf_counter() - began, found=found)
 
 
-def _run(job: Job, seconds: float) -> tuple[Result, list[Rows]]:
+def _run(piece: Piece, seconds: float) -> tuple[Result, list[Rows]]:
     pace = _Pace(seconds)
-    made = KINDS[job.stores[0].table].run(_request(job)._replace(cut=pace.chunks))
-    parts = _parts(job, job.trials[: pace.done], made)
+    made = KINDS[piece.stores[0].table].run(_request(piece)._replace(cut=pace.chunks))
+    parts = _parts(piece, piece.trials[: pace.done], made)
     faults = [
-        Fault(job.budgets, failure.trial, failure.cause, _traceback(failure), metric)
+        Fault(piece.budgets, failure.trial, failure.cause, _traceback(failure), metric)
         for metric, failure in made.failed.items()
     ]
-    found = parts[0].by_budget() if job.is_search else {}
+    found = parts[0].by_budget() if piece.is_search else {}
     return Result(pace.done, pace.cost, pace.setup, faults, found=found), parts
 
 
-def _request(job: Job) -> Request:
+def _request(piece: Piece) -> Request:
     """Only the metrics that lack these rows are measured."""
-    setting, lacking = job.setting, {curve.measure.name for curve in job.stores if curve.measure}
+    setting, lacking = (
+        piece.setting,
+        {curve.measure.name for curve in piece.stores if curve.measure},
+    )
     metrics = tuple(metric for metric in setting.metrics if metric.name in lacking)
     if len(metrics) < len(setting.metrics):
         setting = replace(setting, metrics=metrics)
-    return Request(setting, job.budgets, job.trials, job.regret)
+    return Request(setting, piece.budgets, piece.trials, piece.regret)
 
 
-def _parts(job: Job, trials: range, made: Made) -> list[Rows]:
-    setting, budgets, parts = job.setting, job.budgets, []
+def _parts(piece: Piece, trials: range, made: Made) -> list[Rows]:
+    setting, budgets, parts = piece.setting, piece.budgets, []
     known = facts.curve_facts(setting, budgets[0])
-    cells = tuple({**facts.cell_facts(setting, n), **job.measured.get(n, {})} for n in budgets)
-    for curve in job.stores:
+    cells = tuple({**facts.cell_facts(setting, n), **piece.measured.get(n, {})} for n in budgets)
+    for curve in piece.stores:
         if grids := made.grids.get(curve.measure.name if curve.measure else None):
             measures = tuple(sorted(grids)) if curve.table == "measures" else ()
             footer = Footer(
@@ -208,11 +211,11 @@ def _timed(chunk: range) -> Generator[range, None, float]:
     return perf_counter() - began
 
 
-def _diagnose(job: Job, trial: int) -> Fault | None:
+def _diagnose(piece: Piece, trial: int) -> Fault | None:
     """Run the trial again at each n. None if it now succeeds."""
-    kind, request = KINDS[job.stores[0].table], _request(job)
+    kind, request = KINDS[piece.stores[0].table], _request(piece)
     trials, failures = range(trial, trial + 1), {}
-    for n in job.budgets:
+    for n in piece.budgets:
         try:
             kind.run(request._replace(budgets=[n], indices=trials))
         except TrialFailed as failure:
@@ -223,7 +226,7 @@ def _diagnose(job: Job, trial: int) -> Fault | None:
     if first.__cause__ and kind.layout.index == "trial" and n <= _LONGEST_INTERPRETED:
         with suppress(Exception):  # compiled code leaves no frames, and Python does
             try:
-                simulate(job.setting, [n], trials, job.regret, interpreted=True)
+                simulate(piece.setting, [n], trials, piece.regret, interpreted=True)
             except TrialFailed as failure:
                 if type(failure.__cause__) is type(first.__cause__):
                     first = failure

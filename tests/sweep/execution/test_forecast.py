@@ -10,7 +10,7 @@ from tests.sweep.harness import inline
 @pytest.mark.parametrize(("growth", "expected"), [(1.0, "17 h"), (1.5, "22 days")])
 def test_a_huge_n_is_extrapolated_from_short_trials(growth, expected, monkeypatch, capsys):
     def work(batch):
-        n = batch.jobs[0].budgets[-1]
+        n = batch.pieces[0].budgets[-1]
         assert n <= 10_000
         return Report([Result(1, 0.06 * (n / 10_000) ** growth)])
 

@@ -1,4 +1,4 @@
-"""What is planned, less what is stored, as jobs for the workers."""
+"""What is planned, less what is stored, as pieces for the workers."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
@@ -11,7 +11,7 @@ from sweep.plan import rows
 from sweep.plan.expansion import Planned
 
 
-class Job(NamedTuple):
+class Piece(NamedTuple):
     """Some rows of one curve. With nothing to store, it is the task's measured facts."""
 
     setting: Setting
@@ -21,7 +21,7 @@ class Job(NamedTuple):
     """Those that lack the rows: the curve itself and its metrics, or else its members."""
     regret: bool = False
     measured: Mapping[int, Mapping[str, float]] = {}
-    """The facts of its cells that another job has measured."""
+    """The facts of its cells that another piece has measured."""
     losses: int = 0
     """How many batches that held these trials have come to nothing."""
 
@@ -45,21 +45,23 @@ def members_of(planned: Planned) -> list[CurveSpec]:
     return [planned.curve.measured_by(MEMBERS.name)] if searched(planned.setting) else []
 
 
-def missing(curves: Iterable[Planned], coverage: Coverage) -> list[Job]:
-    return [job for one in curves for job in (*_searches(one, coverage), *_trials(one, coverage))]
+def missing(curves: Iterable[Planned], coverage: Coverage) -> list[Piece]:
+    return [
+        piece for one in curves for piece in (*_searches(one, coverage), *_trials(one, coverage))
+    ]
 
 
-def cell_trials(jobs: Iterable[Job]) -> int:
-    return sum(job.rows for job in jobs if not job.is_search)
+def cell_trials(pieces: Iterable[Piece]) -> int:
+    return sum(piece.rows for piece in pieces if not piece.is_search)
 
 
-def _searches(planned: Planned, coverage: Coverage) -> Iterator[Job]:
+def _searches(planned: Planned, coverage: Coverage) -> Iterator[Piece]:
     for curve in members_of(planned):
         for budgets, once in coverage.missing(curve.id, planned.budgets, range(1)):
-            yield from (Job(planned.setting, (n,), once, (curve,)) for n in budgets)
+            yield from (Piece(planned.setting, (n,), once, (curve,)) for n in budgets)
 
 
-def _trials(planned: Planned, coverage: Coverage) -> Iterator[Job]:
+def _trials(planned: Planned, coverage: Coverage) -> Iterator[Piece]:
     """One run gives a trial's row and its metrics, so blocks are cut by which of them lack it."""
     wanted: list[tuple[Block, tuple[CurveSpec, ...]]]
     wanted = [(Block(planned.budgets, range(planned.trials)), ())]
@@ -71,4 +73,4 @@ def _trials(planned: Planned, coverage: Coverage) -> Iterator[Job]:
             wanted += [(one, stores) for one in block.without(lacking)]
     for block, stores in wanted:
         if stores:
-            yield Job(planned.setting, *block, stores, planned.regret and planned.curve in stores)
+            yield Piece(planned.setting, *block, stores, planned.regret and planned.curve in stores)
