@@ -163,7 +163,9 @@ def rerun(scale: float) -> None:
         files = sorted(Path(folder).glob("trials/*/*.parquet"))
         seconds = {}
         if "baseline" in ROOTS:
-            seconds["baseline"] = python("-m", "sweep", *command, root=ROOTS["baseline"]).cpu_seconds
+            seconds["baseline"] = python(
+                "-m", "sweep", *command, root=ROOTS["baseline"]
+            ).cpu_seconds
         for time_, goal in (("first", 1), ("second", 0.1)):
             seconds["this"] = python("-m", "sweep", *command).cpu_seconds
             compare(f"the {time_} rerun on {len(files):,} files", seconds, "CPU s", goal)
@@ -173,7 +175,11 @@ def rerun(scale: float) -> None:
         files[0].write_bytes(data)
         os.utime(files[0], ns=(before.st_atime_ns, before.st_mtime_ns))
         said = python("-m", "sweep", *command).output.splitlines()
-        print("after one bit is flipped:", *(s for s in said if "damaged" in s or "to run" in s), sep="\n  ")
+        print(
+            "after one bit is flipped:",
+            *(s for s in said if "damaged" in s or "to run" in s),
+            sep="\n  ",
+        )
 
 
 def memory(scale: float) -> None:
@@ -208,7 +214,9 @@ if __name__ == "__main__":
     }
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("names", nargs="*", help=f"among {', '.join(benchmarks)}; default: all")
-    parser.add_argument("--scale", type=float, default=1.0, help="of scaling, many, rerun and memory")
+    parser.add_argument(
+        "--scale", type=float, default=1.0, help="of scaling, many, rerun and memory"
+    )
     parser.add_argument("--baseline", type=Path, help="another checkout, to compare with")
     options = parser.parse_args()
     if unknown := set(options.names) - benchmarks.keys():

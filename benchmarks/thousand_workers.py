@@ -60,7 +60,9 @@ class Workers:
             if setting not in self._facts:
                 self._facts[setting] = curve_facts(setting, 1)
             facts, cells = self._facts[setting], tuple({"alpha": 0.1} for _ in piece.budgets)
-            held.append((setting, Footer(*piece.stores, piece.budgets, trials, False, "", facts, cells)))
+            held.append(
+                (setting, Footer(*piece.stores, piece.budgets, trials, False, "", facts, cells))
+            )
             results.append(Result(len(trials), cost))
             seconds += cost * len(trials)
         self.files.append(held)
@@ -146,7 +148,12 @@ def measure(name: str) -> None:
         workers, link = simulate(curves, cells, f"{folder}/all")
         files = len(list(Path(folder).glob("all/trials/*/*.parquet")))
         rows, storing = store_sample(workers, f"{folder}/sample", SAMPLED_ROWS)
-        sweep_of_nothing = ("cluster=inline", "trials=2", "analysis.figures=0", f"out={folder}/none")
+        sweep_of_nothing = (
+            "cluster=inline",
+            "trials=2",
+            "analysis.figures=0",
+            f"out={folder}/none",
+        )
         python("-m", "sweep", *sweep_of_nothing)
         start, sample = (
             python("-m", "analysis", f"{folder}/{out}", "--figures", "0").cpu_seconds

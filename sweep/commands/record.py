@@ -1,11 +1,10 @@
 """What a results folder says of the command that filled it: no keys, and no paths of its author."""
 
-import json
 import os
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import asdict, replace
-from pathlib import Path, PurePath
+from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 from algorithms.simulation.compiler import machine
@@ -17,7 +16,6 @@ from sweep.config.job import Config
 from sweep.execution.worker import Fault
 from sweep.plan.expansion import Planned
 from sweep.plan.pieces import Piece, metrics_of
-from sweep.plugins.plugin import Plugin
 
 _PATH_START = r"(?:^|(?<=[=,\[]))"
 """Where a path can begin in a value, in `key=value` or in a list."""
@@ -79,15 +77,4 @@ def keep_sources(folder: Folder, curves: Iterable[Planned]) -> None:
     plugins = {one.origin for planned in curves for one in planned.setting.loaded}
     for plugin in plugins:
         if plugin.own:
-            text = json.dumps(asdict(_without_folders(plugin)), indent=1)
-            folder.files.write(f"plugins/{plugin.digest}.json", text.encode())
-
-
-def _without_folders(plugin: Plugin) -> Plugin:
-    """Its paths from the folder that holds them all, since a results folder may be shared."""
-    paths = [os.path.abspath(p) for p in (plugin.path, *(s.path for s in plugin.sources.values()))]
-    root = os.path.commonpath([os.path.dirname(path) for path in paths])
-    # The digest keeps two versions of one file apart in Python's cache of source lines.
-    own, *others = (PurePath(plugin.digest, os.path.relpath(p, root)).as_posix() for p in paths)
-    sources = {name: s._replace(path=p) for (name, s), p in zip(plugin.sources.items(), others)}
-    return replace(plugin, path=own, sources=sources)
+            folder.files.write(f"plugins/{plugin.digest}.json", plugin.to_json().encode())
