@@ -22,6 +22,8 @@ class Options:
     n_min: int | None = None
     """The start of the fit window, in place of the rule's."""
     n_max: int | None = None
+    common_window: bool = False
+    """Whether to fit the learners of one setting on the same n."""
     law: str | None = None
     """The law to fit, in place of the one that the theory has for each curve."""
     expect: float | None = None
@@ -46,9 +48,9 @@ class Options:
             else _number("tails", limit, f"between 0 and 1, or {BIN_WIDTH}", lambda e: 0 < e < 1)
             for limit in as_list(given.get("tails"))
         ]
-        worst = given.get("worst")
-        if not isinstance(worst, bool | None):
-            raise AnalysisError(f"analysis.worst={worst!r}: must be true or false")
+        for key in ("worst", "common_window"):
+            if not isinstance(given.get(key), bool | None):
+                raise AnalysisError(f"analysis.{key}={given[key]!r}: must be true or false")
         n_min, n_max = (_whole(key, given.get(key), least=1) for key in ("n_min", "n_max"))
         if n_min is not None and n_max is not None and n_min >= n_max:
             raise AnalysisError(f"analysis.n_min={n_min}: must be below n_max={n_max}")
@@ -62,9 +64,10 @@ class Options:
         return cls(
             quantiles=tuple(sorted(set(quantiles))),
             tails=tuple(dict.fromkeys(tails)),
-            worst=bool(worst),
+            worst=bool(given.get("worst")),
             n_min=n_min,
             n_max=n_max,
+            common_window=bool(given.get("common_window")),
             law=law,
             expect=expect,
             figures=cls.figures if figures is None else figures,

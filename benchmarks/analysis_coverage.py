@@ -15,16 +15,8 @@ from dataclasses import replace
 import polars as pl
 
 import analysis
-from algorithms.simulation.resampling import resample
 from algorithms.simulation.setting import Setting
-from algorithms.simulation.trials import simulate
-from analysis.store.folder import Folder
-from analysis.store.parts import encode
-from sweep.plugins import catalog
-
-
-def setting(learner: str, channel: str, **noise: float) -> Setting:
-    return Setting.of(catalog.learners()[learner], catalog.channels()[channel].using(**noise))
+from tests.analysis.folders import run, run_populations, setting
 
 
 def repeat(
@@ -32,11 +24,11 @@ def repeat(
 ) -> tuple[pl.DataFrame, pl.DataFrame]:
     """The summary and the rates of one curve for each seed; with `size`, by resampling."""
     with tempfile.TemporaryDirectory() as out:
-        folder = Folder.create(out)
-        for seed in seeds:
-            one = replace(chosen, seed=seed)
-            found = resample(one, n, trials, size) if size else simulate(one, n, trials)
-            folder.publish(encode(one, n, trials, found, population=size))
+        for one in (replace(chosen, seed=seed) for seed in seeds):
+            if size:
+                run_populations(out, one, n, len(trials), size)
+            else:
+                run(out, one, n, trials)
         return analysis.summarize(out), analysis.fit_rates(out)
 
 

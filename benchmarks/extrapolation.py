@@ -19,7 +19,7 @@ import numpy as np
 
 import sweep
 from analysis.options import Options
-from analysis.stats.estimators import estimate
+from analysis.stats.reading import Wanted, estimate
 from analysis.stats.series import Series
 from analysis.store.overlap import Block
 from analysis.store.results import Results
@@ -40,13 +40,10 @@ def halves(out: str) -> Iterator[tuple[Series, Series]]:
     """The median and the 0.95 quantile of each curve's error, on two separate sets of trials."""
     results, options = Results(out), Options(quantiles=(0.95,))
     for info in results.infos:
-        shares = results.shares(info)
-        trials = max(share.part.footer.trials.stop for share in shares)
-        first, rest = (
-            estimate(results.folder, info, shares, options, metrics=["error"], within=block)
-            for some in (range(trials // 3), range(trials // 3, trials))
-            for block in [Block(tuple(info.cells), some)]
-        )
+        trials = max(share.part.footer.trials.stop for share in results.shares(info))
+        thirds = range(trials // 3), range(trials // 3, trials)
+        wanted = [Wanted(info, options, [Block(tuple(info.cells), some)]) for some in thirds]
+        first, rest = estimate(results, wanted, metrics=["error"])
         yield from (pair for pair in zip(first, rest) if pair[0].statistic.kind == "quantile")
 
 

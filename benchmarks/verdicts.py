@@ -2,7 +2,7 @@
 
     python benchmarks/verdicts.py [--seeds 200] [--real 0]
 
-The curves are made up, with the noise of real ones, and go straight to the statistics. Under a
+The curves are made up, with the noise of real ones, and are analysed as any are. Under a
 power law (tsybakov, κ = 2) a trial's error is |normal| times the curve, drawn anew at each n.
 Under an exponential law (BSC(0.1)) its logarithm is a random walk with the channel's dispersion.
 `--real SEEDS` also repeats shipped sweeps of optimal learners, at about a minute a seed.
@@ -14,22 +14,15 @@ import io
 import itertools
 import tempfile
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 
 import analysis
 import sweep
-from algorithms.simulation.setting import Setting
-from algorithms.simulation.trials import Outcomes
-from analysis.options import Options
-from analysis.stats.estimators import statistics
-from analysis.stats.series import MEAN, TYPICAL, Series
-from analysis.stats.tally import RowBlock, Rows
-from analysis.store.curve_info import CurveInfo, curve_infos
-from analysis.store.parts import encode
-from analysis.theory.verdicts import ATTAINS, FASTER, MEANINGS, SLOWER, UNDECIDED, findings
-from sweep.plugins import catalog
+from analysis.theory.verdicts import ATTAINS, FASTER, MEANINGS, SLOWER, UNDECIDED
+from tests.analysis.folders import invent, setting
 
 POWER_N = np.geomspace(100, 10_000, 13).round().astype(int)  # as in castro_nowak_fig3
 EXPONENTIAL_N = np.arange(10, 201, 10)  # the default
@@ -65,40 +58,36 @@ SHIPPED = {
 }
 
 
-class RowsInMemory(Rows):
-    def __init__(self, n: Sequence[int] | np.ndarray, values: np.ndarray) -> None:
-        self.n, self.values = np.array(n), values
-
-    def __iter__(self) -> Iterator[RowBlock]:
-        yield RowBlock(np.arange(len(self.n)), 0, self.values, np.zeros(len(self.n), dtype=int))
-
-
-def pba_info(channel: str, n: Sequence[int] | np.ndarray, **noise: float) -> CurveInfo:
-    """The facts of a sweep of pba, as a results folder would give them."""
-    setting = Setting.of(catalog.learners()["pba"], catalog.channels()[channel].using(**noise))
-    ones = np.ones((len(n), 1))
-    part = encode(setting, list(map(int, n)), range(1), Outcomes.flagged(0, ones, ones, None))
-    return curve_infos([part.footer])[0]
+def _verdicts(
+    noise: dict, n: np.ndarray, losses: Iterable[tuple[np.ndarray, np.ndarray]], **statistic: str
+) -> list[str]:
+    """For each table of errors and risks, as if one seed of pba had given it."""
+    chosen = setting("pba", **noise)
+    with tempfile.TemporaryDirectory() as out:
+        for seed, (error, risk) in enumerate(losses):
+            invent(out, replace(chosen, seed=seed), n, error, risk=risk)
+        return analysis.fit_rates(out).filter(**statistic)["verdict"].to_list()
 
 
-def measured(info: CurveInfo, metric: str, values: np.ndarray) -> list[Series]:
-    return statistics(info, metric, RowsInMemory(list(info.cells), values), Options())
+def power_verdicts(curve: Shape, trials: int, seeds: int) -> list[str]:
+    def losses(seed: int) -> tuple[np.ndarray, np.ndarray]:
+        luck = np.random.default_rng(seed).chisquare(1, (len(POWER_N), trials))
+        risk = curve(POWER_N)[:, None] * luck
+        return np.sqrt(2 * risk), risk
+
+    noise, drawn = {"channel": "tsybakov", "kappa": 2, "mu": 0.5}, map(losses, range(seeds))
+    return _verdicts(noise, POWER_N, drawn, metric="excess_risk", statistic="mean")
 
 
-def power_verdicts(curve: Shape, trials: int, seeds: int) -> Iterator[str]:
-    info, mean = pba_info("tsybakov", POWER_N, kappa=2, mu=0.5), curve(POWER_N)
-    for seed in range(seeds):
-        risk = mean[:, None] * np.random.default_rng(seed).chisquare(1, (len(mean), trials))
-        series = [*measured(info, "excess_risk", risk), *measured(info, "error", np.sqrt(2 * risk))]
-        yield next(f for f in findings(series, Options()) if f.series.statistic == MEAN).verdict[0]
+def exponential_verdicts(curve: Shape, trials: int, seeds: int) -> list[str]:
+    def losses(seed: int) -> tuple[np.ndarray, np.ndarray]:
+        shape = len(EXPONENTIAL_N), trials
+        steps = np.random.default_rng(seed).normal(0, (10 * DISPERSION) ** 0.5, shape)
+        error = 2 ** (curve(EXPONENTIAL_N)[:, None] + steps.cumsum(0))
+        return error, error
 
-
-def exponential_verdicts(curve: Shape, trials: int, seeds: int) -> Iterator[str]:
-    info, logs = pba_info("bsc", EXPONENTIAL_N, p=0.1), curve(EXPONENTIAL_N)
-    for seed in range(seeds):
-        steps = np.random.default_rng(seed).normal(0, (10 * DISPERSION) ** 0.5, (len(logs), trials))
-        found = findings(measured(info, "error", 2 ** (logs[:, None] + steps.cumsum(0))), Options())
-        yield next(f for f in found if f.series.statistic == TYPICAL).verdict.words
+    noise, drawn = {"channel": "bsc", "p": 0.1}, map(losses, range(seeds))
+    return _verdicts(noise, EXPONENTIAL_N, drawn, metric="error", statistic="typical")
 
 
 def shipped_verdicts(arguments: Sequence[str], seeds: int) -> Iterator[str]:

@@ -1,74 +1,79 @@
-"""When a curve has enough trials for a sweep's `precision`."""
+"""When a curve has enough trials for a sweep's `precision`. Digests are all that it needs."""
 
-from collections.abc import Sequence
-from contextlib import suppress
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
-from algorithms.spec import CurveSpec
 from analysis.options import EXPONENTIAL, Options
-from analysis.stats.estimators import estimate
-from analysis.stats.fitting import window
-from analysis.stats.searches import Stops, count_stops
-from analysis.stats.series import DOMINATED, MEAN, TYPICAL, Series, log2
-from analysis.stats.tally import GROUPS
-from analysis.store.curve_info import curve_infos
-from analysis.store.folder import Folder
-from analysis.store.overlap import Block, shares
+from analysis.stats.estimators import Estimators
+from analysis.stats.fitting import windows
+from analysis.stats.reading import series_of
+from analysis.stats.searches import count_stops
+from analysis.stats.series import DOMINATED, TYPICAL, Series, Stack, log2
+from analysis.stats.tally import Sample, Source, chunks
+from analysis.store.curve_info import CurveInfo
+from analysis.store.digest import GROUPS
+from analysis.store.overlap import Block, Share
+from analysis.store.reading import Reader
 
 
-def is_tight(
-    folder: Folder, curve: CurveSpec, budgets: Sequence[int], trials: int, precision: float
-) -> bool:
-    """Whether the 95% intervals over exactly trials 0 to `trials` − 1 are within ±`precision`.
+def tight(
+    reader: Reader, wanted: Sequence[tuple[CurveInfo, Sequence[Share], Block]], precision: float
+) -> list[bool]:
+    """For each curve, whether its 95% intervals over exactly a block are within ±`precision`.
 
     Under a power law, and for resampling, that is asked of the mean error and the mean excess
     risk at each n. Under an exponential law no number of trials makes a mean reliable at large n,
     so it is asked of the logarithm of each typical error, and of their exponent. Of searches
     that stop, it is asked of the mean number of labels.
     """
-    if curve.estimator == "plain" and trials < GROUPS:  # so few can look tight by luck
-        return False
-    within = Block(tuple(budgets), range(trials))
-    while True:
-        with suppress(FileNotFoundError):  # another sweep tidied: list again
-            parts = folder.listing(f"{curve.table}/{curve.id}").parts
-            if not parts:
-                return False
-            (info,) = curve_infos(part.footer for part in parts)
-            if curve.table == "searches":
-                cells = count_stops(folder, info, shares(parts), within)
-                return all(_tight_labels(stops, precision) for stops in cells)
-            exponential = info.law == EXPONENTIAL and curve.estimator == "plain"
-            metrics = ["error"] if exponential else ["error", "excess_risk"]
-            found = estimate(folder, info, shares(parts), Options(), metrics=metrics, within=within)
-            break
-    statistic, check = (TYPICAL, _tight_logs) if exponential else (MEAN, _tight_values)
-    return bool(found) and all(
-        len(one.n) == len(budgets) and (one.trials == trials).all() and check(one, precision)
-        for one in found
-        if one.statistic == statistic
-    )
+    checks: dict[Callable[..., Iterator[int]], dict[int, Source]] = defaultdict(dict)
+    for index, (info, shares, block) in enumerate(wanted):
+        source = Source(info, shares).within([block])
+        held = sum(len(n) * len(trials) for share in source.shares for n, trials in share.blocks)
+        lucky = info.plain and len(block.trials) < GROUPS  # so few can look tight by luck
+        if held == len(block.budgets) * len(block.trials) and not lucky:
+            exponential = info.plain and info.law == EXPONENTIAL
+            check = (
+                _loose_labels if info.curve.stop else _loose_logs if exponential else _loose_means
+            )
+            checks[check][index] = source
+    found = set()
+    for check, sources in checks.items():
+        indices, some = list(sources), list(sources.values())
+        for chunk in chunks(some):
+            loose = {indices[chunk][source] for source in check(reader, some[chunk], precision)}
+            found |= set(indices[chunk]) - loose
+    return [index in found for index in range(len(wanted))]
 
 
-def _tight_labels(stops: Stops, precision: float) -> bool:
+def _loose_labels(reader: Reader, sources: Sequence[Source], precision: float) -> Iterator[int]:
     """Once a trial is capped, no further trials can give the mean."""
-    return stops.mean is None or np.ptp(stops.mean.interval) / 2 <= precision * stops.mean.value
+    for source, stops in count_stops(Sample(reader, sources), percentile=False):
+        if stops.mean and not np.ptp(stops.mean.interval) / 2 <= precision * stops.mean.value:
+            yield source
 
 
-def _tight_values(mean: Series, precision: float) -> bool:
-    near = (mean.high - mean.low) / 2 <= precision * mean.value
-    return bool((near & ~mean.flaws[DOMINATED]).all())
+def _loose_means(reader: Reader, sources: Sequence[Source], precision: float) -> Iterator[int]:
+    sample = Sample(reader, sources, ("error", "excess_risk"))
+    mean = Estimators(sample, sample.digests()).mean()
+    near = ((mean.high - mean.low) / 2 <= precision * mean.value) & ~mean.flaws[DOMINATED]
+    yield from (track.source for track in sample.tracks if not near[track.cells].all())
 
 
-def _tight_logs(typical: Series, precision: float) -> bool:
-    half = (log2(typical.high) - log2(typical.low)) / 2
-    if not (half <= precision * np.maximum(-log2(typical.value), 1.0))[typical.reliable].all():
-        return False
-    fitted = window(typical, Options())
-    if fitted is None:
-        return True
-    # A curve that hardly falls is measured against the best rate, or it would never be done.
-    best = (typical.info.facts.capacity or 0.0) / typical.info.angles
-    low, high = fitted.exponent.interval
-    return (high - low) / 2 <= precision * max(fitted.exponent.value, best)
+def _loose_logs(reader: Reader, sources: Sequence[Source], precision: float) -> Iterator[int]:
+    sample = Sample(reader, sources, ("error",))
+    estimators = Estimators(sample, sample.digests())
+    by_length: dict[int, dict[int, Series]] = defaultdict(dict)
+    for source, series in series_of(estimators, {TYPICAL: estimators.typical()}):
+        by_length[len(series.n)][source] = series
+    for some in by_length.values():
+        typical = Stack.of(list(some.values()))
+        half = (log2(typical.high) - log2(typical.low)) / 2
+        near = (half <= precision * np.maximum(-typical.logs, 1.0)) | ~typical.reliable
+        # A curve that hardly falls is measured against the best rate, or it would never be done.
+        best = typical.each(lambda one: (one.info.facts.capacity or 0.0) / one.info.angles)[:, 0]
+        exponent = windows(typical, Options()).exponent
+        wide = np.ptp(exponent.interval, axis=0) / 2 > precision * np.maximum(exponent.value, best)
+        yield from np.array(list(some))[wide | ~near.all(axis=1)].tolist()

@@ -1,21 +1,18 @@
-"""The labels and the misses of trials that stop by themselves.
-
-Everything is counted in integers, so no result depends on how the rows are split into parts.
-"""
+"""The labels and the misses of trials that stop by themselves."""
 
 import math
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
-from scipy.special import betainc, betaincinv
+from scipy.special import betainc
 
+from analysis.stats.binomial import clopper_pearson
 from analysis.stats.series import Estimate
-from analysis.stats.tally import GROUPS, clipped
+from analysis.stats.tally import Sample
+from analysis.store import digest
 from analysis.store.curve_info import CurveInfo
-from analysis.store.folder import Folder
-from analysis.store.overlap import Block, Share
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,10 +25,11 @@ class Stops:
     """The trials in each group, `trial % GROUPS`."""
     sums: np.ndarray
     """The labels that each group used."""
-    stopped_at: Counter[int]
-    """How many trials met the tolerance, by their number of labels."""
+    capped: int
     misses: int
-    """How many of those missed the truth."""
+    """How many of the trials that stopped missed the truth."""
+    slow: int | None
+    """The labels within which 95% of the trials stopped; None if the cap came first."""
 
     @property
     def tolerance(self) -> float:
@@ -41,20 +39,27 @@ class Stops:
     def delta(self) -> float:
         return self.info.curve.stop.delta if self.info.curve.stop else math.nan
 
-    @property
+    @cached_property
     def trials(self) -> int:
         return int(self.counts.sum())
 
     @property
-    def capped(self) -> int:
-        return self.trials - self.stopped_at.total()
+    def stopped(self) -> int:
+        return self.trials - self.capped
+
+    @property
+    def stopped_at(self) -> int:
+        return self.stopped
+
+    def percentile(self, percent: int) -> int | None:
+        return self.slow
 
     @property
     def used(self) -> float:
         """The mean labels used. If any trial was capped, the mean to stop is above this."""
         return float(self.sums.sum() / self.trials)
 
-    @property
+    @cached_property
     def mean(self) -> Estimate | None:
         """The mean labels to stop. It is unknown if a trial was capped: counting that trial at
         the cap, or leaving it out, would both flatter the learner."""
@@ -64,23 +69,13 @@ class Stops:
             without = (self.sums.sum() - self.sums) / (self.trials - self.counts)
         return Estimate(self.used, without - self.used, int(np.count_nonzero(self.counts)))
 
-    def percentile(self, percent: int) -> int | None:
-        """The labels within which this share of the trials stopped; None if the cap came first."""
-        left = -(-percent * self.trials // 100)
-        for labels, count in sorted(self.stopped_at.items()):
-            if (left := left - count) <= 0:
-                return labels
-        return None
-
-    @property
+    @cached_property
     def missed(self) -> tuple[float, float, float]:
-        """The share of misses among the trials that stopped, with Clopper and Pearson's 95%."""
-        misses, hits = self.misses, self.stopped_at.total() - self.misses
-        if not self.stopped_at:
+        """The share of misses among the trials that stopped, with its 95% interval."""
+        if not self.stopped:
             return math.nan, math.nan, math.nan
-        low = betaincinv(misses, hits + 1, 0.025) if misses else 0.0
-        high = betaincinv(misses + 1, hits, 0.975) if hits else 1.0
-        return misses / (misses + hits), float(low), float(high)
+        low, high = clopper_pearson(np.array(self.misses), np.array(self.stopped))
+        return self.misses / self.stopped, float(low), float(high)
 
     @property
     def surprise(self) -> float:
@@ -90,27 +85,22 @@ class Stops:
         return float(betainc(self.misses, self.trials - self.misses + 1, self.delta))
 
 
-def count_stops(
-    folder: Folder, info: CurveInfo, shares: Sequence[Share], within: Block | None = None
-) -> list[Stops]:
-    """One for each cap, in rising order. `within` keeps only some caps and trials."""
-    totals: dict[int, np.ndarray] = {}
-    stopped_at: dict[int, Counter[int]] = {}
-    for share in shares:
-        share = Share(share.part, tuple(clipped(share.blocks, within)))
-        for block, grids in folder.read(share, ("labels", "covered", "capped")):
-            groups = np.arange(block.trials.start, block.trials.stop) % GROUPS
-            for cap, labels, covered, capped in zip(block.budgets, *grids.values()):
-                weights = None, labels, ~(covered | capped)
-                sums = np.array([np.bincount(groups, w, GROUPS) for w in weights], dtype=np.int64)
-                totals[cap] = totals.get(cap, 0) + sums
-                values, counts = np.unique(labels[~capped], return_counts=True)
-                found = dict(zip(values.tolist(), counts.tolist()))
-                stopped_at.setdefault(cap, Counter()).update(found)
-    return [
-        Stops(info, cap, counts, sums, stopped_at[cap], int(misses.sum()))
-        for cap, (counts, sums, misses) in sorted(totals.items())
-    ]
+def count_stops(sample: Sample, *, percentile: bool = True) -> list[tuple[int, Stops]]:
+    """One for each source and cap. Without the `percentile`, digests are all that it reads."""
+    rank = -(-95 * sample.trials // 100) - 1
+    tally = sample.tally([rank[:, None]]) if percentile else None
+    digests = tally.digests if tally else sample.digests()
+    sums, found = digest.sums(digests).astype(np.int64), []
+    cells = {(t.source, t.metric): range(t.cells.start, t.cells.stop) for t in sample.tracks}
+    for source, info in {track.source: track.info for track in sample.tracks}.items():
+        for cell, *counted in zip(*(cells[source, name] for name in digest.SEARCH_COUNTS)):
+            capped, misses = sums[counted].sum(axis=1).tolist()
+            # A capped trial has the most labels, so it lies above every trial that stopped.
+            known = rank[cell] < sample.trials[cell] - capped
+            slow = int(tally.orders[0].values[cell, 0]) if tally and known else None
+            groups = digests["counts"][cell].copy(), sums[cell]
+            found.append((source, Stops(info, int(sample.n[cell]), *groups, capped, misses, slow)))
+    return found
 
 
 def combined(weights: Sequence[float], means: Sequence[Estimate]) -> Estimate:

@@ -1,9 +1,8 @@
 """One statistic of one metric along a curve, with what is needed to put an interval on any fit."""
 
-import math
-from collections.abc import Mapping
-from dataclasses import dataclass, replace
-from functools import cached_property, lru_cache, reduce
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, fields, replace
+from functools import cache, cached_property
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -11,12 +10,27 @@ from scipy.special import stdtrit
 
 from analysis.options import BIN_WIDTH, EXPONENTIAL, POWER
 from analysis.store.curve_info import CurveInfo
+from analysis.store.digest import GROUPS
+from analysis.store.facts import Facts
 
+FAILED = "failed"
 FEW_TRIALS = "too few trials"
 FLOORED = "floored"
 INFINITE = "infinite"
 DOMINATED = "a few trials dominate"
 FEW_EVENTS = "too few events"
+FLAWS = {
+    flaw: 1 << place
+    for place, flaw in enumerate((FAILED, FEW_TRIALS, FLOORED, INFINITE, DOMINATED, FEW_EVENTS))
+}
+"""Each reason to distrust a cell, the gravest first, and its bit in the cell's `marks`."""
+GRAVEST = [
+    next((flaw for flaw, bit in FLAWS.items() if marks & bit), None)
+    for marks in range(1 << len(FLAWS))
+]
+
+LEAST_TRIALS = 30
+"""With fewer, no interval of a skewed statistic is good enough to rest a verdict on."""
 
 
 class Statistic(NamedTuple):
@@ -50,15 +64,14 @@ def half_width(shifts: np.ndarray, groups: np.ndarray | int, outside: float = 0.
 
     The last axis of `shifts` says how far the estimate moves when each group is left out.
     """
-    others = np.where(np.asarray(groups) > 1, np.asarray(groups) - 1.0, np.nan)
-    variance = others / (others + 1) * np.square(shifts).sum(axis=-1)
-    return stdtrit(others, 1 - outside / 2) * np.sqrt(variance)
+    return _factors(outside)[groups] * np.sqrt(np.square(shifts).sum(axis=-1))
 
 
-@lru_cache
-def _student(freedom: float) -> float:
-    """The standard errors in half of a 95% interval; NaN with no degree of freedom."""
-    return float(stdtrit(freedom, 0.975))
+@cache
+def _factors(outside: float) -> np.ndarray:
+    """By the number of groups: Student's t, times the jackknife's own factor."""
+    others = np.r_[np.nan, np.nan, 1:GROUPS]
+    return stdtrit(others, 1 - outside / 2) * np.sqrt(others / (others + 1))
 
 
 def log2(values: np.ndarray) -> np.ndarray:
@@ -71,39 +84,47 @@ def exp2(logs: np.ndarray | float) -> np.ndarray:
         return np.exp2(logs)
 
 
-class Estimate(NamedTuple):
-    """A number that is linear in the logarithms of some cells, with its jackknife."""
+@dataclass(frozen=True, eq=False)
+class Estimate:
+    """A number that is linear in some cells, or in their logarithms, with its jackknife.
 
-    value: float
+    It can also be many such numbers: each field then has one more axis in front.
+    """
+
+    value: Any
     shifts: np.ndarray
-    groups: int
+    groups: Any
     skewed: bool = False
     """Whether rare trials weigh on it, so that a few groups give most of its variance."""
 
+    def __getitem__(self, row: Any) -> "Estimate":
+        return Estimate(self.value[row], self.shifts[row], self.groups[row], self.skewed)
+
     def minus(self, other: "Estimate") -> "Estimate":
         """The difference from an estimate on the same trials."""
-        return self._replace(value=self.value - other.value, shifts=self.shifts - other.shifts)
+        groups = np.minimum(self.groups, other.groups)
+        return Estimate(self.value - other.value, self.shifts - other.shifts, groups, self.skewed)
 
-    @property
-    def standard_error(self) -> float:
-        return math.sqrt((1 - 1 / self.groups) * self.shifts.dot(self.shifts))
+    @cached_property
+    def standard_error(self) -> Any:
+        return np.sqrt((1 - 1 / self.groups) * np.square(self.shifts).sum(axis=-1))
 
-    @property
-    def interval(self) -> tuple[float, float]:
-        freedom: float = self.groups - 1
-        if self.skewed and (squares := np.square(self.shifts)).any():
-            freedom = min(squares.sum() ** 2 / np.square(squares).sum(), freedom)  # Satterthwaite's
-        half = _student(freedom) * self.standard_error
+    @cached_property
+    def interval(self) -> tuple[Any, Any]:
+        half = half_width(self.shifts, self.groups)
+        if self.skewed:  # with Satterthwaite's degrees of freedom
+            squares = np.square(self.shifts)
+            with np.errstate(invalid="ignore"):
+                freedom = squares.sum(axis=-1) ** 2 / np.square(squares).sum(axis=-1)
+            fewer = stdtrit(np.minimum(freedom, self.groups - 1), 0.975) * self.standard_error
+            half = np.fmax(half, fewer)
         return self.value - half, self.value + half
 
 
 @dataclass(frozen=True, eq=False)
-class Series:
-    """Every array runs over the cells, in the order of `n`."""
+class Values:
+    """A statistic's values in some cells. The last axis of each array runs over them."""
 
-    info: CurveInfo
-    metric: str
-    statistic: Statistic
     n: np.ndarray
     trials: np.ndarray
     groups: np.ndarray
@@ -112,13 +133,46 @@ class Series:
     low: np.ndarray
     high: np.ndarray
     shifts: np.ndarray
-    """The change in log₂ value when each group is left out: (cells, groups)."""
-    flaws: dict[str, np.ndarray]
-    """Where each reason to distrust a cell applies, the gravest first."""
+    """The change in log₂ value when each group is left out, along one further axis."""
+    marks: np.ndarray
+    """The bits of its `FLAWS`."""
     strained: np.ndarray
     """Where a mean is near to being dominated by a few trials."""
+
+    def arrays(self, cells: Any = ...) -> list[np.ndarray]:
+        """Those of these cells, in the order of the fields."""
+        return [getattr(self, name)[cells] for name in _ARRAYS]
+
+    @cached_property
+    def reliable(self) -> np.ndarray:
+        return self.marks == 0
+
+    @cached_property
+    def flaws(self) -> dict[str, np.ndarray]:
+        """Where each reason to distrust a cell applies."""
+        return {flaw: self.marks & bit > 0 for flaw, bit in FLAWS.items()}
+
+    @cached_property
+    def logs(self) -> np.ndarray:
+        return log2(self.value)
+
+
+_ARRAYS = [field.name for field in fields(Values)]
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Series(Values):
+    """The cells of one curve, in the order of `n`."""
+
+    info: CurveInfo
+    metric: str
+    statistic: Statistic
     floor_at: float = np.inf
     """The n at which the curve nears the floor of its pool. Fits stop short of it."""
+    signed: bool = False
+    """Whether it is a measure, which may be 0 or negative. Its `shifts` are of the value itself."""
+    failed: Sequence[tuple[int, str]] = ()
+    """Each n at which trials of its curve failed, with the cause."""
 
     @property
     def title(self) -> str:
@@ -127,13 +181,15 @@ class Series:
     @property
     def stated_rate(self) -> Mapping[str, Any]:
         """The best rate that the task states for this series; empty if it states none."""
-        key, rates = (self.metric, self.statistic.name), self.info.facts.rates
-        return next((rate for rate in rates if (rate["metric"], rate["statistic"]) == key), {})
+        for rate in self.info.facts.rates:
+            if (rate["metric"], rate["statistic"]) == (self.metric, self.statistic.name):
+                return rate
+        return {}
 
-    @cached_property
+    @property
     def law(self) -> str:
-        if self.stated_rate:
-            return self.stated_rate["law"]
+        if stated := self.stated_rate:
+            return stated["law"]
         if self.statistic.kind != "tail":
             return self.info.law
         shrinking = self.statistic == BEYOND_BIN and self.info.facts.kappa > 1
@@ -141,35 +197,75 @@ class Series:
 
     @property
     def rare_runs_matter(self) -> bool:
-        plain = self.info.curve.estimator == "plain"
-        return plain and self.statistic == MEAN and self.law == EXPONENTIAL
+        return self.info.plain and self.statistic == MEAN and self.law == EXPONENTIAL
 
-    @cached_property
-    def reliable(self) -> np.ndarray:
-        return ~reduce(np.logical_or, self.flaws.values())
-
-    @cached_property
-    def logs(self) -> np.ndarray:
-        return log2(self.value)
+    @property
+    def moves(self) -> np.ndarray:
+        """How far each value moves when each group of trials is left out."""
+        return self.shifts if self.signed else self.value[:, None] * (exp2(self.shifts) - 1)
 
     @cached_property
     def flaw(self) -> list[str | None]:
         """Each cell's gravest flaw."""
-        cells = zip(*(where.tolist() for where in self.flaws.values()))
-        return [next((name for name, hit in zip(self.flaws, cell) if hit), None) for cell in cells]
+        return [GRAVEST[marks] for marks in self.marks.tolist()]
 
     def at(self, n: np.ndarray) -> Self:
         """Only the cells with these budgets, all of which it must have."""
-        cells = np.searchsorted(self.n, n)
-        names = "n", "trials", "groups", "value", "low", "high", "shifts", "strained"
-        flaws = {flaw: where[cells] for flaw, where in self.flaws.items()}
-        return replace(self, **{name: getattr(self, name)[cells] for name in names}, flaws=flaws)
+        return self.holding(self.arrays(np.searchsorted(self.n, n)))
 
-    def combined(self, cells: np.ndarray, weights: np.ndarray) -> Estimate:
-        """The sum of `weights` times the log₂ values of these cells."""
-        return Estimate(
-            float((weights * self.logs[cells]).sum()),
-            (weights[:, None] * self.shifts[cells]).sum(axis=0),
-            min(self.groups[cells].tolist()),
-            self.rare_runs_matter,
-        )
+    def holding(self, arrays: Sequence[np.ndarray]) -> Self:
+        """With other `arrays`."""
+        changes: dict[str, Any] = dict(zip(_ARRAYS, arrays))
+        return replace(self, **changes)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Stack(Values):
+    """Series of one kind, with equally many cells. Each array has a row for each series."""
+
+    series: Sequence[Series]
+
+    @classmethod
+    def of(cls, series: Sequence[Series]) -> Self:
+        arrays = [np.array([getattr(one, name) for one in series]) for name in _ARRAYS]
+        return cls(*arrays, series=series)
+
+    @property
+    def first(self) -> Series:
+        """It stands for all in what they share: the metric, the statistic and the law."""
+        return self.series[0]
+
+    @cached_property
+    def finite_shifts(self) -> np.ndarray:
+        """With 0 in place of an unreliable cell's infinity or NaN, which no weight could cancel."""
+        finite = np.isfinite(self.shifts)
+        return self.shifts if finite.all() else np.where(finite, self.shifts, 0.0)
+
+    @cached_property
+    def noise(self) -> np.ndarray:
+        """The variance of each log₂ value, from the luck of the trials."""
+        return np.einsum("scg,scg->sc", self.shifts, self.shifts)
+
+    @cached_property
+    def kappa(self) -> np.ndarray:
+        return self.fact(lambda facts: facts.kappa)
+
+    @cached_property
+    def mu(self) -> np.ndarray:
+        return self.fact(lambda facts: facts.mu)
+
+    @cached_property
+    def erasure(self) -> np.ndarray:
+        return self.fact(lambda facts: facts.erasure)
+
+    def each(self, number: Callable[[Series], float | None]) -> np.ndarray:
+        """A number for each series, as a column. None is NaN."""
+        return np.array([number(one) for one in self.series], dtype=float)[:, None]
+
+    def fact(self, number: Callable[[Facts], float | None]) -> np.ndarray:
+        """A number from each curve's facts, as a column. None is NaN."""
+        return np.array([number(one.info.facts) for one in self.series], dtype=float)[:, None]
+
+    def cell_fact(self, key: str, absent: float = np.nan) -> np.ndarray:
+        rows = zip((one.info.cells for one in self.series), self.n.tolist())
+        return np.array([[cells[n].get(key, absent) for n in budgets] for cells, budgets in rows])

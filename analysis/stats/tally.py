@@ -1,183 +1,263 @@
-"""Sums and order statistics of one metric of one curve, streamed a part at a time.
+"""The one reader of rows for every statistic: the digests and order statistics of many cells.
 
-Every result is exact or a sum of integers, so it is the same however the rows are split into
-parts. Sums are kept for each group of trials, `trial % GROUPS`, which is all a jackknife needs.
+Small curves are gathered into one array, so that each step runs once for thousands of cells. A
+large curve is streamed, a part at a time. Every result is exact or a sum of integers, so it is the
+same either way, and however the rows are split into parts.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import islice
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from analysis.store.folder import Folder
+from analysis.stats.order import Bracket
+from analysis.store import digest
+from analysis.store.curve_info import CurveInfo
+from analysis.store.digest import GROUPS, Column, by_group
 from analysis.store.overlap import Block, Share
-from analysis.store.parts import METRICS
+from analysis.store.parts import Footer
+from analysis.store.reading import Reader
 
-GROUPS = 64
-HUGE = 1e300
-"""Stands for infinity, which the regret of a learner that rules out the truth can be."""
-
-_ROWS_KEPT_IN_MEMORY = 8_000_000
-_TRIALS_A_BIN, _MOST_BINS = 256, 2**16
-
-Grids = dict[str, np.ndarray]
-Reader = Callable[[Share, Sequence[str]], Iterable[tuple[Block, Grids]]]
+MOST_GATHERED = 2**21
+"""The most values in one array."""
+_LEAST_WIDTH = 512
+"""A cell's sums by group take as much memory as this many values."""
 
 
-class RowBlock(NamedTuple):
-    """Some rows, in the shape (cells, trials)."""
+class Source(NamedTuple):
+    """The rows of one curve that count."""
 
+    info: CurveInfo
+    shares: Sequence[Share]
+
+    def within(self, wanted: Sequence[Block] | None) -> "Source":
+        """Only its rows among these disjoint blocks; all of them for None."""
+        if wanted is None:
+            return self
+        kept = (Share(s.part, tuple(_common(s.blocks, wanted))) for s in self.shares)
+        return Source(self.info, [share for share in kept if share.blocks])
+
+
+def _common(blocks: Sequence[Block], others: Sequence[Block]) -> Iterator[Block]:
+    for budgets, trials in blocks:
+        for their_budgets, theirs in others:
+            both = range(max(trials.start, theirs.start), min(trials.stop, theirs.stop))
+            if both and (shared := set(budgets).intersection(their_budgets)):
+                yield Block(tuple(sorted(shared)), both)
+
+
+def chunks(sources: Sequence[Source]) -> Iterator[slice]:
+    """Runs of curves that can be gathered into one array. A larger curve stands alone."""
+    start, cells, width = 0, 0, 0
+    for index, (_, shares) in enumerate(sources):
+        blocks = [block for share in shares for block in share.blocks]
+        metrics = max((len(_metrics(share.part.footer)) for share in shares), default=0)
+        own = metrics * len({n for block in blocks for n in block.budgets})
+        stop = max([_LEAST_WIDTH, *(block.trials.stop for block in blocks)])
+        if cells and (cells + own) * max(width, stop) > MOST_GATHERED:
+            yield slice(start, index)
+            start, cells, width = index, 0, 0
+        cells, width = cells + own, max(width, stop)
+    if sources:
+        yield slice(start, len(sources))
+
+
+def _metrics(footer: Footer) -> Sequence[str]:
+    return digest.SEARCH_COUNTS if footer.curve.table == "searches" else footer.metrics
+
+
+class Track(NamedTuple):
+    """The cells of one metric of one curve, which lie side by side in a sample."""
+
+    source: int
+    info: CurveInfo
+    metric: str
+    cells: slice
+
+
+class _Slab(NamedTuple):
     cells: np.ndarray
     first_trial: int
+    column: Column
+
+
+class Order(NamedTuple):
+    """Some order statistics of each cell."""
+
     values: np.ndarray
-    floored: np.ndarray
-
-    def by_group(self, integers: np.ndarray) -> np.ndarray:
-        cells, trials = integers.shape
-        rounds, rest = divmod(trials, GROUPS)
-        sums = integers[:, : trials - rest].reshape(cells, rounds, GROUPS).sum(1, dtype=np.int64)
-        sums[:, :rest] += integers[:, trials - rest :]
-        return np.roll(sums, self.first_trial, axis=1) if self.first_trial % GROUPS else sums
+    exceeding: Callable[[np.ndarray], np.ndarray]
+    """By cell and group, how many values lie above a limit within each cell's `values`."""
 
 
-class Rows:
-    """One metric's rows among a curve's shares, for as many passes as are needed."""
-
-    def __init__(self, read: Reader, shares: Sequence[Share], metric: str) -> None:
-        self._read, self._metric = read, metric
-        self._shares = [share for share in shares if metric in share.part.footer.metrics]
-        budgets = {n for share in self._shares for block in share.blocks for n in block.budgets}
-        self.n = np.array(sorted(budgets), dtype=np.int64)
-
-    def __iter__(self) -> Iterator[RowBlock]:
-        flag = f"{self._metric}_floored"
-        for share in self._shares:
-            for block, grids in self._read(share, [self._metric, flag]):
-                values = np.clip(grids[self._metric], 0.0, HUGE)
-                values += 0.0  # -0.0 has the bits of a negative integer, and would sort wrongly
-                cells = np.searchsorted(self.n, block.budgets)
-                yield RowBlock(cells, block.trials.start, values, grids[flag].sum(axis=1))
+class Tally(NamedTuple):
+    digests: np.ndarray
+    orders: list[Order]
+    exceeding: list[np.ndarray]
+    """For each limit, by cell and group, how many values lie above it."""
 
 
-def rows_by_metric(
-    folder: Folder, shares: Sequence[Share], within: Block | None
-) -> dict[str, Rows]:
-    """A small curve is read once and kept. A large one is read again for every pass."""
-    narrowed = (Share(share.part, tuple(clipped(share.blocks, within))) for share in shares)
-    shares = [share for share in narrowed if share.blocks]
-    read: Reader = folder.read
-    if sum(share.part.footer.rows for share in shares) <= _ROWS_KEPT_IN_MEMORY:
-        kept = {s.part.name: list(folder.read(s, s.part.footer.value_columns)) for s in shares}
+class Sample:
+    """The rows of one of the `chunks`. Its arrays run over the cells of all its `tracks`."""
 
-        def read(share: Share, columns: Sequence[str]) -> list[tuple[Block, Grids]]:
-            return kept[share.part.name]
+    def __init__(
+        self, reader: Reader, sources: Sequence[Source], metrics: Collection[str] | None = None
+    ) -> None:
+        self._reader = reader
+        self.tracks: list[Track] = []
+        self._shares: list[Share] = []
+        self._cells: dict[int, dict[str, dict[int, int]]] = {}
+        """By a share's `id`, the metric and n: the place of a cell."""
+        n: list[int] = []
+        trials: list[int] = []
+        for index, (info, shares) in enumerate(sources):
+            places = {}
+            for metric, counts in _count_trials(shares).items():
+                if metrics is None or metric in metrics:
+                    cells, budgets = slice(len(n), len(n) + len(counts)), sorted(counts)
+                    self.tracks.append(Track(index, info, metric, cells))
+                    places[metric] = dict(zip(budgets, range(cells.start, cells.stop)))
+                    n += budgets
+                    trials += [counts[budget] for budget in budgets]
+            for share in shares:  # a copy, since two sources can have the same share
+                self._shares.append(own := Share(*share))
+                self._cells[id(own)] = places
+        self.n, self.trials = np.array(n, dtype=np.int64), np.array(trials, dtype=np.int64)
+        self._sizes = [track.cells.stop - track.cells.start for track in self.tracks]
+        self._width = max((b.trials.stop for s in self._shares for b in s.blocks), default=0)
+        self._streamed = len(n) * self._width > MOST_GATHERED
 
-    stored = {metric for share in shares for metric in share.part.footer.metrics}
-    return {metric: Rows(read, shares, metric) for metric in METRICS if metric in stored}
+    def each(self, values: Sequence[object]) -> np.ndarray:
+        """A value for each track, repeated for its cells."""
+        return np.repeat(np.array(values), self._sizes)
+
+    def since(self, marked: np.ndarray) -> np.ndarray:
+        """Whether a cell is marked, or one before it on its track."""
+        count = np.cumsum(marked)
+        return count > (count - marked)[self.first]
+
+    @cached_property
+    def first(self) -> np.ndarray:
+        """For each cell, the first of its track."""
+        return self.each([track.cells.start for track in self.tracks])
+
+    def digests(self) -> np.ndarray:
+        """It reads only those rows that have no stored digest."""
+        digests, bare = self._stored_digests()
+        for slab in self._slabs(bare) if bare else ():
+            _add(digests, slab)
+        return digests
+
+    def tally(self, ranks: Sequence[np.ndarray] = (), limits: Sequence[np.ndarray] = ()) -> Tally:
+        """In one pass. `ranks` has arrays of the shape (cells, a few nearby ranks, rising), and
+        `limits` has arrays with a value for each cell."""
+        digested = any(share.part.digest and share.whole for share in self._shares)
+        digests = self.digests() if digested else digest.empty(len(self.n))
+        brackets = [list(map(Bracket, some, self.trials)) for some in ranks if self._streamed]
+        exceeding = [np.zeros((len(self.n), GROUPS), dtype=np.int64) for _ in limits]
+        for slab in self._slabs(self._shares, flags=not digested):
+            if not digested:
+                _add(digests, slab)
+            for counts, limit in zip(exceeding, limits):
+                above = by_group(slab.column.values > limit[slab.cells, None])
+                counts[slab.cells] += np.roll(above, slab.first_trial, axis=1)
+            for some in brackets:
+                _feed(some, slab)
+        if self._streamed:
+            return Tally(digests, list(map(self._order, brackets, ranks)), exceeding)
+        return Tally(digests, _sorted(slab.column.values, ranks), exceeding)
+
+    def spread(self, centre: np.ndarray, unit: np.ndarray) -> np.ndarray:
+        """The digests of each value's squared distance from its cell's centre, in these units."""
+        digests = digest.empty(len(self.n))
+        for cells, first_trial, column in self._slabs(self._shares):
+            distances = column.values / unit[cells, None] - (centre / unit)[cells, None]
+            _add(digests, _Slab(cells, first_trial, Column(np.square(distances))))
+        return digests
+
+    def _order(self, brackets: Sequence[Bracket], ranks: np.ndarray) -> Order:
+        values = np.array([bracket.found() for bracket in brackets])
+        if np.isinf(values).any():  # the rows are in no random order: keep them all this time
+            brackets = [Bracket(*cell, narrows=False) for cell in zip(ranks, self.trials)]
+            for slab in self._slabs(self._shares):
+                _feed(brackets, slab)
+            values = np.array([bracket.found() for bracket in brackets])
+        return Order(values + 0.0, lambda at: np.array([*map(Bracket.exceeding, brackets, at)]))
+
+    def _stored_digests(self) -> tuple[np.ndarray, list[Share]]:
+        """Their sum, and the shares that have none."""
+        digests, done = digest.empty(len(self.n)), set()
+        for share, data in self._reader.digests(self._shares):
+            done.add(id(share))
+            ((budgets, trials),), places = share.blocks, self._cells[id(share)]
+            stored = {
+                metric: own for metric, own in digest.unpack(data).items() if metric in places
+            }
+            if stored:
+                cells = [places[metric][n] for metric in stored for n in budgets]
+                own = np.concatenate(list(stored.values()))
+                digests[cells] = digest.added(digests[cells], own, trials.start)
+        return digests, [share for share in self._shares if id(share) not in done]
+
+    def _slabs(self, shares: Sequence[Share], flags: bool = True) -> Iterable[_Slab]:
+        return self._read(shares, flags) if self._streamed else [self._gathered(shares, flags)]
+
+    def _read(self, shares: Sequence[Share], flags: bool) -> Iterator[_Slab]:
+        """Only the columns that are needed: the `flags` of floored values go into digests."""
+        footers = [share.part.footer for share in shares]
+        unwanted = {metric for footer in footers for metric in _metrics(footer)}
+        unwanted -= {track.metric for track in self.tracks}
+        columns = [
+            name
+            for name in dict.fromkeys(name for footer in footers for name in footer.value_columns)
+            if name.removesuffix("_floored") not in unwanted
+            and (flags or not name.endswith("_floored"))
+        ]
+        for share, (budgets, trials), grids in self._reader.rows(shares, columns):
+            footer, places = share.part.footer, self._cells[id(share)]
+            found = digest.COLUMNS[footer.curve.table](grids, footer.facts["floor"])
+            for metric, column in found.items():
+                yield _Slab(np.array([places[metric][n] for n in budgets]), trials.start, column)
+
+    def _gathered(self, shares: Sequence[Share], flags: bool) -> _Slab:
+        cells, blocks = len(self.n), [block for share in shares for block in share.blocks]
+        width = max(block.trials.stop for block in blocks)
+        values, least = np.full((cells, width), np.nan), np.full(cells, digest.TINY)
+        floored = np.zeros(cells, dtype=np.int64)
+        for at, start, column in self._read(shares, flags):
+            values[at, start : start + column.values.shape[1]] = column.values
+            least[at] = column.least
+            floored[at] += column.floored
+        return _Slab(np.arange(cells), 0, Column(values, floored, least))
 
 
-def clipped(blocks: Sequence[Block], within: Block | None) -> Iterator[Block]:
-    if within is None:
-        yield from blocks
-        return
-    wanted = set(within.budgets)
-    for budgets, trials in blocks:
-        kept = range(max(trials.start, within.trials.start), min(trials.stop, within.trials.stop))
-        if kept and wanted.intersection(budgets):
-            yield Block(tuple(n for n in budgets if n in wanted), kept)
+def _count_trials(shares: Sequence[Share]) -> dict[str, dict[int, int]]:
+    """By metric and n."""
+    found: dict[str, dict[int, int]] = {}
+    for share in shares:
+        for metric in _metrics(share.part.footer):
+            counts = found.setdefault(metric, {})
+            for budgets, trials in share.blocks:
+                for n in budgets:
+                    counts[n] = counts.get(n, 0) + len(trials)
+    return found
 
 
-class _Sums:
-    """Sums by cell and group, in fixed point with 52 bits after the point."""
-
-    def __init__(self, cells: int) -> None:
-        self._high, self._low = np.zeros((2, cells, GROUPS), dtype=np.int64)
-
-    def add(self, block: RowBlock, terms: np.ndarray) -> None:
-        low, high = np.modf(terms * 2.0**20)
-        self._high[block.cells] += block.by_group(high.astype(np.int64))
-        self._low[block.cells] += block.by_group(np.rint(low * 2.0**32).astype(np.int64))
-
-    @property
-    def totals(self) -> np.ndarray:
-        return self._high * 2.0**-20 + self._low * 2.0**-52
+def _add(digests: np.ndarray, slab: _Slab) -> None:
+    own = digest.digest(slab.column)
+    if slab.first_trial or digests["counts"][slab.cells].any():
+        own = digest.added(digests[slab.cells], own, slab.first_trial)
+    digests[slab.cells] = own
 
 
-class Tally:
-    """`counts`, `log_sums` and `sums` have the shape (cells, groups); the rest, (cells,).
+def _feed(brackets: Sequence[Bracket], slab: _Slab) -> None:
+    for cell, values in zip(slab.cells, slab.column.values):
+        brackets[cell].add(values, slab.first_trial)
 
-    `sums` and `squares` are in units of each cell's `largest` value, so nothing underflows.
-    Logarithms are of values raised to `least`.
-    """
 
-    def __init__(self, rows: Rows, least: float) -> None:
-        self._rows, self.n = rows, rows.n
-        cells = len(rows.n)
-        self.counts = np.zeros((cells, GROUPS), dtype=np.int64)
-        self.floored = np.zeros(cells, dtype=np.int64)
-        smallest, self.largest = np.full(cells, HUGE), np.zeros(cells)
-        logs = _Sums(cells)
-        for block in rows:
-            at, values = block.cells, block.values
-            self.counts[at] += block.by_group(np.ones((1, values.shape[1]), dtype=bool))
-            self.floored[at] += block.floored
-            smallest[at] = np.minimum(smallest[at], values.min(axis=1))
-            self.largest[at] = np.maximum(self.largest[at], values.max(axis=1))
-            logs.add(block, np.log2(np.maximum(values, least)))
-        self.log_sums, self.trials = logs.totals, self.counts.sum(axis=1)
+def _sorted(values: np.ndarray, ranks: Sequence[np.ndarray]) -> list[Order]:
+    def exceeding(limits: np.ndarray) -> np.ndarray:
+        return by_group(values > limits[:, None])
 
-        # Positive floats sort as their bits do, so equal bins of the bits are near-logarithmic.
-        bins = min(int(self.trials.max()) // _TRIALS_A_BIN + 1, _MOST_BINS)
-        self._origin = smallest.view(np.int64)
-        self._width = (self.largest.view(np.int64) - self._origin) // bins + 1
-        self._histogram = np.zeros((cells, bins), dtype=np.int64)
-        sums, squares = _Sums(cells), _Sums(cells)
-        unit = np.where(self.largest > 0, self.largest, 1.0)
-        for block in rows:
-            at = block.cells
-            scaled = block.values / unit[at, None]
-            sums.add(block, scaled)
-            squares.add(block, scaled * scaled)
-            index = (block.values.view(np.int64) - self._origin[at, None]) // self._width[at, None]
-            index += np.arange(len(at))[:, None] * bins
-            found = np.bincount(index.ravel(), minlength=len(at) * bins)
-            self._histogram[at] += found.reshape(len(at), bins)
-        self.sums, self.squares = sums.totals, squares.totals.sum(axis=1)
-
-    def order_statistics(self, ranks: np.ndarray) -> np.ndarray:
-        """The values at `ranks` (from 0), of the shape (runs, cells, nearby ranks).
-
-        Only the bins that a run of nearby ranks falls in are gathered and sorted.
-        """
-        few = self._histogram.shape[1] == 1
-        if few and len(blocks := list(islice(self._rows, 2))) == 1:
-            return np.take_along_axis(np.sort(blocks[0].values)[None], ranks, axis=2)
-        ends = self._histogram.cumsum(axis=1)
-        first = (ends <= ranks.min(axis=2, keepdims=True)).sum(axis=2)
-        last = (ends <= ranks.max(axis=2, keepdims=True)).sum(axis=2)
-        before = (ends - self._histogram)[np.arange(len(self.n)), first]
-        low, high = self._origin + first * self._width, self._origin + (last + 1) * self._width
-        gathered: dict[tuple[int, ...], list[tuple[np.ndarray, np.ndarray]]]
-        gathered = {key: [] for key in np.ndindex(first.shape)}
-        for block in self._rows:
-            for cell, bits in zip(block.cells, block.values.view(np.int64)):
-                for run in range(len(ranks)):
-                    inside = bits[(low[run, cell] <= bits) & (bits < high[run, cell])]
-                    # A grid learner can give one value in most trials: count it, don't keep it.
-                    gathered[run, cell].append(np.unique(inside, return_counts=True))
-        found = np.empty(ranks.shape, dtype=np.int64)
-        for key, pieces in gathered.items():
-            bits, counts = map(np.concatenate, zip(*pieces))
-            order = bits.argsort()
-            place = np.searchsorted(counts[order].cumsum(), ranks[key] - before[key], side="right")
-            found[key] = bits[order[place]]
-        return found.view(np.float64)
-
-    def exceeding(self, limits: np.ndarray) -> np.ndarray:
-        """How many values lie above `limits` (of the shape (k, cells)), by group."""
-        counts = np.zeros((*limits.shape, GROUPS), dtype=np.int64)
-        for block in self._rows:
-            for count, limit in zip(counts, limits):
-                count[block.cells] += block.by_group(block.values > limit[block.cells, None])
-        return counts
+    ordered = np.sort(values) if ranks else values  # missing trials come last
+    return [Order(np.take_along_axis(ordered, some, axis=1) + 0.0, exceeding) for some in ranks]

@@ -7,7 +7,8 @@ from dataclasses import replace
 import numpy as np
 
 from algorithms.spec import CurveSpec
-from analysis.stats.series import FLOORED, MEAN, Series, Statistic, exp2, half_width, log2
+from analysis.stats.estimators import NEGLIGIBLE
+from analysis.stats.series import FLAWS, FLOORED, MEAN, Series, Statistic, half_width, log2
 from analysis.store.curve_info import WORST, CurveInfo
 
 
@@ -57,14 +58,11 @@ def _worst(info: CurveInfo, members: Sequence[Series]) -> Series:
     with np.errstate(invalid="ignore"):
         lows = np.where(values > 0, values * (field("low") / values) ** widening, 0.0)
         behind = np.where(values == value, 0.0, log2(values) - log2(value))
-    flaws = {name: np.any([one.flaws[name] for one in members], axis=0) for name in first.flaws}
+    marks = np.bitwise_or.reduce(field("marks"))
     if first.statistic == MEAN:
         # A learner can answer a target at 0 exactly. That moves a mean by less than the floor.
-        flaws[FLOORED] &= value < info.floor * exp2(20)
+        marks[info.floor <= NEGLIGIBLE * value] &= ~FLAWS[FLOORED]
     return Series(
-        info,
-        first.metric,
-        first.statistic,
         first.n,
         field("trials").min(axis=0),
         groups.min(axis=0),
@@ -72,7 +70,11 @@ def _worst(info: CurveInfo, members: Sequence[Series]) -> Series:
         lows.max(axis=0),
         field("high").max(axis=0),
         (behind[..., None] + field("shifts")).max(axis=0),
-        flaws,
+        marks,
         field("strained").max(axis=0),
-        min(series.floor_at for series in members),
+        info=info,
+        metric=first.metric,
+        statistic=first.statistic,
+        floor_at=min(series.floor_at for series in members),
+        failed=sorted(failure for series in members for failure in series.failed),
     )

@@ -8,7 +8,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from algorithms.spec import STANDARD_MODEL, Chosen, CurveSpec
+from algorithms.models.naming import Named, models_of
+from algorithms.spec import Chosen, CurveSpec
 from analysis.options import BIN_WIDTH, EXPONENTIAL, POWER
 from analysis.store.curve import columns_of
 from analysis.store.facts import Cells, Facts, read_facts
@@ -99,9 +100,9 @@ class CurveInfo:
         return all(BIN_WIDTH in facts for facts in self.cells.values())
 
     @cached_property
-    def models(self) -> Any:
+    def models(self) -> tuple[Named, Named] | None:
         """The one that picks and the one that is scored; None if its learner takes no model."""
-        return models_of(self.curve)
+        return models_of(self.curve, self.facts.takes_model)
 
     @cached_property
     def setting(self) -> Hashable:
@@ -116,14 +117,15 @@ class CurveInfo:
 
     @cached_property
     def columns(self) -> dict[str, Any]:
-        return {**curve_columns(self.curve), "data": self.data}
-
-
-def models_of(curve: CurveSpec) -> Any:
-    if curve.task.name not in ("pool", "table"):
-        return None
-    picks = curve.model or STANDARD_MODEL
-    return picks.name, (curve.final_model or picks).name
+        """The values that open its rows in the CSV files."""
+        picks, scored = (model.name for model in self.models) if self.models else (None, None)
+        return {
+            **columns_of(self.curve),
+            "version": self.curve.learner.version,
+            "estimator": self.curve.estimator,
+            "population_size": self.curve.population,
+            **{"model": picks, "final_model": scored, "data": self.data},
+        }
 
 
 def identity(plugin: Chosen | None, without: str = "") -> Hashable:
@@ -131,18 +133,6 @@ def identity(plugin: Chosen | None, without: str = "") -> Hashable:
     if plugin is None:
         return None
     return plugin.name, plugin.version, *(p for p in plugin.parameters.items() if p[0] != without)
-
-
-def curve_columns(curve: CurveSpec) -> dict[str, Any]:
-    """The values that open its rows in the CSV files, but for `data`, which is a fact."""
-    models = models_of(curve)
-    return {
-        **columns_of(curve),
-        "version": curve.learner.version,
-        "estimator": curve.estimator,
-        "population_size": curve.population,
-        "model": models and models[0],
-    }
 
 
 def curve_infos(footers: Iterable[Footer]) -> list[CurveInfo]:
@@ -156,11 +146,13 @@ def curve_infos(footers: Iterable[Footer]) -> list[CurveInfo]:
     tables = {(facts[c].get("table"), c.task.parameters.get("data")) for c in cells}
     if len(dict(tables)) == len(tables):  # the files' names tell the tables apart
         varying = {key for key in varying if (key[0], key[-1]) != ("task", "data")}
+    models = {c: models_of(c, facts[c].get("takes_model", False)) for c in cells}
+    several = len({model.name for both in models.values() for model in both or ()}) > 1
     return [
         CurveInfo(
             curve,
             *read_facts(curve, facts[curve], dict(sorted(cells[curve].items()))),
-            _name(curve, facts[curve], varying),
+            _name(curve, facts[curve], varying, _said(curve, models[curve], varying, several)),
         )
         for curve in sorted(cells, key=reading_order)
     ]
@@ -168,13 +160,21 @@ def curve_infos(footers: Iterable[Footer]) -> list[CurveInfo]:
 
 def reading_order(curve: CurveSpec) -> tuple[Any, ...]:
     def natural(parameters: Mapping[str, Any]) -> list[tuple[str, bool, Any]]:
-        return [(name, isinstance(value, str), value) for name, value in parameters.items()]
+        texts = {name: "" if value is None else value for name, value in parameters.items()}
+        return [(name, isinstance(value, str), value) for name, value in texts.items()]
 
     own = curve.own_task
     task = (own.name, natural(own.parameters), own.version) if own else ("", [], "")
     setting = *task, curve.channel.name, curve.d, natural(curve.channel.parameters)
     stop = [-value for value in curve.stop or (1, 1)]
-    learner = *stop, curve.learner.name, natural(curve.learner.parameters), curve.population or 0
+    models = [(m.name, natural(m.parameters)) for m in (curve.model, curve.final_model) if m]
+    learner = (
+        *stop,
+        models,
+        curve.learner.name,
+        natural(curve.learner.parameters),
+        curve.population or 0,
+    )
     return *setting, curve.target == WORST, curve.target or "", *learner, curve.seed or 0, curve.id
 
 
@@ -187,6 +187,7 @@ def _details(curve: CurveSpec) -> dict[tuple[str, ...], Any]:
         ("channel", curve.channel.name, "version"): curve.channel.version,
         **{("task", curve.task.name, k): v for k, v in curve.task.parameters.items()},
         ("task", curve.task.name, "version"): curve.task.version,
+        **{("model", m.name, "version"): m.version for m in (curve.model, curve.final_model) if m},
         ("estimator", curve.estimator, "size"): curve.population,
         ("seed",): "pooled" if curve.seed is None else curve.seed,
     }
@@ -200,7 +201,20 @@ def _varying(curves: Iterable[CurveSpec]) -> set[tuple[str, ...]]:
     return {key for key, values in seen.items() if len(values) > 1}
 
 
-def _name(curve: CurveSpec, facts: Mapping[str, Any], varying: set[tuple[str, ...]]) -> Name:
+def _said(
+    curve: CurveSpec, models: tuple[Named, Named] | None, varying: set[tuple], several: bool
+) -> str:
+    """Its models, unless it has the standard one and so have all other curves."""
+    if not (models and (several or curve.model or curve.final_model)):
+        return ""
+    picks, scored = (
+        f"{model}@{model.version}" if ("model", model.name, "version") in varying else str(model)
+        for model in models
+    )
+    return f"with {picks}" if picks == scored else f"with {picks} scored by {scored}"
+
+
+def _name(curve: CurveSpec, facts: Mapping[str, Any], varying: set[tuple], models: str) -> Name:
     def worth_naming(key: tuple[str, ...]) -> bool:
         chosen = key[-1] in facts["overrides"] or key[-1].startswith("assumed_")
         return key in varying or (key[2:3] == ("parameter",) and chosen)
@@ -208,14 +222,16 @@ def _name(curve: CurveSpec, facts: Mapping[str, Any], varying: set[tuple[str, ..
     details = [(key, value) for key, value in _details(curve).items() if worth_naming(key)]
     pairs = defaultdict(list)
     for key, value in details:
-        pairs[key[0] if key[0] in ("channel", "task") else "learner"].append(_pair(key[-1], value))
-    learner, task = [curve.learner.name, *pairs["learner"]], pairs["task"]
+        pairs[key[0] if key[0] in ("channel", "task", "model") else "learner"].append(
+            _pair(key[-1], value)
+        )
+    learner, task = [curve.learner.name, *pairs["learner"], models], pairs["task"]
     if curve.estimator != "plain":
         learner.insert(1, f"({curve.estimator})")
     channel = [curve.channel.name, *pairs["channel"]]
     noise = {name: _pair(name, value) for name, value in curve.channel.parameters.items()}
     return Name(
-        learner=" ".join(learner),
+        learner=" ".join(filter(None, learner)),
         channel=" ".join(channel),
         kappa=noise.pop("kappa", ""),
         noise=joined(noise.values()),

@@ -20,6 +20,7 @@ GROUPS = 64
 HUGE = 1e300
 """Stands for infinity, which the regret of a learner that rules out the truth can be."""
 TINY = 5e-324
+SEARCH_COUNTS = ("labels", "capped", "missed")
 
 DIGEST = np.dtype(
     [
@@ -46,7 +47,7 @@ Grids = Mapping[str, np.ndarray]
 
 
 class Column(NamedTuple):
-    """The values of one metric, in the shape (cells, trials). NaN stands for a missing trial."""
+    """The finite values of one metric, in the shape (cells, trials). NaN is a missing trial."""
 
     values: np.ndarray
     floored: np.ndarray | int = 0
@@ -59,7 +60,8 @@ def _losses(grids: Grids, floor: float) -> dict[str, Column]:
     def column(metric: str) -> Column:
         flags = grids.get(f"{metric}_floored")
         floored = 0 if flags is None or not flags.any() else flags.sum(axis=1)
-        return Column(grids[metric], floored, max(floor, 1e-300) if metric == "error" else TINY)
+        least = max(floor, 1e-300) if metric == "error" else TINY
+        return Column(grids[metric].clip(0.0, HUGE), floored, least)
 
     return {name: column(name) for name in grids if not name.endswith("_floored")}
 
@@ -70,8 +72,8 @@ def _measures(grids: Grids, floor: float) -> dict[str, Column]:
 
 def _searches(grids: Grids, floor: float) -> dict[str, Column]:
     missed = ~(grids["covered"] | grids["capped"])
-    counted = {"labels": grids["labels"], "capped": grids["capped"], "missed": missed}
-    return {name: Column(grid.astype(float)) for name, grid in counted.items()}
+    counted = grids["labels"], grids["capped"], missed
+    return {name: Column(grid.astype(float)) for name, grid in zip(SEARCH_COUNTS, counted)}
 
 
 COLUMNS: dict[str, Callable[[Grids, float], dict[str, Column]]] = {
@@ -95,15 +97,15 @@ def digest(column: Column) -> np.ndarray:
     digests, least = empty(cells), np.broadcast_to(column.least, cells)[:, None]
     digests["floored"] = column.floored
     for name, extreme in (("smallest", np.fmin), ("largest", np.fmax)):
-        digests[name] = np.minimum(extreme.reduce(column.values, axis=1), HUGE) + 0.0
+        digests[name] = extreme(digests[name], extreme.reduce(column.values, axis=1)) + 0.0
     top, square_top = _top(digests)[:, None], _top(digests, 2)[:, None]
     step = max(_SLAB // trials, 1)
     for rows, start in product(range(0, cells, step), range(0, trials, _SLAB)):
         at = slice(rows, rows + step)
-        values = np.minimum(column.values[at, start : start + _SLAB], HUGE)
+        values = column.values[at, start : start + _SLAB]
         logs, present = np.log2(np.maximum(values, least[at])), values == values
         if not present.all():
-            values[~present] = logs[~present] = 0.0
+            values, logs = np.where(present, values, 0.0), np.where(present, logs, 0.0)
         digests["counts"][at] += by_group(present)
         digests["logs"][at] += _carried(0, by_group((logs * 2.0**_LOG_BITS).astype(np.int64)))
         scaled = np.ldexp(values, _LIMB * (1 - top[at]))

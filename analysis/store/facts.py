@@ -5,6 +5,7 @@ from dataclasses import dataclass, fields
 from math import nan
 from typing import Any
 
+from algorithms.models.naming import models_of
 from algorithms.spec import CurveSpec
 
 Cells = Mapping[int, Mapping[str, float]]
@@ -35,6 +36,7 @@ class Facts:
     """The `overrides` that void the learner's guarantee."""
     resamples: bool = False
     """Whether the resampling estimator can run the learner."""
+    takes_model: bool = False
 
     flat: bool = True
     """Whether the noise ignores the margin. If not, p0, p1 and capacity are the boundary's."""
@@ -97,6 +99,11 @@ def _completed(
     if cap is not None:
         cap = cap if isinstance(cap, int | float) else nan  # a law of n: not known here
         cells = {n: {"epsilon0": cap, **facts} for n, facts in cells.items()}
+    if (models := models_of(curve)) and str(models[1]) != "logistic":  # it was plain logistic's
+        cells = {
+            n: {key: value for key, value in facts.items() if not key.startswith("whole_pool")}
+            for n, facts in cells.items()
+        }
     strongest = stored["mu"] * min(1.0, cap or 1.0) ** (stored["kappa"] - 1)
     one_slope = channel in ("tsybakov", "logistic", "probit")
     harmless = {"tuning"} if stored["guarantee"] == "castro_nowak" else set()

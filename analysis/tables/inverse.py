@@ -16,8 +16,10 @@ from analysis.store.results import Outs, Results
 from analysis.tables.study import measure
 from analysis.tables.summary import CURVE, frame
 from analysis.theory import theorems
-from analysis.theory.rules import NEAR, rounded_up
-from analysis.theory.verdicts import trials_for_quantile
+from analysis.theory.advice import rounded_up
+from analysis.theory.conditions import case_of
+from analysis.theory.gaps import trials_for_quantile
+from analysis.theory.rules import NEAR
 
 _LABELS = {
     **CURVE,
@@ -80,6 +82,8 @@ def labels_needed(
 
 def labels_row(series: Series, error: float, options: Options) -> dict[str, Any]:
     """The answer for one quantile of one curve's error."""
+    if series.failed:
+        return {"basis": f"its trials failed at n = {series.failed[0][0]:,}"}
     # A floored value is still known to lie below any error that is above the floor.
     floor = series.info.floor
     usable = ~series.flaws[FEW_TRIALS] & (~series.flaws[FLOORED] | (error > floor))
@@ -137,20 +141,20 @@ def _trend(series: Series, options: Options) -> Trend | None:
     trend = Trend.of(series, options)
     if not trend or options.law or trend.line.law == POWER or _proved_form(trend):
         return trend
-    whole = replace(trend.line, cells=np.flatnonzero(series.reliable))
-    power = whole.other.misfit < whole.misfit or trend.line.wrong_law
+    whole = replace(trend.line, window=trend.line.stack.reliable)
+    power = ((whole.other.misfit < whole.misfit) | trend.line.wrong_law).item()
     return Trend.of(series, replace(options, law=POWER)) if power else trend
 
 
 def _proved_form(trend: Trend) -> Form | None:
     """The shape of a curve that is proved to attain an exponential bound, and is seen to."""
-    line, series = trend.line, trend.line.series
-    best, own = theorems.best_rate(series), theorems.guarantee(series)
-    if not (isinstance(best, theorems.Rate) and own and line.law == series.law == EXPONENTIAL):
+    line, stack, case = trend.line, trend.line.stack, case_of(trend.line.stack.first)
+    best, own = theorems.best_rate(stack, case), theorems.guarantee(stack, case)
+    if not (isinstance(best, theorems.Limit) and own and line.law == case.law == EXPONENTIAL):
         return None
-    slope, (low, high) = line.exponent_of(best.forms[0](line.n)), line.exponent.interval
+    slope, (low, high) = line.exponent_of(best.forms[0](stack.n)).item(), trend.exponent.interval
     seen = 0 < NEAR * low <= slope <= high / NEAR
-    return best.forms[0] if seen and math.isclose(own.exponent, best.exponent) else None
+    return best.forms[0] if seen and np.isclose(own.exponent, best.exponent, 1e-9, 0) else None
 
 
 def _continued(trend: Trend, error: float) -> Reach:
@@ -164,19 +168,18 @@ def _obstacle(series: Series, trend: Trend | None, error: float, reach: Reach) -
         return "the channel carries no information"
     if trend is None:
         return f"there are too few reliable n to extrapolate: add n = {2 * last:,} and {4 * last:,}"
-    line = trend.line
-    widths = info.cell_fact(BIN_WIDTH, line.n)
+    widths = info.cell_fact(BIN_WIDTH, trend.n)
     if np.ptp(widths) == 0 and error < widths[0]:
         return f"its bins are {widths[0]:.2g} wide"
     if not info.facts.linear and not info.facts.rates:
         return f"this task's error may level off: run n up to {4 * last:,}"
-    begun = theorems.first_labels(series) if series.law == POWER else 0
+    begun = theorems.first_labels(trend.line.stack, case_of(series)).item() * (series.law == POWER)
     # Far beyond the data the estimate is no guide to what to run.
     run = f"run n up to {rounded_up(max(min(2 * reach.labels, 100 * last), 10 * begun)):,}"
     predicts = (trend.holds or _proved_form(trend)) and reach.labels > last
     obstacles = {
-        "these n are too small to show its rate": line.n[0] < begun,
-        "it does not fall fast enough": not line.exponent.interval[0] > 0,
+        "these n are too small to show its rate": trend.n[0] < begun,
+        "it does not fall fast enough": not trend.exponent.interval[0] > 0,
         "its first part does not predict its last": not predicts,
         "that is too far to extrapolate": not reach.high < min(_WIDEST * reach.low, MOST_LABELS),
     }

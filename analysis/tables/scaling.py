@@ -1,8 +1,9 @@
 """How an exponent, or the constant of a power law, scales with μ, p or d."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import replace
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -11,12 +12,13 @@ import polars as pl
 from analysis.options import EXPONENTIAL
 from analysis.stats.fitting import slope_weights
 from analysis.stats.series import MEAN, Estimate
-from analysis.store.curve_info import CurveInfo, joined
+from analysis.store.curve_info import CurveInfo, identity, joined
+from analysis.store.digest import GROUPS
 from analysis.store.results import Outs, Results
 from analysis.tables.study import study
-from analysis.tables.summary import SERIES, frame, series_columns, with_interval
+from analysis.tables.summary import SERIES, by_assessment, frame, series_columns, with_interval
 from analysis.theory.theorems import MINIMAX, PASSIVE_RATE
-from analysis.theory.verdicts import Finding
+from analysis.theory.verdicts import Assessment, Judgement
 
 _SCALING = {
     **{name: kind for name, kind in SERIES.items() if name != "curve"},
@@ -30,8 +32,8 @@ def fit_scaling(out: Outs, **options: Any) -> pl.DataFrame:
     """Fit quantity ∝ against^power over curves that differ only in μ, p or d, as in scaling.csv.
 
     The quantity is the exponent of an exponential law, or the constant of a power law. The
-    predictions follow from Shayovitz and Feder's Theorems 4.2 and 5.1 and Castro and Nowak's
-    Theorem 1; see docs/theory.md.
+    predictions follow from the channel's capacity and from Castro and Nowak's Theorem 1; see
+    docs/theory.md.
 
     Args:
         out: A results folder.
@@ -61,36 +63,56 @@ def position(info: CurveInfo, axis: str) -> float | None:
     return info.curve.d if axis == "d" else info.curve.axis(axis)
 
 
-def families(findings: Iterable[Finding], axis: str) -> list[list[Finding]]:
-    """Groups of two or more fitted findings that differ only along `axis`, in its order."""
-    groups, keys = defaultdict(list), {}
+def families(findings: Iterable[Judgement], axis: str) -> list[list[Judgement]]:
+    """Groups of two or more fitted series that differ only along `axis`, in its order."""
+    numbers: dict[Hashable, int] = {}
+
+    @cache
+    def placed(info: CurveInfo) -> tuple[int, float] | None:
+        """The number of its family of curves, and its position there."""
+        curve, place = info.curve, position(info, axis)
+        if place is None:
+            return None
+        plugins = map(identity, (curve.learner, curve.task, curve.model, curve.final_model))
+        rest = axis == "d" or curve.d, curve.target, curve.seed, curve.population
+        family = *plugins, identity(curve.channel, without=axis), *rest
+        return numbers.setdefault(family, len(numbers)), place
+
+    groups = defaultdict(list)
     for finding in findings:
         series = finding.series
-        curve = series.info.curve
-        if finding.fit and position(series.info, axis) is not None:
-            if curve not in keys:
-                rest = {k: v for k, v in curve.channel.parameters.items() if k != axis}
-                noise = replace(curve.channel, parameters=rest)
-                keys[curve] = replace(curve, channel=noise, d=0 if axis == "d" else curve.d)
-            groups[keys[curve], series.metric, series.statistic, finding.law].append(finding)
+        if (place := placed(series.info)) and finding.fitted:
+            groups[place[0], series.metric, series.statistic, finding.law].append(finding)
     return [
-        sorted(group, key=lambda finding: position(finding.series.info, axis) or 0)
+        sorted(group, key=lambda finding: placed(finding.series.info) or ())
         for group in groups.values()
         if len(group) > 1
     ]
 
 
-def scaling_table(findings: Sequence[Finding]) -> pl.DataFrame:
-    rows = [_row(group, axis) for axis in ("mu", "p", "d") for group in families(findings, axis)]
+def scaling_table(findings: Sequence[Judgement]) -> pl.DataFrame:
+    infos = {finding.series.info for finding in findings}
+    axes = [axis for axis in ("mu", "p", "d") if len({position(one, axis) for one in infos}) > 1]
+    rows = [_row(group, axis) for axis in axes for group in families(findings, axis)]
     return frame(filter(None, rows), _SCALING)
 
 
-def _row(family: Sequence[Finding], axis: str) -> dict[str, Any] | None:
+def _row(family: Sequence[Judgement], axis: str) -> dict[str, Any] | None:
     exponential = family[0].law == EXPONENTIAL
-    usable = [(finding, log) for finding in family if (log := _log_quantity(finding))]
-    if len(usable) < 2:
-        return None
-    family, logs = zip(*usable)
+    logs = Estimate(
+        np.empty(len(family)), np.empty((len(family), GROUPS)), np.zeros(len(family), int)
+    )
+    rates = np.full(len(family), np.nan)
+    for assessment, rows, places in by_assessment(family):
+        own = _log_quantities(assessment, rows)
+        logs.value[places], logs.shifts[places], logs.groups[places] = (
+            own.value,
+            own.shifts,
+            own.groups,
+        )
+        rates[places] = assessment.limit.exponent[rows, 0] if assessment.limit else np.nan
+    usable = np.flatnonzero(~np.isnan(logs.value)).tolist()
+    family, logs, rates = [family[place] for place in usable], logs[usable], rates[usable]
     infos = [finding.series.info for finding in family]
     # Each is measured against the variable in which the theory has a plain power.
     if axis == "p":
@@ -102,17 +124,12 @@ def _row(family: Sequence[Finding], axis: str) -> dict[str, Any] | None:
     if not all(x) or len(set(x)) < 2:
         return None
     weights = slope_weights(np.log2(np.array(x, dtype=float)))
-    power = Estimate(
-        float(sum(weight * log.value for weight, log in zip(weights, logs))),
-        # Curves meet the same targets, so their groups are left out together.
-        np.sum([weight * log.shifts for weight, log in zip(weights, logs)], axis=0),
-        min(log.groups for log in logs),
+    # Curves meet the same targets, so their groups are left out together.
+    shifts = (weights[:, None] * logs.shifts).sum(axis=0)
+    power = Estimate((weights * logs.value).sum(), shifts, logs.groups.min())
+    predicted = (
+        (weights * np.log2(rates)).sum() if exponential else _constant_power(family[0], axis)
     )
-    rates = [finding.rate.exponent for finding in family if finding.rate]
-    if exponential:
-        predicted = float((weights * np.log2(rates)).sum()) if len(rates) == len(family) else None
-    else:
-        predicted = _constant_power(family[0], axis)
     return {
         **series_columns(family[0].series),
         axis: None,
@@ -126,18 +143,18 @@ def _row(family: Sequence[Finding], axis: str) -> dict[str, Any] | None:
     }
 
 
-def _log_quantity(finding: Finding) -> Estimate | None:
-    fit = finding.fit
-    assert fit is not None
-    if finding.law != EXPONENTIAL:
-        return fit.log_constant(finding.rate.exponent) if finding.rate else None
-    value, shifts, groups, _ = fit.exponent
-    if not fit.exponent.interval[0] > 0:
-        return None
-    return Estimate(float(np.log2(value)), shifts / value / np.log(2), groups)
+def _log_quantities(assessment: Assessment, rows: np.ndarray) -> Estimate:
+    """log₂ of each exponent or constant; NaN for a series that has none."""
+    exponent = assessment.lines.exponent
+    if assessment.law != EXPONENTIAL:
+        constant = assessment.log_constant
+        return constant[rows] if constant else replace(exponent[rows], value=np.nan)
+    value = np.where(exponent.interval[0][rows] > 0, exponent.value[rows], np.nan)
+    shifts = exponent.shifts[rows] / value[:, None] / np.log(2)
+    return Estimate(np.log2(value), shifts, exponent.groups[rows])
 
 
-def _constant_power(finding: Finding, axis: str) -> float | None:
+def _constant_power(finding: Judgement, axis: str) -> float | None:
     """The error is a function of μ²n, and the excess risk is μ·error^κ."""
     series, rate = finding.series, finding.rate
     assert rate is not None

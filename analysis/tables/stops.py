@@ -2,13 +2,13 @@
 
 import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from functools import partial
 from typing import Any
 
 import numpy as np
 import polars as pl
 
 from algorithms.spec import CurveSpec
+from analysis.stats.reading import Wanted, sampled
 from analysis.stats.searches import Stops, count_stops
 from analysis.stats.series import Estimate
 from analysis.store.results import Outs, Results
@@ -25,6 +25,7 @@ _STOPS: Schema = {
     **dict.fromkeys(("missed", "missed_ci_low", "missed_ci_high", "capped"), pl.Float64),
     "coverage": pl.String,
     "flagged": pl.Boolean,
+    "least_labels": pl.Float64,
 }
 _SLOPES: Schema = {
     **{name: kind for name, kind in CURVE.items() if name != "curve"},
@@ -58,7 +59,7 @@ def fit_stops(out: Outs, **options: Any) -> pl.DataFrame:
     limits are from Gu and Xu, "Optimal bounds for noisy sorting" (2023).
 
     >>> fit_stops(searches).select("against", pl.col("limit").round(3), "verdict").row(0)
-    ('tolerance', 1.883, 'attains the limit')
+    ('tolerance', 1.881, 'attains the limit')
     """
     return _table(out, options, lambda cells: slopes_table(stopping.slopes(cells)))
 
@@ -75,12 +76,8 @@ def _table(
 
 
 def all_stops(results: Results) -> list[Stops]:
-    return [
-        stops
-        for info in results.infos
-        if info.curve.table == "searches"
-        for stops in results.read(info, partial(count_stops, results.folder, info))
-    ]
+    wanted = [Wanted(info) for info in results.infos if info.curve.stop]
+    return [stops for some in sampled(results, wanted, count_stops) for stops in some]
 
 
 def stops_table(cells: Sequence[Stops]) -> pl.DataFrame:
@@ -90,9 +87,10 @@ def stops_table(cells: Sequence[Stops]) -> pl.DataFrame:
             **stops.info.columns,
             **{"n": stops.cap, "trials": stops.trials, "mean_labels_at_least": stops.used},
             **(with_interval("mean_labels", stops.mean) if stops.mean else {}),
-            "p95_labels": stops.percentile(95),
+            "p95_labels": stops.slow,
             **dict(zip(("missed", "missed_ci_low", "missed_ci_high"), stops.missed)),
             "capped": stops.capped / stops.trials,
+            "least_labels": stopping.least_labels(stops),
             **{"coverage": coverage, "flagged": coverage == stopping.MISSES},
         }
 

@@ -1,59 +1,90 @@
 """One reading of a results folder: every statistic of every curve, judged."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
-from functools import cached_property, partial
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cache, cached_property
 from typing import Any
 
 from analysis.options import BIN_WIDTH, EXPONENTIAL, Options
-from analysis.stats.estimators import estimate
-from analysis.stats.measures import samples, summarise
+from analysis.stats.reading import Wanted, estimate
 from analysis.stats.series import BEYOND_BIN, MEAN, MEDIAN, TYPICAL, Series
 from analysis.stats.worst import worst_of_targets
 from analysis.store.curve_info import WORST, CurveInfo, reading_order
-from analysis.store.parts import METRICS
+from analysis.store.overlap import Block
 from analysis.store.results import Results
-from analysis.theory.verdicts import FASTER, Finding, findings
+from analysis.theory.verdicts import FASTER, Judgement, judge
 
 
 @dataclass(frozen=True)
 class Study:
     results: Results
     options: Options
-    """The last run's. Each finding has those of its own curve."""
-    findings: list[Finding]
+    """The last run's. Each judgement has those of its own curve."""
+    findings: list[Judgement]
 
     @cached_property
-    def headlines(self) -> list[Finding]:
+    def headlines(self) -> list[Judgement]:
         return headlines(self.findings)
 
     @cached_property
     def measures(self) -> list[Series]:
         """The statistics of the user's own metrics. One with several versions is `name@version`."""
+        return [series for some in self._measures.values() for series in some]
+
+    @cached_property
+    def _measures(self) -> dict[CurveInfo, list[Series]]:
+        """By the stored rows that they come from."""
         results = self.results
-        read = [
-            (info, metric, source.curve.measure.version, cells)
+        curves = {
+            source: info
             for info in results.infos
             if results.selection.shows(info.curve)
             for source in results.measures(info)
-            if source.curve.measure
-            for metric, cells in results.read(source, partial(samples, results.folder)).items()
+        }
+        wanted = [Wanted(source, self._options_of(info)) for source, info in curves.items()]
+        read = dict(zip(curves, estimate(results, wanted)))
+        versions: dict[str, set[str]] = defaultdict(set)
+        for source, some in read.items():
+            for series in some:
+                versions[series.metric] |= _own_version(source)
+
+        def named(source: CurveInfo, series: Series) -> Series:
+            own = _own_version(source) if len(versions[series.metric]) > 1 else ()
+            return replace(series, info=curves[source], metric="@".join([series.metric, *own]))
+
+        return {source: [named(source, one) for one in some] for source, some in read.items()}
+
+    def _options_of(self, info: CurveInfo) -> Options:
+        return self._options.get(info) or Options()
+
+    @cached_property
+    def _options(self) -> dict[CurveInfo, Options]:
+        return {judgement.series.info: judgement.options for judgement in self.findings}
+
+    def failed(self, info: CurveInfo) -> Mapping[int, str]:
+        """The cause at each n at which a curve's trials failed."""
+        return self.results.failed(info.curve)
+
+    def within(self, wanted: Sequence[tuple[Series, Block]]) -> list[Series]:
+        """Each of these series again, over only a block of its rows. A measure must be one of
+        `measures`, or some cells of one."""
+        sources = {
+            (series.info, series.metric): source
+            for source, some in (self._measures if any(s.signed for s, _ in wanted) else {}).items()
+            for series in some
+        }
+        asked = [
+            Wanted(
+                sources.get((one.info, one.metric), one.info), self._options_of(one.info), [rows]
+            )
+            for one, rows in wanted
         ]
-        versions = defaultdict(set)
-        for info, metric, version, _ in read:
-            if version != info.curve.learner.version:  # a report goes with its learner
-                versions[metric].add(version)
-        levels = {finding.series.info: finding.options.quantiles for finding in self.findings}
         return [
-            series
-            for info, metric, version, cells in read
-            for name in [
-                f"{metric}@{version}"
-                if len(versions[metric]) > 1 and version in versions[metric]
-                else metric
-            ]
-            for series in summarise(info, name, cells, levels.get(info, ()))
+            replace(again, info=one.info, metric=one.metric)
+            for (one, _), found in zip(wanted, estimate(self.results, asked))
+            for again in found
+            if again.statistic == one.statistic and again.metric == one.metric.partition("@")[0]
         ]
 
     def notes(self) -> list[str]:
@@ -77,33 +108,33 @@ class Study:
         return notes
 
 
+def _own_version(source: CurveInfo) -> set[str]:
+    """That of a measure, unless it is a learner's report, which goes with its learner."""
+    curve = source.curve
+    return {curve.measure.version} - {curve.learner.version} if curve.measure else set()
+
+
 def measure(
-    results: Results, given: Mapping[str, Any], metrics: Sequence[str] = METRICS
+    results: Results, given: Mapping[str, Any], metrics: Collection[str] | None = None
 ) -> list[Series]:
     """The series of every curve, and of the worst targets. `given` has the caller's options."""
-    series: list[Series] = []
-    for info in results.infos:
-        options = results.options(given, info.curve)
-        reader = partial(estimate, results.folder, info, options=options, metrics=metrics)
-        series += results.read(info, reader)
+    infos = [info for info in results.infos if not info.curve.stop]
+    wanted = [Wanted(info, results.options(given, info.curve)) for info in infos]
+    series = [one for some in estimate(results, wanted, metrics) for one in some]
     results.require_rows()
-    series += worst_of_targets(series, lambda worst: results.options(given, worst).worst)
-    series = [one for one in series if results.selection.shows(one.info.curve)]
-    return sorted(series, key=lambda one: reading_order(one.info.curve))
+    if worst := worst_of_targets(series, cache(lambda curve: results.options(given, curve).worst)):
+        place = cache(reading_order)
+        series = sorted([*series, *worst], key=lambda one: place(one.info.curve))
+    return [one for one in series if results.selection.shows(one.info.curve)]
 
 
 def study(results: Results, given: Mapping[str, Any]) -> Study:
     options = results.options(given)
-    curves: dict[CurveInfo, list[Series]] = defaultdict(list)
-    for series in measure(results, given):
-        curves[series.info].append(series)
-    found = [
-        findings(series, results.options(given, info.curve)) for info, series in curves.items()
-    ]
-    return Study(results, options, [finding for some in found for finding in some])
+    found = judge(measure(results, given), lambda info: results.options(given, info.curve))
+    return Study(results, options, found)
 
 
-def headlines(everything: Iterable[Finding]) -> list[Finding]:
+def headlines(everything: Iterable[Judgement]) -> list[Judgement]:
     """The findings that answer the user's question; the CSV files have all of them.
 
     A suspect finding is never hidden: a curve that has one shows at least one.
@@ -111,7 +142,7 @@ def headlines(everything: Iterable[Finding]) -> list[Finding]:
     everything = list(everything)
     paired = {f.series.info.curve for f in everything if f.series.info.curve.target == WORST}
 
-    def speaks(finding: Finding) -> bool:
+    def speaks(finding: Judgement) -> bool:
         info = finding.series.info
         curve = info.curve
         if info.facts.own_targets and curve.target != WORST:
@@ -119,28 +150,30 @@ def headlines(everything: Iterable[Finding]) -> list[Finding]:
         return _is_headline(finding)
 
     chosen = {finding for finding in everything if speaks(finding)}
-    flagged = {f.series.info for f in chosen if f.verdict.words == FASTER}
+    flagged = {f.series.info for f in chosen if f.words == FASTER}
     for finding in everything:
-        if finding.series.info not in flagged and finding.verdict.words == FASTER:
+        if finding.series.info not in flagged and finding.words == FASTER:
             chosen.add(finding)
             flagged.add(finding.series.info)
     return [finding for finding in everything if finding in chosen]
 
 
-def _is_headline(finding: Finding) -> bool:
+def _is_headline(finding: Judgement) -> bool:
     series = finding.series
     info, statistic = series.info, series.statistic
     if statistic not in (MEAN, TYPICAL, MEDIAN):  # it was asked for
         return series.metric == "error"
+    if info.facts.worst_case:
+        return finding.assessment.case.searched
     if info.facts.rates:  # the first rate that the task states is its main one
         return series.stated_rate is info.facts.rates[0]
     if info.on_pool and info.law != EXPONENTIAL:
         return statistic == MEAN and series.metric != "excess_risk"
-    if info.facts.kappa > 1 or info.facts.rates:
+    if info.facts.kappa > 1:
         return statistic == MEAN and series.metric != "error"
     if series.metric == "excess_risk":
         return finding.upper is not None
-    if statistic == MEAN and info.curve.estimator == "plain":
-        judged = finding.rate is not None or finding.lower is not None
-        return judged and (finding.fit is not None or info.law == EXPONENTIAL)
+    if statistic == MEAN and info.plain:
+        judged = finding.assessment.limit is not None or finding.lower is not None
+        return judged and (info.law == EXPONENTIAL or finding.fitted)
     return statistic != MEDIAN

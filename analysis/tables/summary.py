@@ -1,20 +1,19 @@
 """The summary and the rates, as polars DataFrames and as CSV."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from itertools import chain
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import polars as pl
 
 from analysis.options import POWER
-from analysis.stats.fitting import local_slopes
-from analysis.stats.series import Estimate, Series, exp2
+from analysis.stats.fitting import slopes_to_each
+from analysis.stats.series import GRAVEST, Estimate, Series, Values, exp2
 from analysis.store.results import Outs, Results
 from analysis.tables.study import Study, study
 from analysis.theory import theorems
-from analysis.theory.bounds import Bound
-from analysis.theory.verdicts import Finding
+from analysis.theory.verdicts import Assessment, Judgement
 
 Schema = Mapping[str, Any]
 
@@ -26,7 +25,7 @@ CURVE: Schema = {
     "seed": pl.UInt64,
     **dict.fromkeys(("version", "estimator"), pl.String),
     "population_size": pl.Int64,
-    "task": pl.String,
+    **dict.fromkeys(("task", "model", "final_model", "data"), pl.String),
 }
 SERIES: Schema = {**CURVE, "metric": pl.String, "statistic": pl.String}
 _CELL: Schema = {
@@ -39,7 +38,6 @@ _CELL: Schema = {
     **dict.fromkeys(("lower_bound", "upper_bound"), pl.Float64),
 }
 _RATES: Schema = {
-    **SERIES,
     "law": pl.String,
     **dict.fromkeys(("exponent", "ci_low", "ci_high"), pl.Float64),
     **dict.fromkeys(("n_min", "n_max"), pl.Int64),
@@ -48,6 +46,7 @@ _RATES: Schema = {
     "guarantee_exponent": pl.Float64,
     "guarantee_holds": pl.Boolean,
     "passive_exponent": pl.Float64,
+    "scope": pl.String,
 }
 
 
@@ -61,7 +60,7 @@ def summarize(out: Outs, **options: Any) -> pl.DataFrame:
                 is any of a curve's columns or parameters.
             latest: keep only the version of each learner that was run last.
             pool_seeds: join the curves that differ only in the seed.
-            quantiles, tails, worst, n_min, n_max, law, expect: see docs/results.md.
+            quantiles, tails, worst, n_min, n_max, common_window, law, expect: see docs/results.md.
 
     Returns:
         The rows of summary.csv: one for each curve, n, metric and statistic.
@@ -108,83 +107,134 @@ def series_columns(series: Series) -> dict[str, Any]:
     return {**series.info.columns, "metric": series.metric, "statistic": series.statistic.name}
 
 
-def with_interval(name: str, estimate: Estimate) -> dict[str, float]:
+def with_interval(name: str, estimate: Estimate) -> dict[str, Any]:
     low, high = estimate.interval
     return {name: estimate.value, "ci_low": low, "ci_high": high}
 
 
+def by_assessment(findings: Sequence[Judgement]) -> Iterator[tuple[Assessment, Any, Any]]:
+    """Each assessment, the rows in it of these judgements, and their places among them."""
+    groups = defaultdict(list)
+    for place, judgement in enumerate(findings):
+        groups[judgement.assessment].append((judgement.row, place))
+    for assessment, pairs in groups.items():
+        rows, places = np.array(pairs).T
+        yield assessment, rows, places
+
+
+class _Columns:
+    """A table that is filled in a few rows at a time. What is never set is null, and so is NaN."""
+
+    def __init__(self, schema: Schema, height: int) -> None:
+        self._schema = schema
+        self._columns = {
+            name: np.full(height, np.nan if kind == pl.Float64 else None)
+            for name, kind in schema.items()
+        }
+
+    def fill(self, places: np.ndarray, rows: Any, values: Mapping[str, Any]) -> None:
+        """Each value is an array, of which it takes these rows, or one for all."""
+        for name, value in values.items():
+            self._columns[name][places] = value[rows] if isinstance(value, np.ndarray) else value
+
+    def frame(self) -> pl.DataFrame:
+        return pl.DataFrame(
+            pl.Series(name, values, nan_to_null=True)
+            if kind == pl.Float64
+            else pl.Series(name, values.tolist(), kind)
+            for (name, kind), values in zip(self._schema.items(), self._columns.values())
+        )
+
+
+def _names(series: Sequence[Series]) -> pl.DataFrame:
+    infos = {info: place for place, info in enumerate(dict.fromkeys(one.info for one in series))}
+    curves = frame((info.columns for info in infos), CURVE)
+    statistics = {statistic: statistic.name for statistic in {one.statistic for one in series}}
+    return curves[np.array([infos[one.info] for one in series], dtype=int)].with_columns(
+        pl.Series("metric", [one.metric for one in series], pl.String),
+        pl.Series("statistic", [statistics[one.statistic] for one in series], pl.String),
+    )
+
+
 def summary_table(found: Study) -> pl.DataFrame:
-    every = [*(finding.series for finding in found.findings), *found.measures]
-    cells = [*map(_judged_cells, found.findings), *map(_cells, found.measures)]
-    columns = {
-        name: list(chain.from_iterable(some[name] for some in cells))
-        if kind == pl.String or not cells
-        else np.concatenate([some[name] for some in cells])
-        for name, kind in _CELL.items()
-    }
-    owners = np.repeat(np.arange(len(cells)), [len(some["n"]) for some in cells])
-    names = frame(map(series_columns, every), SERIES)[owners]
-    table = names.hstack(pl.DataFrame(columns, schema=_CELL).fill_nan(None))
+    every = [*(judgement.series for judgement in found.findings), *found.measures]
+    lengths = np.array([len(series.n) for series in every], dtype=int)
+    starts, cells = lengths.cumsum() - lengths, _Columns(_CELL, lengths.sum())
+    for assessment, rows, places in by_assessment(found.findings):
+        own = starts[places, None] + np.arange(assessment.stack.n.shape[1])
+        cells.fill(own, rows, _judged_cells(assessment))
+    for start, series in zip(starts[len(found.findings) :], found.measures):
+        cells.fill(start + np.arange(len(series.n)), ..., _cells(series))
+    table = _names(every)[np.repeat(np.arange(len(every)), lengths)].hstack(cells.frame())
     return table.select(*CURVE, "n", pl.exclude(*CURVE, "n"))
 
 
-def _cells(series: Series) -> dict[str, Any]:
+def _cells(values: Values) -> dict[str, Any]:
     return {
-        **dict.fromkeys(_CELL, np.full(len(series.n), np.nan)),
-        "n": series.n,
-        "value": series.value,
-        "ci_low": series.low,
-        "ci_high": series.high,
-        "trials": series.trials,
-        "reliable": series.reliable,
-        "flaw": series.flaw,
+        "n": values.n,
+        "value": values.value,
+        "ci_low": values.low,
+        "ci_high": values.high,
+        "trials": values.trials,
+        "reliable": values.reliable,
+        "flaw": np.array(GRAVEST)[values.marks],
     }
 
 
-def _judged_cells(finding: Finding) -> dict[str, Any]:
-    series = finding.series
-    nothing = np.full(len(series.n), np.nan)
-    slopes, slope, half = local_slopes(series, finding.law), nothing.copy(), nothing.copy()
-    slope[slopes.ends], half[slopes.ends] = slopes.exponent, slopes.half_width
-
-    def values(bound: Bound | None) -> np.ndarray:
-        return nothing if bound is None else exp2(bound.logs)
-
+def _judged_cells(assessment: Assessment) -> dict[str, Any]:
+    slope, half = slopes_to_each(assessment.stack, assessment.law)
+    bounds = {"lower_bound": assessment.lower, "upper_bound": assessment.upper}
     return {
-        **_cells(series),
+        **_cells(assessment.stack),
         "local_exponent": slope,
         "local_ci_low": slope - half,
         "local_ci_high": slope + half,
-        "lower_bound": values(finding.lower),
-        "upper_bound": values(finding.upper),
+        **{name: exp2(bound.logs) for name, bound in bounds.items() if bound},
     }
 
 
-def rates_table(findings: Sequence[Finding]) -> pl.DataFrame:
-    return frame(map(_rate, findings), _RATES)
+def rates_table(findings: Sequence[Judgement]) -> pl.DataFrame:
+    rates = _Columns(_RATES, len(findings))
+    for assessment, rows, places in by_assessment(findings):
+        rates.fill(places, rows, _rates(assessment))
+        for where, values in _further_rates(assessment):
+            rates.fill(places[where[rows]], rows[where[rows]], values)
+    return _names([judgement.series for judgement in findings]).hstack(rates.frame())
 
 
-def _rate(finding: Finding) -> dict[str, Any]:
-    series, fit, rate = finding.series, finding.fit, finding.rate
-    row = {**series_columns(series), "law": finding.law}
-    row["verdict"], row["reason"] = finding.verdict
-    if fit:
-        row |= with_interval("exponent", fit.exponent)
-        row |= {"n_min": int(fit.n[0]), "n_max": int(fit.n[-1])}
-    if rate:
-        row |= {"theory": rate.exponent, "bound": rate.name}
-    if fit and rate:
-        constant = fit.log_constant(rate.exponent)
+def _rates(assessment: Assessment) -> dict[str, Any]:
+    stack, case, limit = assessment.stack, assessment.case, assessment.limit
+    columns = {
+        "law": assessment.law,
+        "verdict": np.array([decision.words for decision in assessment.decisions], dtype=object),
+        "reason": np.array(assessment.reasons, dtype=object),
+        "scope": assessment.scope,
+    }
+    if limit:
+        columns |= {"theory": limit.exponent[:, 0], "bound": limit.name}
+    if assessment.guarantee:
+        columns["guarantee"], columns["guarantee_exponent"] = assessment.guarantee
+    if case.noise.informative and (assessment.law == POWER or case.noise.bounded):
+        columns["passive_exponent"] = theorems.margin_exponents(stack, case, active=False)
+    return columns
+
+
+def _further_rates(assessment: Assessment) -> Iterator[tuple[np.ndarray, dict[str, Any]]]:
+    """The columns that only some series have, and which those are."""
+    lines, n = assessment.lines, assessment.stack.n
+    window = {"n_min": lines.first(n), "n_max": lines.last(n)}
+    yield lines.holds, {**with_interval("exponent", lines.exponent), **window}
+    if constant := assessment.log_constant:
         values = exp2(np.array([constant.value, *constant.interval]))
-        if 0 < values[0] < np.inf:  # far from the theory's exponent, it can pass a float's range
-            row |= dict(zip(("constant", "constant_ci_low", "constant_ci_high"), values.tolist()))
-    if finding.guarantee:
-        row["guarantee"], row["guarantee_exponent"] = finding.guarantee
-    if finding.upper:
-        row |= {"guarantee": finding.upper.name, "guarantee_holds": len(finding.above_upper) == 0}
-    if series.info.informative and (finding.law == POWER or series.info.facts.kappa == 1):
-        row["passive_exponent"] = theorems.margin_exponent(series, active=False)
-    return row
+        # Far from the theory's exponent, it can pass a float's range.
+        known = lines.holds & (values[0] > 0) & (values[0] < np.inf)
+        yield known, dict(zip(("constant", "constant_ci_low", "constant_ci_high"), values))
+    if upper := assessment.upper:
+        holds = ~assessment.above_upper.any(axis=1)
+        yield (
+            np.isfinite(upper.logs).any(axis=1),
+            {"guarantee": upper.name, "guarantee_holds": holds},
+        )
 
 
 def to_csv(table: pl.DataFrame) -> str:

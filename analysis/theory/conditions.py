@@ -1,93 +1,197 @@
-"""The conditions that rows of the theory's tables may name, and the look-up of a row.
+"""The case of a series: all that the theory's tables may ask about it, and the look-up of a row.
 
-A row's conditions are text, such as "bounded, mean, not flat". All of them must hold. They follow
-from the facts in the footers, so a user's learner or channel gets its theorems as ours do.
+A case follows from the facts in the footers, so a user's learner or channel gets its theorems as
+ours do. Series of one case differ only in their numbers, and are judged together.
 """
 
-from collections.abc import Iterable, Mapping
-from functools import cache
-from typing import TypeVar
-from weakref import WeakKeyDictionary
+from collections.abc import Callable, Iterable
+from functools import lru_cache
+from typing import NamedTuple, Protocol, TypeVar
 
-from analysis.stats.series import BEYOND_BIN, MEAN, Series
+from analysis.options import POWER
+from analysis.stats.series import BEYOND_BIN, MEAN, TYPICAL, Series, Statistic
 from analysis.store.curve_info import WORST, CurveInfo
-
-Row = TypeVar("Row", bound=tuple)
-_KNOWN: WeakKeyDictionary[Series, dict[str, object]] = WeakKeyDictionary()
+from analysis.store.layouts import METRICS
 
 
-def first_row(table: Iterable[Row], known: Mapping[str, object]) -> Row | None:
-    """The first row whose conditions, which are its first column, all hold."""
-    for row in table:
-        for name, wanted in _parsed(row[0]):
-            if bool(known[name]) is not wanted:
-                break
-        else:
-            return row
-    return None
+class Problem(NamedTuple):
+    linear: bool
+    covered: bool
+    """Whether it is linear, and its noise obeys the margin condition: what our theorems need."""
+    pool: bool
+    real_data: bool
+    one_dimension: bool
+    angles: int
+    uniform: bool
+    """Whether each trial draws its own target."""
+    worst_target: bool
+    worst_case: bool
+    """Whether a search chose each cell's noise."""
+    whole_class: bool
+    """Whether that search was free to choose any member of Castro and Nowak's class."""
 
 
-@cache
-def _parsed(text: str) -> list[tuple[str, bool]]:
-    return [(one.removeprefix("not "), not one.startswith("not ")) for one in text.split(", ")]
+class Noise(NamedTuple):
+    informative: bool
+    bounded: bool
+    """κ = 1, on a covered problem. So too for the next three."""
+    growing: bool
+    """κ > 1: the noise grows towards the boundary."""
+    from_three_halves: bool
+    kappa_two: bool
+    capacity: bool
+    """Whether its capacity is known, and above 0."""
+    flips: bool
+    symmetric: bool
+    bsc_or_bec: bool
+    pair: bool
+    one_slope: bool
+    tight: bool
+    smooth: bool
 
 
-def conditions(series: Series) -> dict[str, object]:
-    """Each series is looked up in several tables, so its conditions are worked out once."""
-    if series not in _KNOWN:
-        _KNOWN[series] = _conditions(series)
-    return _KNOWN[series]
+class Learner(NamedTuple):
+    active: bool
+    knows_shape: bool
+    guarantee: str | None
+    well_specified: bool
+    as_proved: bool
+    own_bins: bool
+    """Whether it is tuned in nothing that the bounds with constants do not allow for."""
+    theorem_tuning: bool
+    has_bins: bool
+    resamples: bool
+    plain: bool
 
 
-def _conditions(series: Series) -> dict[str, object]:
-    curve, facts = series.info.curve, series.info.facts
-    # `uneven` sees x, but is built to obey the margin condition with its κ and μ.
-    covered = facts.linear and (facts.margin_only or curve.channel.name == "uneven")
-    retuned = set(facts.overrides) - ({"tuning"} if facts.guarantee == "castro_nowak" else set())
-    return {
-        # The problem
-        "linear": facts.linear,
-        "covered": covered,
-        "pool": series.info.on_pool,
-        "table": curve.task.name == "table",
-        "stated": series.stated_rate,
-        "d = 1": curve.d == 1,
-        "uniform": curve.target is None,
-        "worst": curve.target == WORST,
-        # The noise
-        "informative": series.info.informative,
-        "bounded": covered and facts.kappa == 1,
-        "κ > 1": covered and facts.kappa > 1,
-        "κ ≥ 1.5": covered and facts.kappa >= 1.5,
-        "κ = 2": covered and facts.kappa == 2,
-        "capacity": facts.margin_only and (facts.capacity or 0.0) > 1e-12,
-        "flips": facts.flips,
-        "symmetric": facts.p0 == facts.p1,
-        "two_point": covered and curve.channel.name == "two_point" and facts.own_targets,
-        "one slope": curve.channel.name in ("tsybakov", "logistic", "probit"),
-        "smooth": covered and facts.kappa > 1 and _is_smooth(series.info),
-        # The learner
-        "active": facts.active,
-        "knows shape": facts.knows == "shape",
-        "well specified": covered and not facts.misspecified,
-        "as proved": covered and not (facts.misspecified or retuned) and series.info.informative,
-        "own bins": set(facts.overrides) <= {"bins", "alpha", "tuning"},
-        "theorem tuning": curve.learner.parameters.get("tuning") == "theorem",
-        # What is measured
-        "built-in metric": series.metric in ("error", "excess_risk", "regret"),
-        "risk": series.metric == "excess_risk",
-        "regret": series.metric == "regret",
-        "mean": series.statistic == MEAN,
-        "tail": series.statistic.kind == "tail",
-        "beyond bin": series.statistic == BEYOND_BIN,
-    }
+class Case(NamedTuple):
+    problem: Problem
+    noise: Noise
+    learner: Learner
+    metric: str
+    statistic: Statistic
+    law: str
+    stated: str | None
+    """The source of the task's own rate for this series, if it states one."""
+    failed: bool
+
+    @property
+    def power(self) -> bool:
+        return self.law == POWER
+
+    @property
+    def built_in(self) -> bool:
+        return self.metric in METRICS
+
+    @property
+    def risk(self) -> bool:
+        return self.metric == "excess_risk"
+
+    @property
+    def regret(self) -> bool:
+        return self.metric == "regret"
+
+    @property
+    def mean(self) -> bool:
+        return self.statistic == MEAN
+
+    @property
+    def mean_loss(self) -> bool:
+        """The mean error or the mean excess risk, which most theorems are about."""
+        return self.mean and self.built_in and not self.regret
+
+    @property
+    def tail(self) -> bool:
+        return self.statistic.kind == "tail"
+
+    @property
+    def beyond_bin(self) -> bool:
+        return self.statistic == BEYOND_BIN
+
+    @property
+    def searched(self) -> bool:
+        """Whether a search chose the noise so as to make this very statistic large."""
+        aim = ("error", TYPICAL) if self.noise.bounded else ("excess_risk", MEAN)
+        return self.problem.worst_case and (self.metric, self.statistic) == aim
 
 
-def _is_smooth(info: CurveInfo) -> bool:
-    """Whether η is known to have no jump and never to be clipped at 0 or 1."""
+Condition = Callable[[Case], object]
+
+
+class _Conditional(Protocol):
+    @property
+    def when(self) -> Condition: ...
+
+
+Row = TypeVar("Row", bound=_Conditional)
+
+
+def first_row(table: Iterable[Row], case: Case) -> Row | None:
+    """The first row whose condition holds."""
+    return next((row for row in table if row.when(case)), None)
+
+
+class Note(NamedTuple):
+    """A row of a table of sentences."""
+
+    when: Condition
+    words: str
+
+
+def first_note(table: Iterable[Note], case: Case) -> str:
+    return row.words if (row := first_row(table, case)) else ""
+
+
+def case_of(series: Series) -> Case:
+    stated, failed = series.stated_rate.get("source"), bool(series.failed)
+    problem, noise, learner = _of_curve(series.info)
+    return Case(
+        problem, noise, learner, series.metric, series.statistic, series.law, stated, failed
+    )
+
+
+@lru_cache(maxsize=1)  # a curve's series come one after another
+def _of_curve(info: CurveInfo) -> tuple[Problem, Noise, Learner]:
     curve, facts = info.curve, info.facts
-    if curve.channel.name != "tsybakov":
-        return curve.channel.name in ("logistic", "probit")
-    reach = curve.channel.parameters.get("epsilon0")
-    reach = min(reach, 1.0) if isinstance(reach, int | float) else 1.0
-    return facts.mu * reach ** (facts.kappa - 1) <= 0.5
+    covered = facts.linear and facts.in_class
+    problem = Problem(
+        linear=facts.linear,
+        covered=covered,
+        pool=info.on_pool,
+        real_data=facts.real_data,
+        one_dimension=curve.d == 1,
+        angles=info.angles,
+        uniform=curve.target is None and not facts.worst_case,
+        worst_target=curve.target == WORST,
+        worst_case=facts.worst_case,
+        whole_class=facts.worst_case and facts.ceiling is None and curve.target is None,
+    )
+    symmetric = facts.p0 == facts.p1
+    noise = Noise(
+        informative=info.informative,
+        bounded=covered and facts.kappa == 1,
+        growing=covered and facts.kappa > 1,
+        from_three_halves=covered and facts.kappa >= 1.5,
+        kappa_two=covered and facts.kappa == 2,
+        capacity=facts.worst_case or (facts.margin_only and (facts.capacity or 0.0) > 1e-12),
+        flips=facts.flips,
+        symmetric=symmetric,
+        bsc_or_bec=symmetric and not (facts.p0 and facts.erasure),
+        pair=covered and facts.pair and facts.own_targets,
+        one_slope=facts.one_slope,
+        tight=facts.tight,
+        smooth=covered and facts.kappa > 1 and facts.smooth,
+    )
+    learner = Learner(
+        active=facts.active,
+        knows_shape=facts.knows == "shape",
+        guarantee=facts.guarantee,
+        well_specified=covered and not facts.misspecified,
+        as_proved=covered and not (facts.misspecified or facts.retuned) and info.informative,
+        own_bins=set(facts.overrides) <= {"bins", "alpha", "tuning"},
+        theorem_tuning=curve.learner.parameters.get("tuning") == "theorem",
+        has_bins=info.has_bins,
+        resamples=facts.resamples,
+        plain=info.plain,
+    )
+    return problem, noise, learner

@@ -4,11 +4,14 @@ A steep slope alone proves nothing, since a learner that starts badly can catch 
 So each limit is on the level of the typical error, for a uniform target.
 """
 
+from collections.abc import Callable
+from typing import NamedTuple
+
 import numpy as np
 
-from analysis.options import POWER
-from analysis.stats.series import Series, log2
-from analysis.theory.conditions import conditions, first_row
+from analysis.stats.series import Stack, log2
+from analysis.theory import bounds
+from analysis.theory.conditions import Case, Condition
 
 _LEAST_TRIALS = 10
 # The minimax rates come with no constant. The Cramér–Rao bound at κ = 2 has a typical error of
@@ -16,68 +19,77 @@ _LEAST_TRIALS = 10
 _EDGE, _HARD, _HARD_BITS = 16, 100, 7
 
 
-def fastest_power(series: Series) -> float | None:
-    """The largest exponent of a power law that this channel allows; None where it is unknown.
+def fastest_power(stack: Stack, case: Case) -> np.ndarray:
+    """The largest exponent of a power law that each channel allows; NaN where it is unknown.
 
     On a smooth channel two targets t apart diverge by about t² a label, wherever it is asked. So
     the error can fall as 1/√n, which beats the minimax rate when κ is large.
     """
-    rows = [("smooth, uniform, not knows shape",), ("bounded, uniform, not active",)]
-    if not first_row(rows, conditions(series)):
-        return None
-    return _error_power(series) * (1 if series.metric == "error" else series.info.facts.kappa)
+    smooth = case.noise.smooth and not case.learner.knows_shape
+    passive = case.noise.bounded and not case.learner.active
+    if not (case.problem.uniform and (smooth or passive)):
+        return np.full(len(stack.series), np.nan)
+    return (_error_power(stack, case) * (1 if case.metric == "error" else stack.kappa))[:, 0]
 
 
-def _error_power(series: Series) -> float:
-    facts = series.info.facts
-    minimax = 1 / (2 * facts.kappa - (2 if facts.active else 1))
+def _error_power(stack: Stack, case: Case) -> np.ndarray:
+    minimax = 1 / (2 * stack.kappa - (2 if case.learner.active else 1))
     # A kink or a jump in the noise, far from the boundary, can be located to about 1/n.
-    return max(minimax, 0.5 if conditions(series)["smooth"] else 1.0)
+    return np.maximum(minimax, 0.5 if case.noise.smooth else 1.0)
 
 
-def _power_level(typical: Series, factor: float) -> np.ndarray:
-    facts = typical.info.facts
-    labels = factor * (facts.mu if facts.kappa > 1 else 0.5) ** 2 * typical.n
-    return -_error_power(typical) * np.log2(np.maximum(labels, 1.0))
+def _power_level(typical: Stack, case: Case, factor: float) -> np.ndarray:
+    labels = factor * (typical.mu if case.noise.growing else 0.5) ** 2 * typical.n
+    return -_error_power(typical, case) * np.log2(np.maximum(labels, 1.0))
 
 
-def at_the_edge(typical: Series) -> bool:
+def at_the_edge(typical: Stack, case: Case) -> np.ndarray:
     """Whether the last typical error is so small that a power law has nothing left to catch up."""
-    known = typical.law == POWER and fastest_power(typical) is not None
-    return known and bool(log2(typical.high[-1]) < _power_level(typical, _EDGE)[-1])
+    known = case.power & np.isfinite(fastest_power(typical, case))
+    if not known.any():
+        return known
+    return log2(typical.high[:, -1]) < _power_level(typical, case, _EDGE)[:, -1]
 
 
-def _converse(typical: Series) -> np.ndarray:
-    """The least typical error of any learner, from the information in n labels.
+def _converse(typical: Stack, case: Case) -> np.ndarray:
+    bits = typical.fact(lambda facts: facts.capacity) if case.noise.flips else 1.0
+    return bounds.converse(typical, bits)
 
-    Let V be the share of targets that lie nearer to the answer than the truth does, and X the mean
-    of −log₂V. Then X ≤ nC + log₂(e·X·ln 2), and V ≤ (π·error)^k with k angles.
-    """
-    info = typical.info
-    bits = typical.n * ((info.facts.capacity or 0.0) if info.facts.flips else 1.0)
-    return -np.log2(np.pi) - (bits + 2 + np.log2(bits + 4)) / info.angles
+
+class _Limit(NamedTuple):
+    when: Condition
+    logs: Callable[[Stack, Case], np.ndarray]
+    """log₂ of the least typical error."""
 
 
 LIMITS = [
-    # The conditions, and log₂ of the least typical error. Every row that holds applies.
-    ("linear, uniform", _converse),
-    ("covered, uniform, not active", lambda typical: -_HARD_BITS - np.log2(typical.n)),
-    (
-        "κ > 1, uniform, not knows shape, not pool",
-        lambda typical: _power_level(typical, _HARD) - _HARD_BITS,
+    _Limit(lambda c: c.problem.linear and (c.problem.uniform or c.problem.whole_class), _converse),
+    _Limit(
+        lambda c: c.problem.covered and c.problem.uniform and not c.learner.active,
+        lambda typical, case: -_HARD_BITS - np.log2(typical.n),
+    ),
+    # Noise that is far cleaner than its κ and μ say can be learned far faster, and honestly.
+    _Limit(
+        lambda c: (
+            (c.noise.growing and c.noise.tight and c.problem.uniform)
+            and not (c.learner.knows_shape or c.problem.pool)
+        ),
+        lambda typical, case: _power_level(typical, case, _HARD) - _HARD_BITS,
     ),
 ]
+"""Every row that holds applies."""
 
 
-def impossible(typical: Series) -> str | None:
-    """Why these typical errors are too small to be true, if they are. It needs no slope."""
-    known = conditions(typical)
-    limits = [row[1](typical) for row in LIMITS if first_row([row], known)]
-    below = np.any([log2(typical.high) < limit for limit in limits], axis=0)
-    broken = np.flatnonzero(below & (typical.trials >= _LEAST_TRIALS))
-    if len(broken) == 0:
-        return None
-    n, error = typical.n[broken[0]], typical.high[broken[0]]
-    return (
-        f"At n = {n:,} the typical error is at most {error:.2g}, which so few labels cannot give."
-    )
+def impossible(typical: Stack, case: Case) -> dict[int, str]:
+    """By row: why these typical errors are too small to be true. It needs no slope."""
+    broken = np.zeros(typical.n.shape, dtype=bool)
+    for limit in LIMITS:
+        if limit.when(case):
+            broken |= log2(typical.high) < limit.logs(typical, case)
+    broken &= typical.trials >= _LEAST_TRIALS
+    return {
+        row: f"At n = {typical.n[row, cell]:,} the typical error is at most"
+        f" {typical.high[row, cell]:.2g}, which so few labels cannot give."
+        for row in np.flatnonzero(broken.any(axis=1)).tolist()
+        for cell in [broken[row].argmax()]
+    }

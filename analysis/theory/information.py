@@ -7,13 +7,22 @@ import numpy as np
 from scipy.special import log_ndtr, ndtri
 
 from analysis.stats.series import Statistic
-from analysis.store.curve_info import Facts
+from analysis.store.facts import Facts
+
+_Likelihoods = tuple[tuple[float, float], ...]
 
 
-def _likelihoods(facts: Facts) -> list[tuple[float, float]]:
+def _likelihoods(facts: Facts) -> _Likelihoods:
     """For the labels 0, 1 and erased: their chances if the clean label is 0, and if it is 1."""
     p0, p1, kept = facts.p0 or 0.0, facts.p1 or 0.0, 1 - facts.erasure
-    return [(kept * (1 - p0), kept * p1), (kept * p0, kept * (1 - p1)), (1 - kept, 1 - kept)]
+    if facts.worst_case:  # the noisiest member of the class
+        p0 = p1 = 0.5 - facts.mu
+    return (kept * (1 - p0), kept * p1), (kept * p0, kept * (1 - p1)), (1 - kept, 1 - kept)
+
+
+def capacity(facts: Facts) -> float:
+    """0 where it is unknown. That of a class is its noisiest member's, which is symmetric."""
+    return halving_information(facts)[0] if facts.worst_case else facts.capacity or 0.0
 
 
 def cutoff_rate(facts: Facts) -> float:
@@ -23,9 +32,14 @@ def cutoff_rate(facts: Facts) -> float:
 
 def halving_information(facts: Facts) -> tuple[float, float]:
     """The mean and the variance (the dispersion) of what a query at the median teaches."""
+    return _halving_information(_likelihoods(facts))
+
+
+@cache
+def _halving_information(likelihoods: _Likelihoods) -> tuple[float, float]:
     outcomes = [
         (chance / 2, math.log2(2 * chance / sum(pair)))
-        for pair in _likelihoods(facts)
+        for pair in likelihoods
         for chance in pair
         if chance > 0
     ]

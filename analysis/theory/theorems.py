@@ -1,17 +1,17 @@
 """Two tables: the best possible rate of a series, and the rate that its learner is known to reach.
 
-The first row whose conditions hold applies. SF is Shayovitz and Feder, and CN is Castro and Nowak.
+The first row whose condition holds applies. SF is Shayovitz and Feder, and CN is Castro and Nowak.
 """
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from analysis.options import POWER
-from analysis.stats.series import Series
+from analysis.stats.series import Series, Stack, log2
 from analysis.theory import bounds, information
-from analysis.theory.conditions import conditions, first_row
+from analysis.theory.conditions import Case, Condition, Note, case_of, first_note, first_row
 
 MINIMAX, PASSIVE_RATE, EXPECTED = "minimax rate", "passive rate", "expected rate"
 _FIRST_LABELS = 10
@@ -21,23 +21,41 @@ ONE_PAIR = (
 )
 
 Form = Callable[[np.ndarray], np.ndarray]
-"""log₂ of a value at each n, up to a constant."""
+"""log₂ of a value at each n, with a row for each series."""
 
 
-class Rate(NamedTuple):
+class Limit(NamedTuple):
+    """The best rate of each series of a stack."""
+
     name: str
-    exponent: float
+    exponent: np.ndarray
+    """As a column."""
     forms: tuple[Form, Form]
-    """The slowest and the fastest way in which the theory has a curve reach this rate."""
+    """The slowest and the fastest way in which the theory has a curve reach this rate, each up to
+    a constant."""
+    level: Form | None = None
+    """About where the curve of a learner that attains the rate lies, if that is known."""
     basis: str = ""
     """What the bound assumes."""
     binding: bool = False
     """Whether it binds this very case, and not only the worst of a class or another target."""
 
+
+class BestRate(NamedTuple):
+    """The best rate of one series."""
+
+    name: str
+    exponent: float
+
     @property
     def symbol(self) -> str:
         """C, C/2, R₀, minimax or passive."""
         return self.name.removesuffix(" rate").split()[-1]
+
+    @property
+    def minimax(self) -> bool:
+        """Whether it is for the worst noise of a class, so that one noise proves little."""
+        return self.name in (MINIMAX, PASSIVE_RATE)
 
 
 class NoBound(NamedTuple):
@@ -46,180 +64,317 @@ class NoBound(NamedTuple):
 
 class Guarantee(NamedTuple):
     name: str
-    exponent: float
+    exponent: Any
+    """A number, or one for each series of a stack."""
 
 
-def _cutoff(series: Series) -> Rate:
-    rate = information.cutoff_rate(series.info.facts)
-    return Rate("cutoff rate R₀", rate, (lambda n: -rate * n, lambda n: bounds.cutoff(n, rate)))
+_GUESS_BITS = 2
+"""With no label, the best answer errs by about a quarter."""
+_RESOLVED = 0.7
+"""pba and castro_nowak, which keep up at κ = 2 and 3, end with about the risk of this share of
+(μ²n)^(−1/(2κ−2)), the distance that n labels can just resolve."""
 
 
-def _capacity(series: Series) -> Rate:
+def _cutoff(stack: Stack) -> Limit:
+    rate = stack.fact(information.cutoff_rate)
+    forms = (lambda n: -rate * n), (lambda n: bounds.cutoff(n, rate))
+    return Limit("cutoff rate R₀", rate, forms, _error_level(stack, forms[0]))
+
+
+def _capacity(stack: Stack) -> Limit:
     """The angles share the labels, and the one that is learned worst sets the error."""
-    facts, angles = series.info.facts, series.info.angles
-    rate = (facts.capacity or 0.0) / angles
-    dispersion = information.halving_information(facts)[1] / angles
-    worst = information.worst_stage(series.statistic, angles)
+    angles = stack.first.info.angles
+    rate = stack.fact(information.capacity) / angles
+    dispersion = stack.fact(lambda facts: information.halving_information(facts)[1]) / angles
+    worst = information.worst_stage(stack.first.statistic, angles)
     forms = (lambda n: -rate * n + worst * np.sqrt(dispersion * n)), (lambda n: -rate * n)
-    return Rate("capacity C" if angles == 1 else f"capacity C/{angles}", rate, forms)
+    name = "capacity C" if angles == 1 else f"capacity C/{angles}"
+    return Limit(name, rate, forms, _error_level(stack, forms[0]))
 
 
-def _power(name: str, rate: float) -> Rate:
+def _error_level(stack: Stack, form: Form) -> Form | None:
+    """The level of an exponential law: under bounded noise a risk is at least 2μ of its error."""
+    if stack.first.metric == "regret":
+        return None
+    risk = 0.0 if stack.first.metric == "error" else log2(2 * stack.mu * (1 - stack.erasure))
+    return lambda n: form(n) - _GUESS_BITS + risk
+
+
+def _power(name: str, rate: np.ndarray, level: Form | None = None) -> Limit:
     forms = (lambda n: rate * np.log2(np.maximum(np.log(n), 1) / n)), (lambda n: -rate * np.log2(n))
-    return Rate(name, rate, forms)
+    return Limit(name, rate, forms, level)
 
 
-def _minimax(series: Series) -> Rate:
-    return _power(MINIMAX, _margin_exponent(series, active=True))
+def _margin_power(name: str, stack: Stack, *, active: bool) -> Limit:
+    kappa, mu, metric = stack.kappa, stack.mu, stack.first.metric
+    pace = mu**2 / stack.each(lambda series: series.info.curve.d)
+
+    def level(n: np.ndarray) -> np.ndarray:
+        error = np.log2(_RESOLVED) - log2(pace * n) * _margin_exponent(kappa, "error", active)
+        return error if metric == "error" else log2(2 * mu / kappa) + kappa * error
+
+    known = metric != "regret" and (kappa > 1).all()
+    return _power(name, _margin_exponent(kappa, metric, active), level if known else None)
 
 
-def _passive(series: Series) -> Rate:
-    return _power(PASSIVE_RATE, _margin_exponent(series, active=False))
+def _minimax(stack: Stack) -> Limit:
+    return _margin_power(MINIMAX, stack, active=True)
 
 
-def _stated(series: Series) -> Rate:
-    law, rate, source = (series.stated_rate[key] for key in ("law", "exponent", "source"))
-    return _given("task's rate", law, rate)._replace(basis=source)
+def _passive(stack: Stack) -> Limit:
+    return _margin_power(PASSIVE_RATE, stack, active=False)
 
 
-def expected(law: str, exponent: float) -> Rate:
+def _stated(stack: Stack) -> Limit:
+    return _given("task's rate", stack.first.law, stack.each(lambda s: s.stated_rate["exponent"]))
+
+
+def expected(stack: Stack, law: str, exponent: float) -> Limit:
     """The user's own exponent, in place of any theorem's."""
-    return _given(EXPECTED, law, exponent)._replace(basis="The exponent is the one you expected.")
+    limit = _given(EXPECTED, law, np.full((len(stack.series), 1), exponent))
+    return limit._replace(basis="The exponent is the one you expected.")
 
 
-def _given(name: str, law: str, rate: float) -> Rate:
-    return _power(name, rate) if law == POWER else Rate(name, rate, (lambda n: -rate * n,) * 2)
+def _given(name: str, law: str, rate: np.ndarray) -> Limit:
+    return _power(name, rate) if law == POWER else Limit(name, rate, (lambda n: -rate * n,) * 2)
 
 
-_TYPICAL = "judge the typical value."
-_SHAPE = (
-    "This learner knows the noise's shape and can read the target from distant labels, which the"
-    " minimax bounds, being for a class of shapes, do not limit."
-)
+class _Theorem(NamedTuple):
+    when: Condition
+    limit: Callable[[Stack], Limit] | None
+    words: str
+    """Its source, or why there is none."""
 
-THEOREMS: list[tuple[str, Callable[[Series], Rate] | None, str]] = [
-    # The conditions; the best rate; its source, or why there is none.
-    ("not informative", None, "The channel carries no information, so nothing is fitted."),
-    ("stated", _stated, "the task"),
-    ("table", None, "A test error on real data levels off above 0, so no rate is fitted."),
-    ("pool", None, "Neither paper bounds picks from a pool. A fit stops short of its floor."),
-    ("not linear", None, "The task states no best rate for this statistic."),
-    ("not covered", None, "No bound is known here for noise that depends on more than the margin."),
-    ("not built-in metric", None, "No bound is known for this metric."),
-    ("tail", None, "No bound on this tail probability holds for this learner at these n."),
-    ("two_point, not worst", None, "One target of the pair can be easy. The worse one is bound."),
-    ("κ > 1, knows shape, not two_point", None, _SHAPE),
-    ("κ > 1, regret", None, "Neither paper bounds the regret when noise grows near the boundary."),
-    ("two_point", _minimax, "CN Appendix A"),
-    ("κ > 1, active", _minimax, "CN Theorem 1"),
-    ("covered, not active", _passive, "CN (4)"),
-    ("not capacity", None, "This channel's noise varies, so its capacity is unknown."),
-    ("mean, not flips", None, f"The cutoff rate needs noise that ignores the margin: {_TYPICAL}"),
-    ("mean, not d = 1", None, f"The cutoff rate bounds a mean only at d = 1: {_TYPICAL}"),
-    ("bounded, mean", _cutoff, "docs/theory.md"),
-    ("bounded, not mean", _capacity, "SF Theorems 4.2 and 5.1"),
+
+def _none(when: Condition, why: str) -> _Theorem:
+    return _Theorem(when, None, why)
+
+
+THEOREMS = [
+    _none(
+        lambda c: not c.noise.informative,
+        "The channel carries no information, so nothing is fitted.",
+    ),
+    _Theorem(lambda c: c.stated is not None, _stated, "the task"),
+    _none(
+        lambda c: c.problem.real_data,
+        "A test error on real data levels off above 0, so no rate is fitted.",
+    ),
+    _none(
+        lambda c: c.problem.pool,
+        "Neither paper bounds picks from a pool. A fit stops short of its floor.",
+    ),
+    _none(lambda c: not c.problem.linear, "The task states no best rate for this statistic."),
+    _none(
+        lambda c: not c.problem.covered,
+        "No bound is known here for noise that depends on more than the margin.",
+    ),
+    _none(lambda c: not c.built_in, "No bound is known for this metric."),
+    _none(lambda c: c.tail, "No bound on this tail probability holds for this learner at these n."),
+    _none(
+        lambda c: c.problem.worst_case and not c.searched,
+        "The search chose each n's noise to be the worst for another statistic: the mean excess"
+        " risk, or at κ = 1 the typical error.",
+    ),
+    _none(
+        lambda c: c.noise.pair and not c.problem.worst_target,
+        "One target of the pair can be easy. The worse one is bound.",
+    ),
+    _none(
+        lambda c: c.noise.growing and c.learner.knows_shape and not c.noise.pair,
+        "This learner knows the noise's shape and can read the target from distant labels, which"
+        " the minimax bounds, being for a class of shapes, do not limit.",
+    ),
+    _none(
+        lambda c: c.noise.growing and c.regret,
+        "Neither paper bounds the regret when noise grows near the boundary.",
+    ),
+    _Theorem(lambda c: c.noise.pair, _minimax, "CN Appendix A"),
+    _Theorem(lambda c: c.noise.growing and c.learner.active, _minimax, "CN Theorem 1"),
+    _Theorem(lambda c: not c.learner.active, _passive, "CN (4)"),
+    _none(
+        lambda c: not c.noise.capacity, "This channel's noise varies, so its capacity is unknown."
+    ),
+    _none(
+        lambda c: c.mean and not c.noise.flips,
+        "The cutoff rate needs noise that ignores the margin: judge the typical value.",
+    ),
+    _none(
+        lambda c: c.mean and not c.problem.one_dimension,
+        "The cutoff rate bounds a mean only at d = 1: judge the typical value.",
+    ),
+    _Theorem(lambda c: c.noise.bounded and c.mean, _cutoff, "docs/theory.md"),
+    _Theorem(lambda c: c.noise.bounded, _capacity, "the converse in `bounds.converse`"),
 ]
 
 _CLASS = "The bound is for the worst case of a class; this curve is one noise and a"
 _ASSUMPTIONS = [
-    ("stated", "The rate is the task's own, for its worst case as n grows ({})."),
-    (
-        "two_point",
+    Note(
+        lambda c: c.stated is not None,
+        "The rate is the task's own, for its worst case as n grows ({}).",
+    ),
+    Note(
+        lambda c: c.problem.worst_case,
+        "This curve is the worst case that a search found in the bound's class. A search can only"
+        " find failures: it proves nothing about a learner that it fails to break.",
+    ),
+    Note(
+        lambda c: c.noise.pair,
         f"The bound is for the worse of two targets, and binds every learner. {ONE_PAIR}",
     ),
-    ("bounded, active, uniform", "The bound is for a uniform target."),
-    ("bounded, active", "The bound is for a uniform target; a fixed one can be easier or harder."),
-    ("uniform", f"{_CLASS} uniform target."),
-    ("not uniform", f"{_CLASS} fixed target, which can be easier."),
+    Note(lambda c: _bisects(c) and c.problem.uniform, "The bound is for a uniform target."),
+    Note(
+        lambda c: _bisects(c),
+        "The bound is for a uniform target; a fixed one can be easier or harder.",
+    ),
+    Note(lambda c: c.problem.uniform, f"{_CLASS} uniform target."),
+    Note(lambda c: True, f"{_CLASS} fixed target, which can be easier."),
 ]
-_BINDING = [("two_point",), ("bounded, active, uniform, not stated",)]
-_CARRIED_OVER = "It is proved for the mean excess risk, and carried over as risk ∝ error^κ."
 _CAVEATS = [
-    ("bounded, active, not flips", "It is an asymptote: the capacity beside the boundary."),
-    ("κ > 1, not mean", _CARRIED_OVER),
-    ("κ > 1, not risk", _CARRIED_OVER),
+    Note(
+        lambda c: _bisects(c) and c.problem.worst_case,
+        "The capacity is that of the class's noisiest member.",
+    ),
+    Note(
+        lambda c: _bisects(c) and not c.noise.flips,
+        "It is an asymptote: the capacity beside the boundary.",
+    ),
+    Note(
+        lambda c: c.noise.growing and not (c.mean and c.risk),
+        "It is proved for the mean excess risk, and carried over as risk ∝ error^κ.",
+    ),
 ]
 
 
-def best_rate(series: Series) -> Rate | NoBound:
-    known = conditions(series)
-    _, build, words = first_row(THEOREMS, known) or ("", None, "No theorem covers this case.")
-    if build is None:
-        return NoBound(words)
-    rate, notes = build(series), (first_row(table, known) for table in (_ASSUMPTIONS, _CAVEATS))
-    basis = " ".join(note for _, note in filter(None, notes)).format(rate.basis)
-    binding = bool(first_row(_BINDING, known))
-    return rate._replace(basis=basis, binding=binding)
+def _bisects(case: Case) -> bool:
+    return case.noise.bounded and case.learner.active
 
 
-def _margin_exponent(series: Series, *, active: bool) -> float:
-    kappa = series.info.facts.kappa
-    return (1 if series.metric == "error" else kappa) / (2 * kappa - (2 if active else 1))
+def best_rate(stack: Stack, case: Case) -> Limit | NoBound:
+    row = first_row(THEOREMS, case)
+    if not (row and row.limit):
+        return NoBound(row.words if row else "No theorem covers this case.")
+    notes = first_note(_ASSUMPTIONS, case).format(case.stated), first_note(_CAVEATS, case)
+    binding = case.noise.pair or (_bisects(case) and case.problem.uniform and case.stated is None)
+    return row.limit(stack)._replace(basis=" ".join(filter(None, notes)), binding=binding)
+
+
+def _margin_exponent(kappa: Any, metric: str, active: bool) -> Any:
+    return (1 if metric == "error" else kappa) / (2 * kappa - (2 if active else 1))
+
+
+def margin_exponents(stack: Stack, case: Case, *, active: bool) -> np.ndarray:
+    """CN Theorem 1, or their (4) for passive sampling, as a power of n; NaN where neither holds."""
+    holds = case.problem.covered and case.built_in and not case.tail
+    if not holds or (case.noise.growing and case.regret):
+        return np.full(len(stack.series), np.nan)
+    return _margin_exponent(stack.kappa[:, 0], case.metric, active)
 
 
 def margin_exponent(series: Series, *, active: bool) -> float | None:
-    """CN Theorem 1, or their (4) for passive sampling, as a power of n."""
-    gaps = [("not covered",), ("not built-in metric",), ("tail",), ("κ > 1, regret",)]
-    return None if first_row(gaps, conditions(series)) else _margin_exponent(series, active=active)
+    exponent = margin_exponents(Stack.of([series]), case_of(series), active=active).item()
+    return None if np.isnan(exponent) else exponent
 
 
-def first_labels(series: Series) -> float:
+def first_labels(stack: Stack, case: Case) -> np.ndarray:
     """The n from which a power law can be expected to show; 0 where that is unknown.
 
-    Its natural count of labels is μ²n/d. Below κ = 1.5 the labels get noisier so slowly that
-    bisection is held up for longer, and no label is cleaner than one with μ = ½.
+    Its natural count of labels is μ²n/d, where μ is at most the strongest signal that any label
+    has. Below κ = 1.5 the labels get noisier so slowly that bisection is held up for longer.
     """
-    facts = series.info.facts
-    if not conditions(series)["covered"]:
-        return 0.0
-    # On a Z channel μ is the worse side's, and can be 0.
-    mu = (1 - (facts.p0 or 0.0) - (facts.p1 or 0.0)) / 2 if facts.flips else min(facts.mu, 0.5)
-    pace = mu**2 * (min(2 * facts.kappa - 2, 1.0) if facts.kappa > 1 else 1.0)
-    return _FIRST_LABELS * series.info.curve.d / max(pace, 1e-18)
+    if not case.problem.covered:
+        return np.zeros(len(stack.series))
+    if case.noise.flips:  # on a Z channel μ is the worse side's, and can be 0
+        signal = stack.fact(lambda facts: (1 - (facts.p0 or 0.0) - (facts.p1 or 0.0)) / 2)
+    else:
+        signal = np.fmin(np.minimum(stack.mu, 0.5), stack.fact(lambda facts: facts.strongest))
+    pace = signal**2 * (np.minimum(2 * stack.kappa - 2, 1.0) if case.noise.growing else 1.0)
+    d = stack.each(lambda series: series.info.curve.d)
+    return (_FIRST_LABELS * d / np.maximum(pace, 1e-18))[:, 0]
 
 
 def cramer_rao(series: Series) -> bounds.Bound | None:
     """At κ = 2, n times the mean excess risk tends to 1/(4μ) at best. It is no bound at any n."""
-    row = ("one slope, κ = 2, d = 1, active, not knows shape, mean, risk", "Cramér–Rao")
-    if first_row([row], conditions(series)):
-        return bounds.Bound(row[1], -np.log2(4 * series.info.facts.mu * series.n))
+    case = case_of(series)
+    line = case.noise.one_slope and case.noise.kappa_two and case.problem.one_dimension
+    if line and case.learner.active and not case.learner.knows_shape and case.mean and case.risk:
+        return bounds.Bound("Cramér–Rao", -np.log2(4 * series.info.facts.mu * series.n))
     return None
 
 
-def _halving(series: Series) -> Rate:
-    rate = information.halving_information(series.info.facts)[0] / series.info.angles
-    return _capacity(series)._replace(exponent=rate)
+def _halving(stack: Stack) -> Limit:
+    bits = stack.fact(lambda facts: information.halving_information(facts)[0])
+    return _capacity(stack)._replace(exponent=bits / stack.first.info.angles)
 
 
-def _half_cutoff(series: Series) -> Rate:
-    return _cutoff(series)._replace(exponent=_cutoff(series).exponent / 2)
+def _half_cutoff(stack: Stack) -> Limit:
+    return _cutoff(stack)._replace(exponent=stack.fact(information.cutoff_rate) / 2)
 
 
-_MEAN, _RUN = "mean, not regret", "bounded, flips, uniform, not mean"
-GUARANTEES: dict[str | None, list[tuple[str, Callable[[Series], Rate], str]]] = {
-    # A learner's `guarantee`: the conditions, the rate and its source.
-    "passive": [(_MEAN, _passive, "empirical risk minimisation")],
-    "three_grids": [(f"κ > 1, {_MEAN}", _minimax, "CN (6), up to a logarithm")],
-    # Its log₂ n epochs end at the radius 1/n, which is too wide for the rate below κ = 1.5.
-    "epoch_erm": [(f"κ ≥ 1.5, {_MEAN}", _minimax, "after Ramdas and Singh, up to logarithms")],
-    "castro_nowak": [
-        (f"κ > 1, theorem tuning, {_MEAN}", _minimax, "CN Theorem 2, up to a logarithm")
+def _mean_under_flips(case: Case) -> bool:
+    return case.noise.bounded and case.noise.flips and case.mean_loss
+
+
+def _typical_run(case: Case) -> bool:
+    return case.noise.bounded and case.noise.flips and case.problem.uniform and not case.mean
+
+
+def _as_in_sf(case: Case) -> bool:
+    """SF's theorems cover the BSC and the BEC, and no other channel."""
+    return _typical_run(case) and case.noise.bsc_or_bec
+
+
+_MEASURED = "measured but not proved"
+GUARANTEES: dict[str | None, list[_Theorem]] = {
+    # By the `guarantee` that a learner declares.
+    "passive": [_Theorem(lambda c: c.mean_loss, _passive, "empirical risk minimisation")],
+    "three_grids": [
+        _Theorem(lambda c: c.noise.growing and c.mean_loss, _minimax, "CN (6), up to a logarithm")
     ],
-    "cutoff": [(f"bounded, flips, {_MEAN}", _cutoff, "R₀, measured but not proved")],
-    "bz": [(f"bounded, flips, symmetric, {_MEAN}", _half_cutoff, "BZ's risk bound")],
-    "spm": [(_RUN, _halving, "SF Theorem 5.1")],
-    "max_uncertainty": [(f"{_RUN}, symmetric", _capacity, "SF Theorem 4.2")],
-    # On a very noisy Z channel the regret falls more slowly than the error does.
+    # Its log₂ n epochs end at the radius 1/n, which is too wide for the rate below κ = 1.5.
+    "epoch_erm": [
+        _Theorem(
+            lambda c: c.noise.from_three_halves and c.mean_loss,
+            _minimax,
+            "after Ramdas and Singh, up to logarithms",
+        )
+    ],
+    "castro_nowak": [
+        _Theorem(
+            lambda c: c.noise.growing and c.learner.theorem_tuning and c.mean_loss,
+            _minimax,
+            "CN Theorem 2, up to a logarithm",
+        )
+    ],
+    "cutoff": [_Theorem(_mean_under_flips, _cutoff, f"R₀, {_MEASURED}")],
+    "bz": [
+        _Theorem(
+            lambda c: _mean_under_flips(c) and c.noise.symmetric, _half_cutoff, "BZ's risk bound"
+        )
+    ],
+    "spm": [
+        _Theorem(_as_in_sf, _halving, "SF Theorem 5.1"),
+        _Theorem(_typical_run, _halving, f"the information of halving, {_MEASURED}"),
+    ],
+    "max_uncertainty": [
+        _Theorem(_as_in_sf, _capacity, "SF Theorem 4.2"),
+        _Theorem(lambda c: _typical_run(c) and c.noise.symmetric, _capacity, f"C, {_MEASURED}"),
+    ],
     "capacity": [
-        (f"{_RUN}, {c}", _capacity, "SF Theorem 4.2") for c in ("symmetric", "not regret")
+        _Theorem(_as_in_sf, _capacity, "SF Theorem 4.2"),
+        # On a very noisy Z channel the regret falls more slowly than the error does.
+        _Theorem(
+            lambda c: _typical_run(c) and (c.noise.symmetric or not c.regret),
+            _capacity,
+            f"C, {_MEASURED}",
+        ),
     ],
 }
 
 
-def guarantee(series: Series) -> Guarantee | None:
-    """The rate that a theorem gives this learner, if it is tuned as the theorem says."""
-    known = conditions(series)
-    row = first_row(GUARANTEES.get(series.info.facts.guarantee, ()), known)
-    if row and known["as proved"] and known["built-in metric"] and not known["tail"]:
-        return Guarantee(row[2], row[1](series).exponent)
+def guarantee(stack: Stack, case: Case) -> Guarantee | None:
+    """The rate that this learner is known to reach, if it is tuned as its theorem says."""
+    row = first_row(GUARANTEES.get(case.learner.guarantee, ()), case)
+    if row and row.limit and case.learner.as_proved and case.built_in and not case.tail:
+        return Guarantee(row.words, row.limit(stack).exponent[:, 0])
     return None

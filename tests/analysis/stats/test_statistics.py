@@ -1,7 +1,7 @@
 """The streamed statistics against plain NumPy and SciPy on the whole sample."""
 
 import tempfile
-from itertools import pairwise
+from itertools import pairwise, product
 
 import numpy as np
 import polars as pl
@@ -12,8 +12,9 @@ from polars.testing import assert_frame_equal
 from scipy import stats
 
 import analysis
-from analysis.stats import tally
-from analysis.stats.estimators import binomial_quantile
+from analysis.stats import order, tally
+from analysis.stats.binomial import binomial_quantile
+from analysis.store import digest
 from tests.analysis.folders import invent, only, setting
 
 BSC = setting("pba", "bsc", p=0.1)
@@ -44,12 +45,15 @@ def test_values_and_intervals_agree_with_naive_ones_at_any_scale(tmp_path, scale
     assert only(summary, statistic="median")["value"] / scale == pytest.approx(np.median(sample))
 
 
-@pytest.mark.parametrize("kind", ["smooth", "atoms", "wide"])
-def test_quantiles_are_exact(tmp_path, kind):
+@pytest.mark.parametrize("kind", ["smooth", "atoms", "wide", "sorted"])
+@pytest.mark.parametrize("gathered", [0, 10**6])
+def test_quantiles_are_exact(tmp_path, monkeypatch, kind, gathered):
+    monkeypatch.setattr(tally, "MOST_GATHERED", gathered)
     random = np.random.default_rng(1)
     sample = {
         "smooth": random.random(20_000),
         "atoms": random.choice([-0.0, 0.0, 1e-9, 0.25, 0.5], 20_000),
+        "sorted": np.sort(random.random(20_000)),
         "wide": 2 ** -random.uniform(0, 1000, 20_000),
     }[kind]
     invent(tmp_path, BSC, [10], [sample[:7000]])
@@ -62,12 +66,26 @@ def test_quantiles_are_exact(tmp_path, kind):
         assert (row["ci_low"], row["ci_high"]) == tuple(np.sort(sample)[[low - 1, high]])
 
 
+@pytest.mark.parametrize("atoms", [0, 3, 300])
+def test_a_bracket_finds_its_ranks_and_keeps_few_values(atoms):
+    random, trials = np.random.default_rng(atoms), 10**6
+    values = random.integers(atoms, size=trials) / atoms if atoms else random.random(trials)
+    ranks = np.array([666_000, 666_666, 666_667, 667_500])
+    bracket = order.Bracket(ranks, trials)
+    for start in random.permutation(np.arange(0, trials, 50_000)):
+        bracket.add(values[start : start + 50_000], start)
+    found = bracket.found()
+    assert found.tolist() == np.sort(values)[ranks].tolist()
+    above = np.bincount(np.flatnonzero(values > found[1]) % 64, minlength=64)
+    assert bracket.exceeding(found[1]).tolist() == above.tolist()
+    assert sum(len(kept) for kept, *_ in bracket._kept) < 15 * trials**0.5
+
+
 def test_binomial_quantiles_agree_with_scipy():
     trials = np.array([*range(1, 300), 1000, 12_345, 10**6])
-    chances = np.array([1e-4, 0.01, 0.1, 0.5, 0.95, 0.999])[:, None]
-    for probability in (0.025, 0.975):
-        wanted = stats.binom.ppf(probability, trials, chances)
-        assert np.array_equal(binomial_quantile(probability, trials, chances), wanted)
+    for probability, chance in product((0.025, 0.975), (1e-4, 0.01, 0.1, 0.5, 0.95, 0.999)):
+        wanted = stats.binom.ppf(probability, trials, chance)
+        assert np.array_equal(binomial_quantile(probability, trials, chance), wanted)
 
 
 def test_a_tail_has_the_exact_binomial_interval(tmp_path):
@@ -128,12 +146,14 @@ def test_the_tables_do_not_depend_on_how_the_rows_are_split(cuts, split, streame
         pytest.MonkeyPatch.context() as patch,
     ):
         invent(whole, MARGIN, n, error)
+        patch.setattr(digest, "_LEAST_PACKED", 150)
         invent(parts, MARGIN, n[1:3], error[1:3, 100:300], first=100)  # an overlap
         for first, stop in pairwise(edges):
             invent(parts, MARGIN, n[:split], error[:split, first:stop], first=first)
             invent(parts, MARGIN, n[split:], error[split:, first:stop], first=first)
         wanted = analysis.summarize(whole, **options), analysis.fit_rates(whole, **options)
-        patch.setattr(tally, "_ROWS_KEPT_IN_MEMORY", 0 if streamed else 10**6)
+        patch.setattr(tally, "MOST_GATHERED", 0 if streamed else 10**6)
+        patch.setattr(order, "_FIRST_LOOK", 200)
         assert_frame_equal(analysis.summarize(parts, **options), wanted[0], check_exact=True)
         assert_frame_equal(analysis.fit_rates(parts, **options), wanted[1], check_exact=True)
 
@@ -167,6 +187,30 @@ def test_a_cell_with_one_floored_value_is_left_out_whole(tmp_path):
     row = only(analysis.fit_rates(tmp_path), metric="error", statistic="typical")
     assert (row["n_max"], row["exponent"]) == (600, pytest.approx(0.53))
     assert "lower n" in row["reason"]
+
+
+def test_negligible_floored_values_leave_a_mean_and_a_median_reliable(tmp_path):
+    risk = np.outer([1e-6, 1e-298], np.linspace(1, 2, 1000))
+    risk[:, :6] = 0.0
+    invent(tmp_path, MARGIN, [10, 20], np.full((2, 1000), 0.1), risk=risk)
+    for statistic in ("mean", "median"):
+        assert flaws(tmp_path, statistic, "excess_risk") == [None, "floored"]
+    assert flaws(tmp_path, "typical", "excess_risk") == ["floored"] * 2
+
+
+@pytest.mark.parametrize(
+    ("chosen", "trials", "spread", "flaw"),
+    [
+        (MARGIN, 10, 0.1, "too few trials"),
+        (MARGIN, 10, 5, "too few trials"),
+        (MARGIN, 100, 5, "a few trials dominate"),
+        (BSC, 150, 0.1, "too few trials"),
+        (BSC, 150, 5, "a few trials dominate"),
+    ],
+)
+def test_few_trials_are_not_said_to_dominate(tmp_path, chosen, trials, spread, flaw):
+    invent(tmp_path, chosen, [10], np.random.default_rng(0).lognormal(-20, spread, (1, trials)))
+    assert flaws(tmp_path) == [flaw]
 
 
 def test_an_infinite_regret_is_reported_as_that(tmp_path):

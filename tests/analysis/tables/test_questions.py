@@ -5,8 +5,9 @@ import pytest
 
 import analysis
 from analysis import AnalysisError
-from analysis.stats.precision import is_tight
-from analysis.store.folder import Folder
+from analysis.stats.precision import tight
+from analysis.store.overlap import Block
+from analysis.store.results import Results
 from tests.analysis.folders import invent, only, renamed, setting
 
 BSC = setting("pba", "bsc", p=0.1)
@@ -104,29 +105,33 @@ def test_the_exponent_scales_with_d_and_with_the_capacity(tmp_path):
         assert abs(row["power"] - power) <= row["ci_high"] - row["ci_low"] < 0.02
 
 
+def is_tight(out, n, trials, precision):
+    results = Results(out)
+    (info,), block = results.infos, Block(tuple(n.tolist()), range(trials))
+    return tight(results.folder, [(info, results.shares(info), block)], precision) == [True]
+
+
 def test_precision_looks_at_exactly_the_first_trials(tmp_path):
     error = np.outer(1 / N, EVEN)  # its mean is within ±1.96/√(3·trials)
     error[:, 1500:] *= np.random.default_rng(0).lognormal(0, 2, 500)
     invent(tmp_path, MARGIN, N, error)
-    folder, curve = Folder.open(tmp_path), MARGIN.plain()
     (mean,) = (
         analysis.summarize(tmp_path).filter(metric="error", statistic="mean", n=100).to_dicts()
     )
     half = (mean["ci_high"] - mean["ci_low"]) / 2 / mean["value"]
-    assert is_tight(folder, curve, N, 2000, half * 1.01)
-    assert not is_tight(folder, curve, N, 2000, half * 0.99)
-    assert is_tight(folder, curve, N, 1500, half / 2)
-    assert not is_tight(folder, curve, N, 2001, 0.9)  # one is not stored
-    assert not is_tight(folder, curve, N, 10, 0.9)
+    assert is_tight(tmp_path, N, 2000, half * 1.01)
+    assert not is_tight(tmp_path, N, 2000, half * 0.99)
+    assert is_tight(tmp_path, N, 1500, half / 2)
+    assert not is_tight(tmp_path, N, 2001, 0.9)  # one is not stored
+    assert not is_tight(tmp_path, N, 10, 0.9)
 
 
 def test_precision_does_not_wait_for_the_mean_of_an_exponential_curve(tmp_path):
     n = np.arange(1, 7) * 100
     logs = np.random.default_rng(0).normal(-53, 10, (6, 2000)).cumsum(axis=0)
     invent(tmp_path, BSC, n, 2**logs)
-    folder, curve = Folder.open(tmp_path), BSC.plain()
-    assert not is_tight(folder, curve, n, 100, 0.02)
-    assert is_tight(folder, curve, n, 2000, 0.02)
+    assert not is_tight(tmp_path, n, 100, 0.02)
+    assert is_tight(tmp_path, n, 2000, 0.02)
 
 
 def test_labels_are_not_extrapolated_past_what_the_theory_allows(tmp_path):

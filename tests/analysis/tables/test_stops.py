@@ -13,8 +13,10 @@ import analysis
 from algorithms.simulation.stopping import Searches
 from algorithms.spec import Stop
 from analysis.report.terminal import print_comparison
-from analysis.store.folder import Folder
-from analysis.store.parts import encode
+from analysis.store.results import Results
+from analysis.tables.stops import all_stops
+from analysis.theory import stopping
+from tests.analysis import folders
 from tests.analysis.folders import only, renamed, setting
 
 BSC = setting("pba", "bsc", p=0.1)
@@ -28,7 +30,7 @@ def store(out, labels, *, chosen=BSC, stop=(1e-3, 0.05), cap=1000, missed=(), fi
     covered[0, list(missed)] = False
     rows = Searches(labels, np.zeros(labels.shape), covered, labels == cap)
     trials = range(first, first + labels.size)
-    Folder.create(out).publish(encode(replace(chosen, stop=Stop(*stop)), [cap], trials, rows))
+    folders.store(out, replace(chosen, stop=Stop(*stop)), [cap], trials, rows)
 
 
 def store_law(out, stops, per_tolerance=PER_TOLERANCE, per_delta=PER_DELTA, spread=3, **options):
@@ -108,7 +110,7 @@ def test_each_slope_is_fitted_with_the_other_axis_held_and_without_capped_cells(
     table = analysis.fit_stops(tmp_path)
     for axis, limit in (("tolerance", PER_TOLERANCE), ("delta", PER_DELTA)):
         row = only(table, against=axis)
-        assert row["limit"] == pytest.approx(limit)
+        assert row["limit"] == pytest.approx(limit * (1 - 5e-4 * (axis == "tolerance")))
         assert abs(row["labels_per_bit"] - limit) < row["ci_high"] - row["ci_low"] < 0.05
     assert only(table, against="tolerance")["smallest"] == 1e-15
 
@@ -123,7 +125,32 @@ def test_each_slope_is_fitted_with_the_other_axis_held_and_without_capped_cells(
 )
 def test_the_limits_of_other_channels(tmp_path, chosen, limits):
     store_law(tmp_path, [(1e-3, 1e-3), (1e-6, 1e-3), (1e-6, 1e-6)], chosen=chosen)
-    assert analysis.fit_stops(tmp_path)["limit"].to_list() == pytest.approx(limits)
+    wanted = [(1 - 1e-3) * limits[0], limits[1]]
+    assert analysis.fit_stops(tmp_path)["limit"].to_list() == pytest.approx(wanted)
+
+
+def test_a_rule_that_gives_up_on_a_share_delta_attains_the_limit(tmp_path):
+    stops = [(tolerance, 0.2) for tolerance in (1e-6, 1e-12, 1e-18)]
+    store_law(tmp_path, stops, per_tolerance=0.8 * PER_TOLERANCE, missed=range(70))
+    row = only(analysis.fit_stops(tmp_path), against="tolerance")
+    assert row["limit"] == pytest.approx(0.8 * PER_TOLERANCE)
+    assert row["verdict"] == "attains the limit"
+    least = only(analysis.summarize_stops(tmp_path), tolerance=1e-6)["least_labels"]
+    assert least == pytest.approx(0.8 * math.log2(1e6) * PER_TOLERANCE + math.log2(5) * PER_DELTA)
+
+
+@pytest.mark.parametrize(
+    ("delta", "misses", "shown"),
+    [
+        (1e-12, 0, "only a share below 0.0074. To show δ = 1e-12 takes at least 4e+12 trials."),
+        (0.05, 5, "a share below 0.023, and so within δ."),
+        (0.05, 50, "a share above 0.075, and so above δ."),
+    ],
+)
+def test_what_the_trials_can_show_about_delta(tmp_path, delta, misses, shown):
+    store(tmp_path, [90] * 500, stop=(1e-3, delta), missed=range(misses))
+    (stops,) = all_stops(Results(tmp_path))
+    assert stopping.shown_about_delta(stops).endswith(shown)
 
 
 def test_a_learner_that_misses_too_often_wins_no_comparison(tmp_path):

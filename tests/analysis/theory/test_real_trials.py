@@ -11,8 +11,6 @@ import pytest
 import analysis
 from algorithms.simulation.plugins import Learner
 from algorithms.simulation.trials import simulate
-from analysis.options import Options
-from analysis.stats.fitting import fit
 from analysis.theory.verdicts import (
     ATTAINS,
     EASIER,
@@ -22,8 +20,7 @@ from analysis.theory.verdicts import (
     SLOWER,
     UNDECIDED,
 )
-from benchmarks.verdicts import measured, pba_info
-from tests.analysis.folders import only, run, run_populations, setting
+from tests.analysis.folders import invent, only, run, run_populations, setting
 from tests.analysis.theory import peeker
 
 CAPACITY, CUTOFF_RATE = 0.531004, 0.321928  # of BSC(0.1)
@@ -31,18 +28,25 @@ DECADES = np.geomspace(10, 10_000, 13).round().astype(int).tolist()
 
 
 @pytest.mark.slow
-def test_intervals_cover_the_truth_in_500_repetitions():
-    p, rho, n = 0.1, 0.55, np.array([2, 4, 6, 8, 10, 12, 16, 24, 80])
-    errors = simulate(setting("pba", "bec", p=p), n.tolist(), range(500 * 1500)).error
-    info, covered = pba_info("bec", n, p=p), {"typical": [], "mean": [], "means": []}
-    for trials in np.split(errors, 500, axis=1):
-        mean, typical, _ = measured(info, "error", trials)
-        for series, truth in [(typical, 1 - p), (mean, -math.log2(rho))]:
-            low, high = fit(series, Options()).exponent.interval
-            covered[series.statistic.name].append(low <= truth <= high)
-        covered["means"] += [*((mean.low <= rho**n / 4) & (rho**n / 4 <= mean.high))[mean.reliable]]
-        assert not mean.reliable[-1]
-    assert [np.mean(hits) for hits in covered.values()] == pytest.approx([0.95] * 3, abs=0.03)
+def test_intervals_cover_the_truth_in_500_repetitions(tmp_path):
+    p, rho, n = 0.1, 0.55, [2, 4, 6, 8, 10, 12, 16, 24, 80]
+    chosen = setting("pba", "bec", p=p)
+    for seed, errors in enumerate(np.split(simulate(chosen, n, range(500 * 1500)).error, 500, 1)):
+        invent(tmp_path, replace(chosen, seed=seed), n, errors)
+
+    def coverage(table, truth):
+        return table.select(((pl.col("ci_low") <= truth) & (truth <= pl.col("ci_high"))).mean())
+
+    rates = analysis.fit_rates(tmp_path).filter(metric="error")
+    means = analysis.summarize(tmp_path).filter("reliable", metric="error", statistic="mean")
+    covered = [
+        coverage(rates.filter(statistic="typical"), 1 - p).item(),
+        coverage(rates.filter(statistic="mean"), -math.log2(rho)).item(),
+        coverage(means, rho ** pl.col("n") / 4).item(),
+    ]
+    assert covered == pytest.approx([0.95] * 3, abs=0.03)
+    assert rates["exponent"].null_count() == 0
+    assert means["n"].max() < 80
 
 
 def test_pba_attains_capacity_on_a_typical_run_but_not_the_cutoff_rate_on_average(tmp_path):
