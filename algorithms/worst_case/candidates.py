@@ -111,7 +111,7 @@ class Family(NamedTuple):
 
     def written(self, target: Target) -> Target:
         """The target with only the digits that matter at this error, so that it can be typed."""
-        digits = 3 - math.floor(math.log10(self.error))
+        digits = min(3 - math.floor(math.log10(self.error)), 15)
         if isinstance(target, tuple):
             return tuple(round(value, digits) + 0.0 for value in target)
         return None if target is None else round(target, digits)

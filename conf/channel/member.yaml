@@ -7,3 +7,4 @@ parameters:
   below: floor  # from the boundary outwards, as in: clean to 0.01 then x4 to 0.1 then floor
   above: floor
   lean: false  # d >= 2: the two sides swap along the boundary, as on uneven
+added: [lean]

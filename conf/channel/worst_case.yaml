@@ -6,3 +6,4 @@ parameters:
   epsilon0: null  # the margin past which the floor of the class stops rising
   ceiling: null  # if set, |P(1) - 1/2| is also at most this many times the floor
   effort: 1  # multiplies the search's labels
+added: [effort]
