@@ -12,7 +12,8 @@ from collections import defaultdict, deque
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
 
-from sweep.execution.worker import SETUPS_PER_BATCH, Batch, Fault, Report, Result
+from sweep.execution.pace import SETUPS_PER_BATCH
+from sweep.execution.worker import Batch, Fault, Report, Result
 from sweep.plan.pieces import Piece
 
 FILE_ROWS = 1_000_000

@@ -2,31 +2,29 @@
 
 import threading
 from collections import defaultdict
-from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext, suppress
-from dataclasses import replace
+from dataclasses import fields
+from functools import cached_property
 from time import perf_counter
 from typing import Any, NamedTuple
 
 from algorithms.errors import TrialFailed, TrialsDiffer
 from algorithms.simulation import facts
 from algorithms.simulation import position as positions
+from algorithms.simulation.setting import Cell, Setting
 from algorithms.simulation.trials import simulate
 from analysis.store.parquet import Encoded, encode
 from analysis.store.parts import Footer, Rows
 from sweep import console
+from sweep.execution.pace import Pace
 from sweep.plan import rows
 from sweep.plan.pieces import Piece
 from sweep.plan.rows import KINDS, Made, Request
 from sweep.plugins.loading import users_traceback
 
-_CHUNK_SECONDS = 0.25
-"""How often a piece looks at the clock, and can be stopped."""
-_CHUNK_GROWTH = 128
-SETUPS_PER_BATCH = 20
-"""Tuning a curve of thousands of n takes a while, so its batches last that much longer."""
-_NOTICEABLE_SECONDS = 0.01
 _LONGEST_INTERPRETED = 100_000
+_KEPT_CELLS, _KEPT_BYTES = 64, 2**18
 
 
 class Batch(NamedTuple):
@@ -92,14 +90,17 @@ def work(
     batch: Batch, guard: Callable[[Piece], AbstractContextManager[object]] = nullcontext
 ) -> Report:
     """Each piece runs within its `guard`."""
-    began, results, notes = perf_counter(), [], []
+    began, notes = perf_counter(), []
+    results: list[Result] = []
     tables: dict[str, list[Rows]] = defaultdict(list)
     for index, piece in enumerate(batch.pieces):
         if (left := batch.seconds - (perf_counter() - began)) <= 0 and index:
             break
         _running[threading.get_ident()] = index
         with guard(piece), console.caught_warnings(rows.author(piece.setting)) as caught:
-            result, parts = _attempt(piece, max(left, batch.seconds / 4))
+            alike = index and _alike(piece, batch.pieces[index - 1])
+            pace = Pace(max(left, batch.seconds / 4), results[-1].cost if alike else 0.0)
+            result, parts = _attempt(piece, pace)
         results.append(result)
         notes += caught
         for part in parts:
@@ -111,9 +112,19 @@ def work(
     return Report(results, files, notes, perf_counter() - began)
 
 
-def _attempt(piece: Piece, seconds: float) -> tuple[Result, list[Rows]]:
+def _alike(one: Piece, other: Piece) -> bool:
+    """Whether they differ only in parameters, and so probably cost about the same."""
+
+    def outline(piece: Piece) -> tuple[object, ...]:
+        names = (plugin.name for plugin in piece.setting.loaded)
+        return *names, piece.setting.d, piece.setting.table, piece.budgets, piece.regret
+
+    return outline(one) == outline(other)
+
+
+def _attempt(piece: Piece, pace: Pace) -> tuple[Result, list[Rows]]:
     try:
-        return _run(piece, seconds) if piece.stores else (_measure(piece), [])
+        return _run(piece, pace) if piece.stores else (_measure(piece), [])
     except TrialsDiffer as failure:
         return Result(faults=[Fault(piece.budgets, failure.trial, failure.cause)]), []
     except TrialFailed as failure:
@@ -130,10 +141,29 @@ def _measure(piece: Piece) -> Result:
     return Result(1, perf_counter() - began, found=found)
 
 
-def _run(piece: Piece, seconds: float) -> tuple[Result, list[Rows]]:
-    pace = _Pace(seconds)
-    made = KINDS[piece.stores[0].table].run(_request(piece)._replace(cut=pace.chunks))
-    parts = _parts(piece, piece.trials[: pace.done], made)
+class _SetUpOnce(Setting):
+    """Keeps its small cells. Setting one up takes longer than a hundred short trials.
+
+    A cell holds the learner's memory, so no two threads may share such a setting.
+    """
+
+    @cached_property
+    def _cells(self) -> dict[int, Cell]:
+        return {}
+
+    def cell(self, n: int) -> Cell:
+        if n in self._cells:
+            return self._cells[n]
+        cell = super().cell(n)
+        if len(self._cells) < _KEPT_CELLS and not self.is_class and cell.memory_bytes < _KEPT_BYTES:
+            self._cells[n] = cell
+        return cell
+
+
+def _run(piece: Piece, pace: Pace) -> tuple[Result, list[Rows]]:
+    request = _request(piece)._replace(cut=pace.chunks)
+    made = KINDS[piece.stores[0].table].run(request)
+    parts = _parts(piece._replace(setting=request.setting, trials=piece.trials[: pace.done]), made)
     faults = [
         Fault(piece.budgets, failure.trial, failure.cause, _traceback(failure), metric)
         for metric, failure in made.failed.items()
@@ -144,71 +174,22 @@ def _run(piece: Piece, seconds: float) -> tuple[Result, list[Rows]]:
 
 def _request(piece: Piece) -> Request:
     """Only the metrics that lack these rows are measured."""
-    setting, lacking = (
-        piece.setting,
-        {curve.measure.name for curve in piece.stores if curve.measure},
-    )
-    metrics = tuple(metric for metric in setting.metrics if metric.name in lacking)
-    if len(metrics) < len(setting.metrics):
-        setting = replace(setting, metrics=metrics)
-    return Request(setting, piece.budgets, piece.trials, piece.regret)
+    lacking = {curve.measure.name for curve in piece.stores if curve.measure}
+    given = {field.name: getattr(piece.setting, field.name) for field in fields(Setting)}
+    given["metrics"] = tuple(metric for metric in given["metrics"] if metric.name in lacking)
+    return Request(_SetUpOnce(**given), piece.budgets, piece.trials, piece.regret)
 
 
-def _parts(piece: Piece, trials: range, made: Made) -> list[Rows]:
-    setting, budgets, parts = piece.setting, piece.budgets, []
-    known = facts.curve_facts(setting, budgets[0])
+def _parts(piece: Piece, made: Made) -> list[Rows]:
+    setting, budgets, trials, parts = piece.setting, piece.budgets, piece.trials, []
+    known, code = facts.curve_facts(setting, budgets[0]), rows.code(setting)
     cells = tuple({**facts.cell_facts(setting, n), **piece.measured.get(n, {})} for n in budgets)
     for curve in piece.stores:
         if grids := made.grids.get(curve.measure.name if curve.measure else None):
-            measures = tuple(sorted(grids)) if curve.table == "measures" else ()
-            footer = Footer(
-                curve,
-                budgets,
-                trials,
-                "regret" in grids,
-                rows.code(setting),
-                known,
-                cells,
-                measures,
-            )
+            names = tuple(sorted(grids)) if curve.table == "measures" else ()
+            footer = Footer(curve, budgets, trials, "regret" in grids, code, known, cells, names)
             parts.append(Rows(footer, grids, KINDS[curve.table].digest(known["floor"], grids)))
     return parts
-
-
-class _Pace:
-    """Cuts trials into chunks that each take a moment, until the time is up."""
-
-    def __init__(self, seconds: float) -> None:
-        self.done, self.setup = 1, 0.0
-        self._seconds, self._began = seconds, perf_counter()
-        self._warm = self._began
-
-    @property
-    def cost(self) -> float:
-        """Seconds for each trial, but for the first, which may have had to compile."""
-        if self.done == 1:
-            return perf_counter() - self._began - self.setup
-        return (perf_counter() - self._warm) / (self.done - 1)
-
-    def chunks(self, trials: range) -> Iterator[range]:
-        size, last = 1, (yield from _timed(trials[:1]))
-        if last > _NOTICEABLE_SECONDS and len(trials) > 1:
-            self.setup = yield from _timed(trials[:0])
-        self._warm, least = perf_counter(), SETUPS_PER_BATCH * self.setup
-        deadline = self._warm + max(self._seconds, least)
-        while self.done < len(trials) and (left := deadline - perf_counter()) > 0:
-            seconds = min(left, max(_CHUNK_SECONDS, least))
-            affordable = seconds * size / max(last - self.setup, 1e-6)
-            size = int(max(1, min(affordable, _CHUNK_GROWTH * size, len(trials) - self.done)))
-            last = yield from _timed(trials[self.done : self.done + size])
-            self.done += size
-
-
-def _timed(chunk: range) -> Generator[range, None, float]:
-    """Hands out a chunk, and returns the seconds until the next is asked for."""
-    began = perf_counter()
-    yield chunk
-    return perf_counter() - began
 
 
 def _diagnose(piece: Piece, trial: int) -> Fault | None:
