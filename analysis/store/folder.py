@@ -115,14 +115,11 @@ class Folder(Reader):
         self._index.add(file)
         return file.parts
 
-    def listing(self, curve_folder: str | None = None) -> Listing:
+    def listing(self) -> Listing:
         """Every part. Only the files that the index does not know are opened."""
         while True:
             with suppress(FileNotFoundError):  # a sweep has tidied a file, and its rows have moved
-                parts, damaged = self._described(self._listed())
-                if curve_folder:
-                    parts = [p for p in parts if curve_folder.endswith(p.footer.curve.id)]
-                return Listing(parts, damaged)
+                return self._described(self._listed())
 
     def _described(self, listed: dict[str, FileInfo]) -> Listing:
         known = {name: self._index.known(name, info) for name, info in listed.items()}

@@ -49,11 +49,7 @@ def fill_to_precision(
 
 
 def _tight(executor: Executor, curves: Sequence[Planned], precision: float) -> list[bool]:
-    from analysis.stats import precision as judge  # loads SciPy
-
-    if not (tight := getattr(judge, "tight", None)):
-        is_tight = vars(judge)["is_tight"]
-        return [is_tight(executor.folder, p.curve, p.budgets, p.trials, precision) for p in curves]
+    from analysis.stats.precision import tight  # loads SciPy
 
     parts = executor.stored.parts
     while True:
