@@ -23,8 +23,8 @@ import analysis
 from algorithms.simulation.setting import Setting
 from algorithms.simulation.trials import Outcomes
 from analysis.store.folder import Folder
-from analysis.store.parts import encode
 from sweep.plugins import catalog
+from tests.analysis.folders import encode
 
 OFFLINE = [
     *("--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking"),

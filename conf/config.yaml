@@ -42,6 +42,7 @@ analysis:
   law: null
   n_min: null
   n_max: null
+  common_window: false
   expect: null
   figures: 16
 

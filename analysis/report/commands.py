@@ -25,13 +25,13 @@ _PLAIN_WORD = re.compile(r"[A-Za-z_][\w./-]*", re.ASCII)
 
 def commands(results: Results, to: Files, given: Mapping[str, Any]) -> list[str]:
     """The sweeps that planned the report's curves, oldest first, and then the analysis."""
-    chosen = {member.stored.id for members in results.members.values() for member in members}
-    folders = [_short(folder.files) for folder in results.folder.members]
+    chosen = {member.stored.id for members in results.seeds.values() for member in members}
+    folders = [_short(folder.files) for folder in results.folder.folders]
     if len(set(folders)) < len(folders):
         folders = [f"{name}-{place}" for place, name in enumerate(folders, 1)]
     sweeps = [
         sweep_command(run, out)
-        for folder, out in zip(results.folder.members, folders)
+        for folder, out in zip(results.folder.folders, folders)
         for run in (results.runs if len(folders) == 1 else folder.runs())
         if not (chosen.isdisjoint(run.plan) or run.config.get("objects"))
     ]
@@ -68,16 +68,16 @@ def changed_sweep(
     for key, value in changes.items():
         *groups, name = key.split(".")
         reduce(lambda node, group: node.setdefault(group, {}), groups, config)[name] = value
-    holder = next(one for one in results.folder.members if _holds(results, one, run))
+    holder = next(one for one in results.folder.folders if _holds(results, one, run))
     return sweep_command(replace(run, config=config), _short(holder.files) + suffix)
 
 
 def _holds(results: Results, folder: Folder, run: Run) -> bool:
-    return len(results.folder.members) == 1 or any(one.id == run.id for one in folder.runs())
+    return len(results.folder.folders) == 1 or any(one.id == run.id for one in folder.runs())
 
 
 def last_run(results: Results, info: CurveInfo) -> Run | None:
-    stored = [member.stored.id for member in results.members.get(info.curve, ())]
+    stored = [member.stored.id for member in results.seeds.get(info.curve, ())]
     return next((run for run in results.runs[::-1] if any(c in run.plan for c in stored)), None)
 
 

@@ -77,7 +77,7 @@ def analyze(out: Outs, *, to: Out | None = None, **options: Any) -> None:
 
 
 def _destination(results: Results, to: Out | None) -> Files:
-    sources = [folder.files for folder in results.folder.members]
+    sources = [folder.files for folder in results.folder.folders]
     if to is None:
         if len(sources) > 1:
             raise AnalysisError("say where to write the report of several folders: --out, or to=")
@@ -90,7 +90,7 @@ def _destination(results: Results, to: Out | None) -> Files:
 
 def _only_some(results: Results, files: Files) -> list[str]:
     """A note if a report of some curves takes the place of the folder's whole one."""
-    own = files.root in [folder.files.root for folder in results.folder.members]
+    own = files.root in [folder.files.root for folder in results.folder.folders]
     if not (own and results.selection.where):
         return []
     return [

@@ -153,6 +153,7 @@ class _Files:
             raise SweepError(f"{path}: {path.stem} includes itself; give your file another name")
         content = yamlfile.read(path)
         entries = _listed(content.pop("defaults", None))
+        content.pop("about", None)  # a run's record describes its plug-ins there
         if isinstance(content.get("cluster"), str):
             entries.append({"cluster": content.pop("cluster")})
         empty = {name for name in keys.sections() if content.get(name) is None}

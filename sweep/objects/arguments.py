@@ -14,8 +14,11 @@ from sweep.objects.inputs import Response
 from sweep.objects.plugins import plugin_of
 from sweep.plugins.catalog import Catalog
 
-_GROUPS = {
-    **{("grid", axis): axis for axis in ("algorithm", "channel", "task", "model")},
+_GROUPS: dict[keys.Key, str] = {
+    ("grid", "algorithm"): "algorithm",
+    ("grid", "channel"): "channel",
+    ("grid", "task"): "task",
+    ("grid", "model"): "model",
     ("grid", "final_model"): "model",
     ("metrics",): "metric",
 }

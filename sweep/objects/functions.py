@@ -66,7 +66,7 @@ class _Rewriter(ast.NodeTransformer):
         code = self._code = function.__code__
         self._variable, self._locals = variable, syntax.local_names(code)
         self._globals = syntax.global_names(code)
-        scope = function.__globals__
+        scope: Any = function.__globals__
         self._outer = {name: (scope[name], scope) for name in self._globals & scope.keys()}
         for name, cell in zip(code.co_freevars, function.__closure__ or ()):
             self._outer[name] = cell.cell_contents, cell

@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 from algorithms.simulation.classes import METHODS
-from analysis.store.parts import METRICS
+from analysis.store.layouts import METRICS
 from sweep import values
 from sweep.errors import SweepError
 from sweep.objects import syntax
@@ -26,7 +26,6 @@ _RESERVED = (
     "measure",
     "build",
     "allocate",
-    "STRATEGY",
     "make_model",
     "Response",
 )
@@ -135,7 +134,7 @@ def _model(value: Any, catalog: Catalog) -> Plugin:
     """One of scikit-learn's with plain keywords is the same model as its name would give."""
     from sklearn.base import clone
 
-    estimator = value() if inspect.isclass(value) else value
+    estimator: Any = value() if inspect.isclass(value) else value
     if not all(hasattr(estimator, method) for method in ("fit", "get_params")):
         raise _wrong("model", value, "a name, or a classifier with scikit-learn's methods")
     kind, name = type(estimator), type(estimator).__name__

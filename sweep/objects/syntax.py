@@ -65,7 +65,7 @@ def definition(function: FunctionType) -> Definition:
 
 def _is(node: Definition, code: CodeType) -> bool:
     if isinstance(node, ast.FunctionDef):
-        first = min(one.lineno for one in (node, *node.decorator_list))
+        first = min([node.lineno, *(one.lineno for one in node.decorator_list)])
         return (node.name, first) == (code.co_name, code.co_firstlineno)
     body = node.body
     start, end = (body.lineno, body.col_offset), (body.end_lineno, body.end_col_offset)

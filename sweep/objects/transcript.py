@@ -82,10 +82,10 @@ class Transcript:
             return f"{kind.__name__}({str(value)!r})"
         if kind is tuple:
             return f"({''.join(f'{self._expression(item, wish)}, ' for item in value).rstrip()})"
-        if getattr(builtins, str(getattr(value, "__name__", "")), None) is value:
-            return value.__name__
+        if vars(builtins).get(own_name := str(getattr(value, "__name__", "")), ...) is value:
+            return own_name
         own = isinstance(value, type | FunctionType | ModuleType)
-        name = self._variable(value.__name__ if own and "." not in wish else wish, value)
+        name = self._variable(own_name if own and "." not in wish else wish, value)
         if name in self._writing:
             raise Opaque(f"`{name}` holds itself. Build it inside the function that needs it")
         if name in self._unwritten:
@@ -120,7 +120,8 @@ class Transcript:
         if type(kind) not in (type, ABCMeta):
             raise Opaque(f"the class {kind.__name__} has a metaclass. Use a plain class")
         bases: Any = kind.__bases__
-        head, fields = [], {}
+        head: list[str] = []
+        fields: dict[str, list[Any]] = {}
         if bases == (tuple,) and hasattr(kind, "_fields"):
             bases, given = [sys.modules["typing"].NamedTuple], vars(kind)["_field_defaults"]
             fields = {one: [given[one]] if one in given else [] for one in kind._fields}

@@ -16,7 +16,6 @@ from algorithms.worst_case.search import check_search
 from sweep import console, limits, values
 from sweep.config.job import Config
 from sweep.errors import PluginError, SweepError, refusal
-from sweep.plan import rows
 from sweep.plan.grid import require_size, settings
 from sweep.plugins.loading import users_traceback
 
@@ -29,8 +28,6 @@ class Planned(NamedTuple):
     budgets: tuple[int, ...]
     trials: int
     regret: bool
-    measures: tuple[str, ...] = ()
-    """The ids under which its further metrics are stored."""
 
 
 class Skip(NamedTuple):
@@ -93,7 +90,6 @@ def _planned(config: Config, setting: Setting, budgets: tuple[int, ...]) -> Plan
         budgets,
         config.trials if setting.population is None else config.resampling.populations,
         regret and has_regret(setting, budgets[0]),
-        tuple(curve.measured_by(*source).id for source in rows.measures(setting).items()),
     )
 
 

@@ -145,9 +145,6 @@ def _learner(plugin: Plugin, modules: dict[str, ModuleType]) -> Learner:
     parameters: dict[str, Any] = {}
     code: dict[str, Any] = {}
     for key, module in modules.items():
-        if hasattr(module, "STRATEGY"):
-            code[key] = module
-            continue
         if hasattr(module, "allocate") or not (key == CODE or _is_plain(module)):
             code[key] = _steps(module, REQUIRED)
             continue

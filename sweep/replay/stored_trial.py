@@ -14,6 +14,7 @@ from algorithms.dataset import Dataset
 from algorithms.errors import BadParameter, TrialFailed
 from algorithms.simulation.replay import Trace, trace
 from algorithms.steps import ERASED
+from algorithms.worst_case.search import with_members
 from analysis.errors import AnalysisError
 from analysis.store.curve_info import curve_infos, joined
 from analysis.store.files import Out
@@ -135,7 +136,8 @@ def replay(
         trial, row = _stored_row(folder, own, n, trial)
     except BadParameter as refusal:
         raise SweepError(str(refusal)) from None
-    setting = restored(folder, info.curve, data)
+    members = folder.found(parts).get(info.curve.id, {})
+    setting = with_members(restored(folder, info.curve, data), members)
     with console.caught_warnings(info.curve.learner.name) as notes:
         try:
             found = trace(setting, n, trial)
@@ -179,7 +181,7 @@ def _stored_row(
     pieces = [
         (np.arange(trials.start, trials.stop), *(grid[0] for grid in grids.values()))
         for part, trials in blocks
-        for _, grids in folder.read(Share(part, (Block((n,), trials),)), columns)
+        for _, _, grids in folder.rows([Share(part, (Block((n,), trials),))], columns)
     ]
     indices, *values = map(np.concatenate, zip(*pieces))
     order = np.lexsort((indices, values[0]))  # by the error, or by a search's labels

@@ -1,5 +1,6 @@
 import math
 import shutil
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
@@ -13,12 +14,11 @@ from algorithms.simulation import trials
 from algorithms.simulation.law import Law
 from algorithms.simulation.replay import trace
 from algorithms.tasks.threshold import WIDTH
-from analysis.store import parts
-from analysis.store.folder import Folder
 from sweep.commands import cli
 from sweep.commands.replay import main
 from sweep.replay import replay
 from tests.algorithms.settings import setting
+from tests.analysis import folders
 from tests.sweep.harness import write
 
 PBA = setting("pba", "bsc", p=0.1)
@@ -29,8 +29,8 @@ SPM = setting("spm", "bsc", d=3, p=0.1, seed=5)
 
 def store(out, chosen, budgets, block, outcomes=None, population=None):
     outcomes = outcomes or trials.simulate(chosen, budgets, block)
-    encoded = parts.encode(chosen, budgets, block, outcomes, population=population)
-    return Folder.create(out).publish(encoded).footer.curve.id
+    chosen = replace(chosen, population=population)
+    return folders.store(out, chosen, budgets, block, outcomes).footer.curve.id
 
 
 @pytest.fixture(scope="module")
