@@ -49,7 +49,8 @@ def test_examples(name, example, searches, on_a_pool, tmp_path, monkeypatch):
     module = import_module(name)
     names = {"example": example, "searches": searches, "on_a_pool": on_a_pool}
     failed, tried = doctest.testmod(module, extraglobs=names, optionflags=doctest.ELLIPSIS)
-    assert (failed, tried > 0) == (0, True)
+    assert failed == 0
+    assert tried > 0
 
 
 @pytest.mark.parametrize("package", ["algorithms", "analysis", "sweep", "sweep.replay"])

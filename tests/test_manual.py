@@ -12,6 +12,8 @@ import pytest
 import analysis
 import sweep
 from analysis.__main__ import main as analyse
+from sweep.commands import cli
+from sweep.config import compose
 from tests.sweep.harness import write
 
 ROOT = Path(__file__).parents[1]
@@ -49,28 +51,64 @@ def test_experiment(name, tmp_path):
     assert (out / "report.html").exists()
 
 
-@pytest.mark.slow
-def test_the_readmes_commands(tmp_path):
-    """`.ci/run` runs the two of make, and the wheel's test stands for pip."""
-    commands = [line for block in blocks("README.md", "sh") for line in block.splitlines()]
-    commands = [shlex.split(line)[1:] for line in commands if line.startswith("python")]
-    assert len(commands) >= 5
-    for words in commands:
-        if words[1] == "sweep" and "--help" not in words:
-            words = [word for word in words if not word.startswith("trials=")] + list(SMALL)
-        done = subprocess.run(
-            [sys.executable, *words], cwd=tmp_path, capture_output=True, text=True
-        )
-        assert done.returncode == 0, done.stdout + done.stderr
-        assert done.stdout
-    assert (tmp_path / "results/spm_d3/rates.csv").exists()
+def run_page(page, folder):
+    """Do what a reader would, from the top. A block that opens with `# needs` says what it lacks."""
+    names = {"__name__": "__main__"}
+    found = re.findall(r"```(\w*)\n(.*?)```", page.read_text("utf-8"), re.DOTALL)
+    for number, (language, text) in enumerate(found):
+        assert language in ("sh", "python", "yaml", "text"), text
+        if file := re.match(r"# (mine/[^\s:]+)", text):
+            write(folder / file[1], text)
+        elif language == "text" or text.startswith("# needs "):
+            continue
+        elif language == "python":
+            script = folder / f"block{number}.py"  # an object that is swept needs its source
+            script.write_text(text, "utf-8")
+            exec(compile(text, script, "exec"), names)
+        else:
+            assert language == "sh", text
+            for line in text.replace("\\\n", " ").splitlines():
+                run_command(shlex.split(line, comments=True))
 
 
-def test_the_readmes_script(tmp_path, monkeypatch, capsys):
+def run_command(words):
+    """`.ci/run` runs make, and the wheel's test stands for pip."""
+    match words:
+        case ["python", "-m", "sweep", *arguments]:
+            assert cli.main(arguments) == 0, words
+        case ["python", "-m", "analysis", *arguments]:
+            assert analyse(arguments) == 0, words
+        case ["python", script, *arguments] if script.startswith("examples/"):
+            subprocess.run([sys.executable, script, *arguments], check=True)
+        case _:
+            assert not words or words[0] in ("make", "pip"), words
+
+
+@pytest.fixture
+def miniature(tmp_path, monkeypatch):
+    """An empty folder, in which every sweep is inline and has few trials."""
+    whole = compose.compose
+
+    def small(catalog, overrides, **options):
+        config = whole(catalog, overrides, **options)
+        config["trials"] = min(float(config["trials"]), 40)
+        config["cluster"] = {"kind": "inline"}
+        config["analysis"]["figures"] = 0
+        config["resampling"] = {"populations": 4, "size": 20}
+        if "worst_case" in str(config["grid"]["channel"]):
+            config["channel"].setdefault("worst_case", {})["effort"] = 0.02
+        return config
+
+    monkeypatch.setattr(compose, "compose", small)
     monkeypatch.chdir(tmp_path)
-    [script] = blocks("README.md", "python")
-    exec(script.replace('"trials=500"', f"*{SMALL}"), {})
-    assert "shape: (" in capsys.readouterr().out
+    (tmp_path / "examples").symlink_to(ROOT / "examples")
+    return tmp_path
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_every_command_and_example_of_a_page_runs(page, miniature):
+    run_page(page, miniature)
 
 
 def save_files(page, folder):
@@ -108,7 +146,8 @@ def test_the_manuals_learners_halve_as_pba_does_and_its_metric_is_the_signed_err
     for name in ("halving", "fast_halving"):
         assert (errors[name] / errors["pba"] - 1).abs().max() < 1e-7
     both = rows.join(analysis.load(out, "measures").collect(), on=["curve", "n", "trial"])
-    assert (both.height, (both["value"].abs() - both["error"]).abs().max() < 1e-15) == (144, True)
+    assert both.height == 144
+    assert (both["value"].abs() - both["error"]).abs().max() < 1e-15
 
 
 def test_the_manuals_task_is_learned_at_the_rate_that_it_states(tmp_path):
