@@ -14,12 +14,13 @@ test: .venv/dev
 quick: .venv/dev
 	$(BIN)/python -m pytest -n 2 --dist worksteal --ignore tests/browser -m "not slow"
 
-# The report in a real browser. On Debian it installs what is missing, which needs root.
+# The report in a real browser, and its tables in LaTeX. On Debian it installs what is missing,
+# which needs root.
 browser: .venv/dev
-	@command -v chromium && command -v pdftotext || \
-		{ apt-get update -qq && DEBIAN_FRONTEND=noninteractive \
-		apt-get install -qq --no-install-recommends chromium poppler-utils; }
-	$(BIN)/python -m pytest tests/browser
+	@command -v chromium && command -v pdftotext && command -v pdflatex || \
+		{ apt-get update -qq && DEBIAN_FRONTEND=noninteractive apt-get install -qq \
+		--no-install-recommends chromium poppler-utils texlive-latex-base; }
+	$(BIN)/python -m pytest tests/browser tests/analysis/report/test_paper.py
 
 # Ray, SLURM and S3 on separate hosts, in network namespaces. Needs root, iproute2 and cc.
 cluster: .venv/dev

@@ -2,9 +2,6 @@
 
 import signal
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import Any
 
 _SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
@@ -20,10 +17,10 @@ class Interrupts:
 
     def __init__(self) -> None:
         self._received: int | None = None
-        self._deferred = False
 
     def __enter__(self) -> "Interrupts":
-        self._previous = self._install()
+        handled = _SIGNALS if threading.current_thread() is threading.main_thread() else ()
+        self._previous = {number: signal.signal(number, self._handle) for number in handled}
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -31,27 +28,10 @@ class Interrupts:
             signal.signal(number, signal.SIG_DFL if handler is None else handler)
         self.check()  # libraries swallow the exception at times, or change it into their own
 
-    def _install(self) -> dict[signal.Signals, Any]:
-        if threading.current_thread() is not threading.main_thread():
-            return {}
-        return {number: signal.signal(number, self._handle) for number in _SIGNALS}
-
     def _handle(self, number: int, frame: object) -> None:
         self._received = number
-        if not self._deferred:
-            self.check()
+        self.check()
 
     def check(self) -> None:
         if self._received is not None:
             raise Interrupted(self._received) from None
-
-    @contextmanager
-    def deferred(self) -> Iterator[None]:
-        """Let a block finish first. Ray leaves processes behind if it is stopped while starting."""
-        self._deferred = True
-        try:
-            yield
-        finally:
-            self._install()  # Ray's core puts its own handlers over ours
-            self._deferred = False
-        self.check()

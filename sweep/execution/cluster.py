@@ -95,7 +95,7 @@ def check_out(out: str, files: Files) -> None:
 
 
 @contextmanager
-def open_pool(cluster: Cluster, interrupts: object = None) -> Iterator[Pool]:
+def open_pool(cluster: Cluster) -> Iterator[Pool]:
     if cluster.kind == "inline":
         with closing(InlinePool()) as inline:
             yield inline

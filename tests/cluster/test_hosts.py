@@ -18,9 +18,9 @@ JOIN = "cluster=remote cluster.address=h1:6379"
 CLIENT = "cluster=remote cluster.address=ray://h1:10001"
 
 
-def typed(start, token=""):
-    """The manual's block of commands that opens with these words, with its blanks filled in."""
-    [block] = re.findall(rf"(?s)```sh\n({re.escape(start)}.*?)```", PAGE)
+def typed(words, token=""):
+    """The manual's one block of commands that has these words, with its blanks filled in."""
+    [block] = [block for block in re.findall(r"(?s)```sh\n(.*?)```", PAGE) if words in block]
     return block.replace("HEAD", "h1").replace("TOKEN", token)
 
 
@@ -65,7 +65,7 @@ def mine(network):
 @pytest.fixture(scope="module")
 def token(network, mine):
     head = network.hosts[1]
-    printed = head.run(typed("# on the head node"))
+    printed = head.run(typed("on the head node"))
     token = (head.tmp / "home/.ray/auth_token").read_text()
     assert token in printed
     shutil.copytree(head.tmp / "home/.ray", network.hosts[4].tmp / "home/.ray")
@@ -77,7 +77,7 @@ def hosts(network, token):
     """The cluster, with whatever node an earlier test ruined started afresh."""
     for number in (2, 3):
         if not getattr(network.hosts[number], "is_node", False):
-            network.boot(number).run(typed("# on each other node", token))
+            network.boot(number).run(typed("on each other node", token))
             network.hosts[number].is_node = True
     yield network.hosts
     network.mend()
@@ -116,13 +116,13 @@ def inline(network, mine):
 
 def test_the_recipe_works_as_typed(hosts, inline):
     expected = inline(THREE_JOBS)
-    assert "3 workers" in hosts[2].run(typed("# on any node"))
+    assert "3 workers" in hosts[2].run(typed("on any node"))
     hosts[2].run(f"{THREE_JOBS} {JOIN} out=results/spm_d3")
     assert rows(hosts[2].work / "results/spm_d3") == expected
 
 
 def test_ray_client_gives_the_inline_rows(hosts, inline):
-    assert CLIENT in typed("# on your own machine")
+    assert CLIENT in typed("on your own machine")
     hosts[4].run(f"{THREE_JOBS} {CLIENT} out=client")
     assert rows(hosts[4].work / "client") == inline(THREE_JOBS)
 

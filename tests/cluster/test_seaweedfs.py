@@ -17,13 +17,13 @@ SWEEP = """
     import analysis, sweep, sweep.execution.schedule
     from analysis.store.folder import Folder
 
-    sweep.execution.schedule.PART_ROWS = 1
+    sweep.execution.schedule.FILE_ROWS = 1
     out = "s3://bucket/run?endpoint_override=h1:8333&scheme=http&region=us-east-1"
     job = "cluster=inline", "grid.n=10", "trials=2000", "analysis.figures=0"
     there = analysis.load(sweep.run(*job, f"out={out}")).sort("trial").collect()
     names = Folder.open(out).files.entries("trials", recursive=True)
     print(sum(name.endswith(".parquet") for name in names), "parts")
-    sweep.execution.schedule.PART_ROWS = 2000
+    sweep.execution.schedule.FILE_ROWS = 2000
     assert there.equals(analysis.load(sweep.run(*job, "out=here")).sort("trial").collect())
 """
 

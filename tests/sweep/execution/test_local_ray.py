@@ -45,10 +45,9 @@ def test_one_script_keeps_its_ray_between_sweeps_and_gets_the_inline_rows(spawn,
         from sweep.execution import cluster, schedule
 
         analysis.analyze = session._load_analysis = lambda _: None
-        schedule.PART_ROWS = 200
+        schedule.FILE_ROWS = 200
         before, start = dict(os.environ), cluster._start
         cluster._start = lambda options: print("CPUs:", options["num_cpus"]) or start(options)
-        cluster.keep_ray()
         cpus = os.sched_getaffinity(0)
         os.sched_setaffinity(0, [min(cpus)])  # as taskset or SLURM would
         sweep.run(*{GRID}, "trials=100", "out=ray")
