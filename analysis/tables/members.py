@@ -1,0 +1,133 @@
+"""The members that searches for a worst case found."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import polars as pl
+from numpy.typing import ArrayLike
+
+from algorithms.member import CLEAN, Member, NoiseClass, Side, parse_target
+from algorithms.spec import spelled
+from analysis.errors import AnalysisError
+from analysis.store.curve_info import CurveInfo, joined
+from analysis.store.one_curve import one_curve
+from analysis.store.results import Outs, Results
+
+_MOST_PIECES_TOLD = 5
+
+
+@dataclass(frozen=True)
+class WorstMember:
+    """What `member` returns. Call it with margins to get η, the chance of label 1."""
+
+    noises: NoiseClass
+    shape: Member
+    target: float | tuple[float, ...]
+    n: int
+
+    @classmethod
+    def stored(cls, info: CurveInfo, n: int, columns: Mapping[str, Any]) -> "WorstMember":
+        noises = NoiseClass.checked(*map(info.curve.channel.parameters.get, NoiseClass._fields))
+        return cls(noises, Member.parse(columns), parse_target(columns["member_target"]), n)
+
+    def __call__(self, margin: ArrayLike, along: ArrayLike = 1.0) -> Any:
+        """`along` is v·x, whose sign matters only to a halfspace's member that leans."""
+        return self.shape.eta(self.noises, margin, along)
+
+    @property
+    def sides(self) -> dict[str, Side]:
+        """By where each holds. A symmetric member has one, as has a threshold at an end."""
+        below, above, lean = self.shape
+        if lean and below != above:
+            return {"where y·x leans away from v": below, "where it leans towards v": above}
+        if self.target in (0, 1):
+            return {"": below if self.target else above}
+        return {"": above} if below == above else {"below": below, "above": above}
+
+    @property
+    def kind(self) -> str:
+        """In a few words, such as "clean window" or "one clean side and wall"."""
+        sides = list(self.sides.values())
+        kinds = dict.fromkeys(kind for side in sides for kind in _kinds(side, len(sides) == 1))
+        return (" and ".join(kinds) or "the floor") + ", leaning" * self.shape.lean
+
+    def __str__(self) -> str:
+        """Where the target lies, and what the labels are like."""
+        sides = "; ".join(f"{where} they are {_told(side)}" for where, side in self.sides.items())
+        start = "Going out from the boundary"
+        if not isinstance(self.target, tuple):
+            start = (
+                f"The threshold is at {spelled(self.target).removesuffix('.0')}. Going out from it"
+            )
+        return f"{start}, {sides.strip().replace('they', 'the labels', 1)}."
+
+
+def _kinds(side: Side, alone: bool) -> Iterator[str]:
+    def word(factor: float) -> str:
+        return "clean" if factor == CLEAN else "steep"
+
+    (first, _), (last, _) = side[0], side[-1]
+    if len(side) > _MOST_PIECES_TOLD:
+        yield "stripes"
+    elif len(side) == 1:
+        if first > 1:
+            yield f"{word(first)} throughout" if alone else f"one {word(first)} side"
+    else:
+        if first > side[1].factor:
+            yield f"{word(first)} window"
+        if any(
+            side[i - 1].factor < side[i].factor > side[i + 1].factor
+            for i in range(1, len(side) - 1)
+        ):
+            yield "band"
+        if last > side[-2].factor:
+            yield f"{word(last)} beyond a wall"
+
+
+def _told(side: Side) -> str:
+    if len(side) > _MOST_PIECES_TOLD:
+        return f"cleaner and noisier by turns, in {len(side)} stripes"
+    words = {1.0: "as noisy as the class allows", CLEAN: "clean"}
+    return ", then ".join(
+        words.get(factor, f"{factor:g} times as far from ½ as the floor")
+        + f" up to {edge:g}" * (edge < CLEAN)
+        for factor, edge in side
+    )
+
+
+def members_table(results: Results) -> pl.DataFrame:
+    """A row for each curve and n that was searched."""
+    rows = [
+        {**info.columns, "n": n, "kind": WorstMember.stored(info, n, found).kind, **found}
+        for info in results.infos
+        if info.facts.worst_case
+        for n, found in results.found(info).items()
+    ]
+    return pl.DataFrame(rows, infer_schema_length=None)
+
+
+def member(out: Outs, curve: str | None = None, n: int | None = None) -> WorstMember:
+    """The worst member that the search found, as a function from margins to η.
+
+    Args:
+        out: a results folder or its URI, or a list of them.
+        curve: an id, the start of one, or a learner's name, among the curves on `worst_case`.
+            Leave it out if there is only one.
+        n: a stored budget; the largest by default.
+
+    >>> eta = member(worst_cases, "pba", n=40)
+    >>> eta([-1e-9, 1e-9]).tolist(), eta.kind
+    ([0.0, 1.0], 'clean window')
+    """
+    results = Results(out)
+    searched = [info for info in results.infos if info.facts.worst_case]
+    if not searched:
+        raise AnalysisError(f"{results.folder.shown} has no curve with grid.channel=worst_case")
+    info = one_curve(searched, curve, results.folder.shown, how="curve=ID")
+    found = results.found(info)
+    if n is not None and n not in found:
+        stored = ", ".join(map(str, sorted(found)))
+        raise AnalysisError(f"n={n!r} is not stored for {joined(info.name)}. Stored: {stored}")
+    n = max(found) if n is None else int(n)
+    return WorstMember.stored(info, n, found[n])

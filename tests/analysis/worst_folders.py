@@ -1,0 +1,28 @@
+"""Results folders of worst cases, on members that the test names."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from algorithms.spec import MEMBERS
+from algorithms.worst_case import search
+from analysis.store import parquet
+from analysis.store.folder import Folder
+from analysis.store.parts import Rows
+from tests.analysis.folders import run
+
+WINDOW = "clean to 0.05 then floor"
+FOUND = {
+    **{"below": WINDOW, "above": WINDOW, "lean": False, "member_target": "0.0"},
+    **{"search_trials": 1, "floor_value": 1e-3, "floor_se": 1e-4},
+}
+
+
+def run_worst_case(out, chosen, budgets, trials, **found):
+    """Simulate and store, as if the search had found these columns at every n."""
+    found = {**FOUND, **found}
+    chosen = search.with_members(chosen, dict.fromkeys(budgets, found))
+    footer = run(out, chosen, budgets, trials).footer
+    footer = replace(footer, curve=footer.curve.measured_by(MEMBERS.name), trials=range(1))
+    grids = {name: np.full((len(budgets), 1), one, dtype=object) for name, one in found.items()}
+    Folder.create(out).publish(parquet.encode([Rows(footer, grids)]))
