@@ -2,6 +2,7 @@
 
 import codecs
 import gzip
+import os
 import re
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -11,8 +12,10 @@ from typing import IO, cast
 from sweep.errors import SweepError
 from sweep.tables.raw import check_size
 
-MOST_UNPACKED = 2 * 2**30
-"""Bytes. Unpacking more would take long before a hostile file could be refused."""
+UNPACKED = 2**27, 2**31
+"""A gzipped file may unpack to `_GROWTH` times its size, but always to the first of these numbers
+of bytes and never past the second. So a small file cannot keep us unpacking for long."""
+_GROWTH = 100
 _BLOCK = 2**22
 """Bytes that are read at once. No line may be longer."""
 
@@ -66,12 +69,13 @@ def check_kind(source: str, file: IO[bytes], format: str) -> None:
 
 def blocks(source: str, file: IO[bytes]) -> Iterator[bytes]:
     """All its bytes, within the limit on unpacking. The file is then back at its start."""
+    most = min(max(_GROWTH * os.fstat(file.fileno()).st_size, UNPACKED[0]), UNPACKED[1])
     head(file)
     while block := file.read(_BLOCK):
-        if isinstance(file, gzip.GzipFile) and file.tell() > MOST_UNPACKED:
+        if isinstance(file, gzip.GzipFile) and file.tell() > most:
             raise SweepError(
-                f"{source} unpacks to more than {MOST_UNPACKED / 2**30:g} GiB, which is the limit"
-                " for a gzipped file: unpack it first"
+                f"{source} unpacks to more than {most / 2**20:,.0f} MiB, which is the limit for a"
+                " gzipped file of its size: unpack it first"
             )
         yield block
     head(file)

@@ -1,41 +1,45 @@
-"""Areas, labels saved and the floor of a pool, on made-up errors."""
+"""Areas, verdicts, labels saved and the floor of a pool, mostly on made-up errors."""
+
+import html
+import re
+import shlex
 
 import numpy as np
 import pytest
 
 import analysis
-from algorithms.tasks import pool
-from tests.algorithms.pools import on_pool
-from tests.analysis.folders import invent, only
+from tests.analysis.folders import only
+from tests.analysis.tables.pool_folders import N, noisy, store
+from tests.sweep.harness import inline, write
 
-N = np.array([10, 20, 40, 70, 100])
-
-
-@pytest.fixture(autouse=True)
-def no_simulation(monkeypatch):
-    monkeypatch.setattr(pool, "measured_facts", lambda setting, cell: {"whole_pool_error": 0.05})
+FALLING = 0.4 - 0.002 * N
 
 
-def noisy(curve, trials=256, seed=0, shared=0.3, own=0.02):
-    """Most of the luck of a trial is shared by all learners, as it is on real pools."""
-    luck = 1 + shared * np.random.default_rng(99).uniform(-1, 1, 1000)[:trials]
-    return curve[:, None] * (
-        luck + own * np.random.default_rng(seed).normal(size=(len(curve), trials))
-    )
+def page(out):
+    analysis.analyze(out, figures=0)
+    text = re.sub(r"<[^>]*>", "", (out / "report.html").read_text("utf-8"))
+    return " ".join(html.unescape(text).split())
+
+
+def against_passive(out, ours, theirs, **keys):
+    store(out, "margin", ours, **keys)
+    store(out, "passive", theirs, **keys)
+    return only(analysis.gains(out), algorithm="margin")
 
 
 def test_the_area_and_the_labels_saved(tmp_path):
-    passive = 0.4 - 0.002 * N
-    invent(tmp_path, on_pool("passive"), N, noisy(passive, trials=300))
-    invent(tmp_path, on_pool("margin"), N, noisy(passive - 0.09, seed=1))
-    invent(tmp_path, on_pool("min_capacity"), N, noisy(passive + 0.03, seed=2))
+    store(tmp_path, "passive", noisy(FALLING, trials=300))
+    store(tmp_path, "margin", noisy(FALLING - 0.09, seed=1))
+    store(tmp_path, "min_capacity", noisy(FALLING + 0.03, seed=2))
     table = analysis.gains(tmp_path)
     for name, shift, verdict in (
         ("margin", -0.09, "gains"),
         ("min_capacity", 0.03, "worse than passive"),
     ):
         row = only(table, algorithm=name)
-        assert (row["verdict"], row["trials"], row["whole_pool_error"]) == (verdict, 256, 0.05)
+        assert row["verdict"] == verdict
+        assert row["trials"] == 256
+        assert row["whole_pool_error"] == 0.05
         truths = {"area": 0.29 + shift, "area_difference": shift, "labels_saved": -shift / 0.002}
         for key, truth in truths.items():
             width = row[f"{key}_ci_high"] - row[f"{key}_ci_low"]
@@ -45,29 +49,116 @@ def test_the_area_and_the_labels_saved(tmp_path):
 
 
 def test_the_intervals_are_students_on_the_trials_differences(tmp_path):
-    errors = {name: noisy(1 / N, 64, seed) for seed, name in enumerate(("passive", "margin"))}
-    for name, error in errors.items():
-        invent(tmp_path, on_pool(name), N, error)
-    areas = np.trapezoid(errors["margin"] - errors["passive"], N, axis=0) / 90
-    row = only(analysis.gains(tmp_path), algorithm="margin")
+    ours, theirs = noisy(1 / N, 64, seed=1), noisy(1 / N, 64)
+    areas = np.trapezoid(ours - theirs, N, axis=0) / 90
+    row = against_passive(tmp_path, ours, theirs)
     half = 1.99834 * areas.std(ddof=1) / 8
     assert row["area_difference_ci_low"] == pytest.approx(areas.mean() - half, rel=1e-4)
     assert row["area_difference_ci_high"] == pytest.approx(areas.mean() + half, rel=1e-4)
+
+
+@pytest.mark.parametrize("curve", [FALLING, [0.3, 0, 0, 0, 0], [0.3, 0.1, 0.2, 0.1, 0.15]])
+def test_equal_curves_save_nothing(tmp_path, curve):
+    row = against_passive(tmp_path, noisy(curve), noisy(curve))
+    assert row["verdict"] == "gains nothing"
+    assert row["labels_saved"] == row["labels_saved_ci_low"] == row["labels_saved_ci_high"] == 0
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_swapping_the_curves_flips_the_saving(tmp_path, seed):
+    bumps = np.random.default_rng(seed).normal(0, 0.01, (2, len(N)))
+    better, worse = noisy(FALLING - 0.06 + bumps[0], seed=1), noisy(FALLING + bumps[1])
+    one = against_passive(tmp_path / "one", better, worse)
+    other = against_passive(tmp_path / "other", worse, better)
+    assert one["labels_saved"] == pytest.approx(-other["labels_saved"])
+    assert one["labels_saved_ci_low"] == pytest.approx(-other["labels_saved_ci_high"])
+    assert 0 < one["labels_saved_ci_low"] < one["labels_saved"] < one["labels_saved_ci_high"]
+
+
+def test_no_saving_is_given_where_the_curves_have_levelled_off(tmp_path):
+    n = np.arange(10, 201, 10)
+    fast, slow = (np.maximum(0.4 - slope * n, 0.1) for slope in (0.006, 0.003))
+    against_passive(tmp_path, noisy(fast, seed=1, own=0.1), noisy(slow, own=0.1), n=n)
+    for n_max in (140, 170, 200):
+        row = only(analysis.gains(tmp_path, n_max=n_max), algorithm="margin")
+        assert row["verdict"] == "gains"
+        assert row["labels_saved"] is None
+    saved = only(analysis.gains(tmp_path, n_max=80), algorithm="margin")["labels_saved"]
+    assert saved == pytest.approx(40, abs=2)
+
+
+def test_curves_that_cross_get_no_gain(tmp_path):
+    dipping = FALLING + np.array([-0.1, -0.15, -0.1, -0.02, 0.02])
+    row = against_passive(tmp_path, noisy(dipping, seed=1), noisy(FALLING))
+    assert row["area_difference_ci_high"] < 0
+    assert row["verdict"] == "curves cross"
+    assert row["labels_saved"] is None
+    assert row["crosses_at"] == pytest.approx(85, abs=2)
+    assert "the curves of margin and passive cross" in page(tmp_path)
+
+
+def test_a_brief_lead_at_the_start_is_no_crossing(tmp_path):
+    late = FALLING + np.array([0.02, -0.02, -0.08, -0.08, -0.08])
+    assert against_passive(tmp_path, noisy(late, seed=1), noisy(FALLING))["verdict"] == "gains"
+
+
+def test_answering_with_the_largest_class_gains_nothing(tmp_path):
+    keys = {"table": "rare.csv", "rare": 0.05}
+    row = against_passive(tmp_path, noisy(0 * N + 0.05, own=0), noisy(FALLING / 3), **keys)
+    assert row["largest_class_error"] == pytest.approx(0.05)
+    assert row["verdict"] == "no better than the largest class"
+    assert row["labels_saved"] is None
+    assert "margin and passive do not measurably beat that at any n" in page(tmp_path)
+    assert "balanced_accuracy" in page(tmp_path)
+    store(tmp_path, "entropy", noisy(FALLING / 6), **keys)
+    assert only(analysis.gains(tmp_path), algorithm="entropy")["verdict"] == "gains"
+
+
+def test_the_baseline_has_the_same_models(tmp_path):
+    store(tmp_path, "passive", noisy(FALLING))
+    store(tmp_path, "passive", noisy(FALLING - 0.1), model="forest")
+    store(tmp_path, "margin", noisy(FALLING - 0.1), model="forest")
+    store(tmp_path, "entropy", noisy(FALLING - 0.1), model="svm")
+    store(tmp_path, "coreset", noisy(FALLING - 0.1), model="logistic", final="forest")
+    store(tmp_path, "min_capacity", noisy(FALLING - 0.1), tuning={"ridge": 5})
+    table = analysis.gains(tmp_path)
+    assert table.drop_nulls("verdict").select("algorithm", "verdict").rows() == [
+        ("margin", "gains nothing")
+    ]
+    assert "passive has not run with the same model" in page(tmp_path)
+
+
+@pytest.mark.slow
+def test_the_command_runs_the_missing_baseline_and_each_metric_is_judged(
+    tmp_path, monkeypatch, capsys
+):
+    monkeypatch.chdir(tmp_path)
+    write(tmp_path / "mine/metric/size.py", "def measure(trial):\n    return 1.0\n")
+    grid = ("grid.task=table", "task.table.path=sklearn:breast_cancer", "grid.n=[4,10,16,22]")
+    metrics = "metrics=[error,balanced_accuracy,log_loss,size]"
+    learners = ("grid.algorithm=[passive,margin]", "algorithm.margin.ridge=0.5")
+    inline(
+        "--config-dir=mine", *grid, metrics, *learners, "analysis.figures=0", "trials=64", "out=out"
+    )
+    assert analysis.gains("out")["verdict"].is_null().all()
+    [line] = re.findall(r"python -m sweep (.*grid\.algorithm=passive .*)", capsys.readouterr().out)
+    inline(*shlex.split(line))
+    found = analysis.gains("out").filter(algorithm="margin")
+    assert sorted(found["metric"]) == ["balanced_accuracy", "error", "log_loss", "size"]
+    for metric, sign in (("error", -1), ("balanced_accuracy", 1)):
+        assert only(found, metric=metric)["verdict"] == "gains"
+        assert np.sign(only(found, metric=metric)["area_difference"]) == sign
+    assert only(found, metric="size")["verdict"] == "gains nothing"
 
 
 @pytest.mark.parametrize(
     ("trials", "verdict", "said"), [(256, "gains nothing", True), (8, "not enough data", False)]
 )
 def test_it_says_when_active_learning_gains_nothing(tmp_path, trials, verdict, said):
-    for seed, name in enumerate(("passive", "margin")):
-        errors = noisy(1 / N, trials, seed)
-        errors[-1, :2] = 0  # a test set without a mistake
-        invent(tmp_path, on_pool(name), N, errors)
-    assert only(analysis.gains(tmp_path), algorithm="margin")["verdict"] == verdict
-    analysis.analyze(tmp_path, figures=0)
-    assert (
-        "Active learning gains nothing" in (tmp_path / "report.html").read_text("utf-8")
-    ) is said
+    ours, theirs = noisy(1 / N, trials, seed=1), noisy(1 / N, trials)
+    ours[-1, :2] = theirs[-1, :2] = 0  # a test set without a mistake
+    assert against_passive(tmp_path, ours, theirs)["verdict"] == verdict
+    assert ("Active learning gains nothing" in page(tmp_path)) is said
     means = analysis.summarize(tmp_path).filter(metric="error", statistic="mean")
     assert "floored" not in means["flaw"].to_list()
 
@@ -75,8 +166,7 @@ def test_it_says_when_active_learning_gains_nothing(tmp_path, trials, verdict, s
 def test_a_fit_stops_short_of_the_pools_floor(tmp_path):
     n = np.arange(1, 31)
     for size in (1000, 1_000_000):
-        errors = noisy(np.hypot(2.0**-n / 4, 0.5 / size))
-        invent(tmp_path, on_pool("pba", d=1, p=0, size=size), n, errors)
+        store(tmp_path, "pba", noisy(np.hypot(2.0**-n / 4, 0.5 / size)), n, d=1, p=0, size=size)
     rates = analysis.fit_rates(tmp_path).filter(metric="error", statistic="typical")
     assert rates["n_max"].to_list() == [4, 14]
     assert rates["exponent"].to_list() == pytest.approx([1, 1], abs=0.01)

@@ -246,7 +246,7 @@ def test_a_file_past_a_limit_is_refused_before_it_is_parsed(read, monkeypatch):
     for name, content in (("t.csv.gz", text), ("t.pq", pd.concat([FRAME] * 13).to_parquet())):
         with pytest.raises(SweepError, match="more than 50 rows"):
             read(name, content)
-    monkeypatch.setattr(files, "MOST_UNPACKED", 100)
+    monkeypatch.setattr(files, "UNPACKED", (10, 100))
     for name, content in (("t.csv.gz", text), ("t.pq.gz", FRAME.to_parquet())):
         with pytest.raises(SweepError, match="unpacks to more than"):
             read(name, content)

@@ -1,0 +1,119 @@
+"""Ranks across tables, on made-up errors, against computations that share no code with them."""
+
+import itertools
+import math
+
+import numpy as np
+import polars as pl
+import pytest
+from scipy.special import chdtrc
+
+import analysis
+from analysis.errors import AnalysisError
+from analysis.report.critical_difference import cliques
+from analysis.stats.rank_tests import rank_tests, tables_to_separate
+from tests.analysis.folders import only
+from tests.analysis.tables.pool_folders import N, noisy, store
+
+LEARNERS = ("coreset", "margin", "passive")
+
+
+def exact_wilcoxon(gaps):
+    """The share of all patterns of signs that are as lopsided as this one."""
+    ranks = np.argsort(np.argsort(abs(gaps))) + 1
+    sums = np.array([*itertools.product((-1, 1), repeat=len(gaps))]) @ ranks
+    return np.mean(abs(sums) >= abs(np.sign(gaps) @ ranks))
+
+
+def test_ranks_and_tests_equal_those_worked_out_by_hand(tmp_path):
+    rng, areas = np.random.default_rng(0), np.zeros((8, 3))
+    for table, learner in np.ndindex(areas.shape):
+        n = N[: 3 + table % 3]
+        shift = [0.02 * (-1) ** table, -0.03, 0][learner] * rng.uniform(0.5, 1)
+        errors = noisy(0.2 + 1 / n + shift, 32, seed=3 * table + learner)
+        store(tmp_path, LEARNERS[learner], errors, n=n, table=f"t{table}.csv")
+        areas[table, learner] = np.trapezoid(errors.mean(axis=1), n) / np.ptp(n)
+    ranks = (np.argsort(np.argsort(areas)) + 1).mean(axis=0)
+    friedman = chdtrc(2, 12 * 8 / (3 * 4) * ((ranks - 2) ** 2).sum())
+    pairs = {(i, j): exact_wilcoxon(areas[:, i] - areas[:, j]) for i, j in ((0, 1), (0, 2), (1, 2))}
+    least = sorted(pairs.values())
+
+    found = analysis.ranks(tmp_path)
+    assert found["algorithm"][0] == "margin"
+    assert found.sort("algorithm")["mean_rank"].to_list() == pytest.approx(ranks)
+    assert found["friedman_p"].to_list() == pytest.approx([friedman] * 3)
+    for place, score in enumerate([(4, 0, 4), (8, 0, 0)]):
+        row, p = only(found, algorithm=LEARNERS[place], model="logistic"), pairs[place, 2]
+        assert (row["wins"], row["ties"], row["losses"]) == score
+        assert row["wilcoxon_p"] == pytest.approx(p)
+        holm = max((3 - k) * other for k, other in enumerate(least) if other <= p)
+        assert row["holm_p"] == pytest.approx(min(holm, 1))
+    assert only(found, algorithm="passive")["wins"] is None
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("tables", "learners"), [(7, 2), (12, 3), (20, 5)])
+def test_equal_learners_are_seldom_separated(tables, learners):
+    rng = np.random.default_rng(0)
+    luck = rng.uniform(0.001, 0.01, (tables, 1)) * rng.normal(size=(200, tables, learners))
+    separated = [rank_tests(rng.random((tables, 1)) + one).separated.any() for one in luck]
+    assert np.mean(separated) <= 0.05 + 2 * math.sqrt(0.05 * 0.95 / 200)
+
+
+@pytest.mark.parametrize("learners", [2, 3, 5])
+def test_the_fewest_tables_that_can_separate_a_pair(learners):
+    needed = tables_to_separate(learners)
+    clear = np.arange(1, needed + 1)[:, None] * np.arange(learners) / 100
+    assert rank_tests(clear).separated[0, 1]
+    assert not rank_tests(clear[1:]).separated.any()
+
+
+def test_identical_learners_share_their_rank():
+    tests = rank_tests(np.outer(np.arange(1, 9) / 10, [1, 1 + 1e-16, 1]))
+    assert tests.mean_ranks.tolist() == [2, 2, 2]
+    assert tests.friedman == tests.holm[0, 1] == 1
+
+
+def test_a_bar_never_joins_a_separated_pair():
+    rng = np.random.default_rng(0)
+    for _ in range(50):
+        separated = np.triu(rng.random((6, 6)) < 0.3, 1)
+        runs = [
+            (a, b)
+            for a, b in itertools.combinations(range(6), 2)
+            if not separated[a : b + 1, a : b + 1].any()
+        ]
+        longest = [(a, b) for a, b in runs if (a - 1, b) not in runs and (a, b + 1) not in runs]
+        assert cliques(separated | separated.T) == longest
+
+
+def test_learners_are_ranked_within_a_model_on_the_rows_that_they_share(tmp_path):
+    for table, model in itertools.product(("a.csv", "b.csv"), ("logistic", "svm")):
+        better = 0.05 if model == "svm" else -0.05
+        store(tmp_path, "passive", noisy(0.2 + 1 / N, 64), table=table, model=model)
+        errors = noisy(0.2 + 1 / N[:3] - better, 40, seed=1)  # at larger n passive has less error
+        store(tmp_path, "margin", errors, n=N[:3], table=table, model=model)
+    store(tmp_path, "coreset", noisy(1 / N), table="a.csv")
+    found = analysis.ranks(tmp_path).select("model", "algorithm", "mean_rank", "wins", "tables")
+    assert sorted(found.rows(), key=lambda row: row[:2]) == [
+        ("logistic", "margin", 2, 0, 2),
+        ("logistic", "passive", 1, None, 2),
+        ("svm", "margin", 1, 2, 2),
+        ("svm", "passive", 2, None, 2),
+    ]
+    with pytest.raises(AnalysisError, match="no ranks by 'auc': there are by error"):
+        analysis.ranks(tmp_path, metric="auc")
+
+
+@pytest.mark.slow
+def test_the_summary_leads_and_says_when_the_tables_are_too_few(tmp_path, capsys):
+    for table, (seed, learner) in itertools.product(("a_1.csv", "b&c.csv"), enumerate(LEARNERS)):
+        store(tmp_path, learner, noisy(1 / N + 0.05 * seed, 32, seed), table=table)
+    analysis.analyze(tmp_path, figures=1)
+    printed = " ".join(capsys.readouterr().out.split())
+    assert "coreset has the best mean rank on 2 tables" in printed
+    assert "Too few tables for Friedman's test" in printed
+    assert printed.count("no bound applies") <= 1
+    assert pl.read_csv(tmp_path / "ranks.csv")["mean_rank"].to_list() == [1, 2, 3]
+    assert r"b\&c.csv" in (tmp_path / "areas.tex").read_text("utf-8")
+    assert (tmp_path / "figures/ranks.pdf").exists()
