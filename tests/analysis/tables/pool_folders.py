@@ -28,4 +28,4 @@ def store(out, learner, errors, n=N, table=None, model=None, rare=0.5, **keys):
         keys |= {"task": "table", "data": data, "d": 2, "p": 0}
     measured = patch.object(whole, "_measure", return_value={"whole_pool_error": 0.05})
     with measured, patch.dict(whole._known, clear=True):
-        invent(out, on_pool(learner, by=model, **keys), n, errors)
+        return invent(out, on_pool(learner, by=model, **keys), n, errors)

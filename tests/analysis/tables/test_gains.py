@@ -8,9 +8,9 @@ import numpy as np
 import pytest
 
 import analysis
-from tests.analysis.folders import only
+from tests.analysis.folders import only, store_measures
 from tests.analysis.tables.pool_folders import N, noisy, store
-from tests.sweep.harness import inline, write
+from tests.sweep.harness import inline
 
 FALLING = 0.4 - 0.002 * N
 
@@ -129,26 +129,31 @@ def test_the_baseline_has_the_same_models(tmp_path):
 
 
 @pytest.mark.slow
-def test_the_command_runs_the_missing_baseline_and_each_metric_is_judged(
-    tmp_path, monkeypatch, capsys
-):
+def test_the_command_runs_the_missing_baseline(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
-    write(tmp_path / "mine/metric/size.py", "def measure(trial):\n    return 1.0\n")
-    grid = ("grid.task=table", "task.table.path=sklearn:breast_cancer", "grid.n=[4,10,16,22]")
-    metrics = "metrics=[error,balanced_accuracy,log_loss,size]"
-    learners = ("grid.algorithm=[passive,margin]", "algorithm.margin.ridge=0.5")
-    inline(
-        "--config-dir=mine", *grid, metrics, *learners, "analysis.figures=0", "trials=64", "out=out"
-    )
-    assert analysis.gains("out")["verdict"].is_null().all()
+    grid = ("grid.task=table", "task.table.path=sklearn:iris", "grid.n=[4,6]", "trials=2")
+    model = ("grid.algorithm=margin", "grid.model=knn", "model.knn.n_neighbors=1")
+    inline(*grid, *model, "analysis.figures=0", "out=out")
+    assert analysis.gains("out")["verdict"].item() is None
     [line] = re.findall(r"python -m sweep (.*grid\.algorithm=passive .*)", capsys.readouterr().out)
     inline(*shlex.split(line))
-    found = analysis.gains("out").filter(algorithm="margin")
-    assert sorted(found["metric"]) == ["balanced_accuracy", "error", "log_loss", "size"]
-    for metric, sign in (("error", -1), ("balanced_accuracy", 1)):
-        assert only(found, metric=metric)["verdict"] == "gains"
-        assert np.sign(only(found, metric=metric)["area_difference"]) == sign
-    assert only(found, metric="size")["verdict"] == "gains nothing"
+    assert only(analysis.gains("out"), algorithm="margin")["verdict"] == "not enough data"
+
+
+def test_each_metric_is_judged_in_its_own_direction(tmp_path):
+    for learner, shift in (("passive", 0), ("margin", 0.06)):
+        footer = store(tmp_path, learner, noisy(FALLING)).footer
+        rising = noisy(1 - FALLING + shift, seed=int(100 * shift))
+        for metric in ("balanced_accuracy", "log_loss", "mine"):
+            store_measures(tmp_path, footer, metric, "1", **{metric: rising})
+    found = analysis.gains(tmp_path).filter(algorithm="margin")
+    assert dict(found.select("metric", "verdict").rows()) == {
+        "error": "gains nothing",
+        "balanced_accuracy": "gains",
+        "log_loss": "worse than passive",
+        "mine": "higher than passive",
+    }
+    assert only(found, metric="balanced_accuracy")["labels_saved"] == pytest.approx(30, abs=2)
 
 
 @pytest.mark.parametrize(

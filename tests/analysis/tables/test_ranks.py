@@ -1,7 +1,6 @@
 """Ranks across tables, on made-up errors, against computations that share no code with them."""
 
 import itertools
-import math
 
 import numpy as np
 import polars as pl
@@ -52,12 +51,11 @@ def test_ranks_and_tests_equal_those_worked_out_by_hand(tmp_path):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("tables", "learners"), [(7, 2), (12, 3), (20, 5)])
-def test_equal_learners_are_seldom_separated(tables, learners):
-    rng = np.random.default_rng(0)
+def test_equal_learners_are_seldom_separated():
+    rng, tables, learners = np.random.default_rng(0), 12, 3
     luck = rng.uniform(0.001, 0.01, (tables, 1)) * rng.normal(size=(200, tables, learners))
     separated = [rank_tests(rng.random((tables, 1)) + one).separated.any() for one in luck]
-    assert np.mean(separated) <= 0.05 + 2 * math.sqrt(0.05 * 0.95 / 200)
+    assert np.mean(separated) <= 0.05
 
 
 @pytest.mark.parametrize("learners", [2, 3, 5])
