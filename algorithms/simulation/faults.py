@@ -11,7 +11,7 @@ from algorithms.simulation import classes, loop
 from algorithms.simulation.loop import LoopBuffers
 from algorithms.simulation.setting import Cell, Setting
 
-_LIBRARIES = tuple(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib"))
+_LIBRARIES = ("<frozen ", *(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib")))
 
 
 def exception(setting: Setting, error: BaseException) -> str:

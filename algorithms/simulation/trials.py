@@ -217,7 +217,8 @@ def _position(wanted: TrialRange, out: LoopBuffers) -> Position:
     trial = int(out.trial[0])
     column = trial - wanted.first  # a slice, since a run that only compiles has no trials
     passed = np.flatnonzero(out.scores[loop.ERROR, :-1, column : column + 1])
-    return Position(trial, tuple(wanted.budgets[max(passed, default=-1) + 1 :].tolist()))
+    ahead = slice(max(passed, default=-1) + 1, None)
+    return Position(trial, tuple(wanted.budgets[ahead][wanted.scored[ahead]].tolist()))
 
 
 @lru_cache(maxsize=64)

@@ -65,7 +65,9 @@ def test_a_stretch_of_reals_that_cannot_be_tested(truth, reason):
     search = ThresholdSearch(p=0.05, tolerance=1e-6)
     drive_around(search, threshold_oracle(truth, 0.05, 0.05), lambda x: 0.4 < x < 0.6)
     low, high = search.interval
-    assert (search.reason, low <= truth <= high, high - low < 0.23) == (reason, True, True)
+    assert search.reason == reason
+    assert low <= truth <= high
+    assert high - low < 0.23
 
 
 def test_repeated_erasures_warn_once_and_name_skip():

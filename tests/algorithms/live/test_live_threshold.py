@@ -178,7 +178,8 @@ def test_labels_at_an_end_count(x, label, end, p, repeats):
     search = ThresholdSearch(p=p, tolerance=1e-9)
     for _ in range(repeats):
         search.tell(x, label)
-    assert (search.at_end, search.done) == (end, True)
+    assert search.at_end == end
+    assert search.done
 
 
 @pytest.mark.parametrize(

@@ -120,7 +120,8 @@ def test_the_pieces_of_a_real_prior_have_their_weights_in_all():
 def test_an_unknown_level_is_searched_to_the_last_floats(truth):
     search = ThresholdSearch(0, 2 * truth + 1, p="unknown")
     low, high = drive(search, threshold_oracle(truth, 0.05, 0.05)).interval
-    assert (low <= truth <= high, search.reason) == (True, "precision")
+    assert low <= truth <= high
+    assert search.reason == "precision"
     assert high - low <= 16 * math.ulp(truth)
 
 
@@ -198,7 +199,8 @@ def test_a_wide_tolerance_on_integers_is_confirmed():
         truth = rng.randrange(10**6)
         search = ThresholdSearch(0, 10**6, integer=True, p="unknown", tolerance=101)
         low, high = drive(search, threshold_oracle(truth, 0.1, 0.1, seed, True)).interval
-        assert (low <= truth <= high, high - low) == (True, 101)
+        assert low <= truth <= high
+        assert high - low == 101
         assert search.labels < 120
 
 
@@ -206,4 +208,6 @@ def test_a_wide_tolerance_on_integers_is_confirmed():
 def test_a_change_within_the_tolerance_of_an_end_is_told_from_no_change(hi, tolerance):
     search = ThresholdSearch(0, hi, integer=True, tolerance=tolerance, no_change=0.05, **BOTH)
     low, high = drive(search, lambda x: x >= 1, 60).interval
-    assert (search.reason, low <= 1 <= high, search.at_end) == ("tolerance", True, None)
+    assert search.reason == "tolerance"
+    assert low <= 1 <= high
+    assert search.at_end is None

@@ -17,4 +17,5 @@ def test_the_quick_sum_for_power_laws_is_the_sum_for_any_noise(kappa, mu, reach)
     for point in ((0.01, -0.9), (0.15, 0.8)):
         expected = regret_halfspace._any_antipodes(noise, room, *point)
         assert expected > 0
-        assert regret_halfspace._power_antipodes(noise, room, *point) == pytest.approx(expected)
+        quick = regret_halfspace._power_antipodes(noise, room, *point)
+        assert quick == pytest.approx(expected, rel=1e-9, abs=0)

@@ -1,5 +1,6 @@
 """The disk cache, seen from separate processes."""
 
+import json
 import os
 import shutil
 import subprocess
@@ -11,6 +12,8 @@ import pytest
 
 import algorithms
 from algorithms.simulation import compiler
+from algorithms.simulation.trials import simulate
+from tests.algorithms.settings import setting
 
 ROOT = Path(__file__).parents[3]
 
@@ -105,3 +108,28 @@ def test_the_digest_covers_a_module_that_is_reached_through_its_package(tmp_path
     with (tmp_path / "copy/line.py").open("a") as file:
         file.write("EDITED = 1\n")
     assert compiler.source_digest.__wrapped__(learner) != before
+
+
+WITHOUT_NRT = """
+import numba.core.cpu
+
+for kind in numba.core.cpu.CPUTargetOptions.__mro__:
+    if "_nrt" in vars(kind):
+        del kind._nrt
+
+from algorithms.simulation.trials import simulate
+from algorithms.steps import OPTIONS
+from tests.algorithms.settings import setting
+
+assert "_nrt" not in OPTIONS
+print(simulate(setting("pba", "bsc", p=0.1), [30], range(5)).error.tolist())
+"""
+
+
+@pytest.mark.slow
+def test_a_numba_without_its_private_option_gives_the_same_rows():
+    command = [sys.executable, "-W", "error::UserWarning", "-c", WITHOUT_NRT]
+    output = subprocess.check_output(command, cwd=ROOT, text=True)
+    assert (
+        json.loads(output) == simulate(setting("pba", "bsc", p=0.1), [30], range(5)).error.tolist()
+    )

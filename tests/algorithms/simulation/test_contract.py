@@ -52,7 +52,7 @@ EDGES = [
 def test_every_learner_keeps_the_contract(name, d):
     for channel, noise in (("bsc", {"p": 0.1}), ("tsybakov", {"kappa": 2, "mu": 0.5})):
         findings = check(setting(name, channel, d=d, **noise))
-        assert [finding for finding in findings if not finding.passed] == []
+        assert [finding for finding in findings if finding.warns or not finding.passed] == []
         assert findings[-1].name == "frame"
 
 
@@ -162,7 +162,8 @@ class TestALearnerInOrdinaryPython:
     @pytest.mark.slow
     def test_is_caught_breaking_the_contract(self, steps, finding):
         last = check(halving(**steps))[-1]
-        assert (last.name, last.passed) == (finding, False)
+        assert last.name == finding
+        assert not last.passed
 
     @pytest.mark.parametrize(
         ("steps", "cause"),
@@ -189,7 +190,8 @@ class TestALearnerInOrdinaryPython:
     )
     def test_its_optional_steps_are_called(self, steps, cause):
         last = check(halving(**steps))[-1]
-        assert (last.name, last.passed) == ("optional steps", False)
+        assert last.name == "optional steps"
+        assert not last.passed
         assert cause in last.detail
         assert "test_contract.py, line" in last.detail
 
@@ -206,12 +208,13 @@ class TestALearnerInOrdinaryPython:
             halving(allocate=lambda problem: (problem.level.mu, 0)).cell(1)
 
 
-@pytest.mark.parametrize("kappa", [1.5, 3])
-def test_a_channel_that_misstates_kappa_is_caught(kappa):
-    module = ModuleType("misstated")
+@pytest.mark.parametrize(("kappa", "sound"), [(1.5, False), (2, True), (3, True)])
+def test_a_channel_may_be_cleaner_than_it_states_but_not_noisier(kappa, sound):
+    module = ModuleType("stated")
     module.build = lambda n: replace(Channel.power_law(2, 0.5), kappa=kappa)
-    chosen = replace(setting("pba", "noiseless"), channel=ChannelFamily("misstated", module))
-    assert [(found.name, found.passed) for found in check(chosen)] == [("channel", False)]
+    chosen = replace(setting("pba", "noiseless"), channel=ChannelFamily("stated", module))
+    finding = contract.check_channel(chosen, [4, 8])
+    assert finding.passed == sound, finding.detail
 
 
 @pytest.mark.filterwarnings("ignore::algorithms.simulation.compiler.InterpretedWarning")
@@ -230,7 +233,8 @@ def test_a_halfspace_learner_may_start_at_the_first_axis_but_not_the_first_coord
         setting("spm", "noiseless", d=3), learner=Learner("still", {"halfspace": module})
     )
     last = check(chosen)[-1]
-    assert (last.name, last.passed) == ("frame", innocent)
+    assert last.name == "frame"
+    assert last.passed == innocent
 
 
 def test_uncompiled_steps_may_keep_and_change_the_arrays_that_they_are_handed():

@@ -70,7 +70,8 @@ def test_its_keywords_are_swept_and_it_resumes_and_replays():
     assert rows(inline(*grid, "trials=9")) == rows(inline(*grid, "trials=9", "out=b"))
     Path("mine/algorithm/mine.py").unlink()
     result = replay("a", "mine share=0.2", trial=7)
-    assert (result.matches, result.table["query"][0]) == (True, 0.2)
+    assert result.matches
+    assert result.table["query"][0] == 0.2
 
 
 def test_it_keeps_the_vectors_that_it_is_handed(capsys):
