@@ -23,7 +23,7 @@ from typing import Any
 import llvmlite.binding as llvm
 import numba
 import numpy as np
-from numba.core.errors import NumbaError, UnsupportedBytecodeError
+from numba.core.errors import NumbaError
 
 from algorithms.steps import OPTIONS
 
@@ -174,7 +174,9 @@ def _compile(loop: Callable[..., int], signature: Any, flags: dict[str, Any]) ->
         except (EOFError, pickle.UnpicklingError):  # a cache file is cut short
             dispatcher.recompile()  # this empties its cache
             return dispatcher.compile(signature)
-    except (NumbaError, UnsupportedBytecodeError) as error:
+    except MemoryError:
+        raise
+    except Exception as error:  # numba lets errors of any kind out while it types a function
         return _fall_back(loop, _cause(error))
 
 
@@ -189,7 +191,7 @@ def _cause(error: Exception) -> str:
         for line in lines:
             if mark in line:
                 return _ALLOCATES if mark == "NRT" else line[:200]
-    return lines[min(1, len(lines) - 1)][:200]
+    return lines[min(1, len(lines) - 1)][:200] if lines else type(error).__name__
 
 
 def _fall_back(loop: Callable[..., int], cause: str) -> Callable[..., int]:

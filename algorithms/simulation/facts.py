@@ -31,6 +31,7 @@ def _learner_facts(setting: Setting, n: int) -> dict[str, Any]:
         "overrides": sorted(overrides),
         "retuned": sorted(overrides - set(getattr(setting.steps, "KEEP_THE_GUARANTEE", ()))),
         "misspecified": _misspecified(setting, n),
+        "takes_model": learner.takes_model and setting.task.takes_model,
         "resamples": hasattr(setting.steps, "forecast"),
     }
 
@@ -69,7 +70,7 @@ def _task_facts(setting: Setting, cell: Cell) -> dict[str, Any]:
 def cell_facts(setting: Setting, n: int) -> dict[str, float]:
     """Facts of one budget: the task's, and what the tuning and the channel have of these."""
     cell = setting.cell(n)
-    facts = dict(cell.task.facts) | measured_facts(setting, n)
+    facts = dict(cell.task.facts)
     if hasattr(cell.tuning, "bins"):
         facts["bin_width"] = 1 / float(cell.tuning.bins)
     if hasattr(cell.tuning, "alpha"):

@@ -34,7 +34,10 @@ def exception(setting: Setting, error: BaseException) -> str:
 
 def status(setting: Setting, cell: Cell, code: int, out: LoopBuffers) -> str:
     """Why the loop returned early."""
-    if code == loop.BAD_PROBABILITY:
+    if code == loop.BAD_LABEL and cell.task.classes > 2:
+        place = place_of(setting.task.steps.clean_label)
+        return f"clean_label gave a class that is not from 0 to {cell.task.classes - 1}{place}"
+    if code == loop.BAD_LABEL:
         name = "probability_at" if cell.channel.sees_x else "probability"
         place = place_of(getattr(type(cell.channel.noise), name))
         return f"the channel's probability is NaN or outside [0, 1]{place}"

@@ -20,7 +20,7 @@ from algorithms.stream import Key
 TARGETS, LABELS, LEARNER, SCORING, POPULATIONS, NOISE = range(6)
 """The purposes that have a random stream of their own in each trial."""
 ERROR, RISK, REGRET, USED, COVERED, CAPPED = range(6)
-FINE, BAD_QUERY, BAD_ESTIMATE, BAD_PROBABILITY, BAD_INTERVAL = range(5)
+FINE, BAD_QUERY, BAD_ESTIMATE, BAD_LABEL, BAD_INTERVAL = range(5)
 RISK_POINTS = 256
 _NO_LABEL = -2
 _ROUNDING = 1e-9
@@ -140,7 +140,7 @@ def trial_loop(module: ModuleType, learner: Any, mode: Mode) -> Callable[..., in
                         return BAD_QUERY
                     label = label_of(trial, x, margin, used)
                     if label == _NO_LABEL:
-                        return BAD_PROBABILITY
+                        return BAD_LABEL
                     state = tell(state, tuning, memory, x, label)
                     used += 1
                 keep(out.queries[column], x)
@@ -219,8 +219,8 @@ def _labelling(task: TaskSteps, mode: Mode) -> Callable[..., int]:
                 return ERASED
             uniform = min((uniform - erasure) / (1.0 - erasure), 1.0 - 2.0**-53)
         if many_classes:
-            clean = clean_label(trial.world, trial.truth, x)
-            return _replaced(int(clean), trial.trials.classes, trial.noise.p0, uniform)
+            clean = int(clean_label(trial.world, trial.truth, x))
+            return _replaced(clean, trial.trials.classes, trial.noise.p0, uniform)
         return 1 if uniform < chance else 0
 
     return label
@@ -229,6 +229,8 @@ def _labelling(task: TaskSteps, mode: Mode) -> Callable[..., int]:
 @step
 def _replaced(clean: int, classes: int, flip: float, uniform: float) -> int:
     """With the chance `flip`, one of the other classes, each as likely; and else `clean`."""
+    if not 0 <= clean < classes:
+        return _NO_LABEL
     if uniform >= flip:
         return clean
     other = min(int(uniform / flip * (classes - 1)), classes - 2)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from algorithms.errors import TrialFailed, Unsupported
+from algorithms.errors import Unsupported
 from algorithms.simulation import loop, trials
 from algorithms.simulation.setting import Setting
 from algorithms.steps import Table
@@ -20,15 +20,6 @@ class Searches(NamedTuple):
     """Whether the last interval held the truth."""
     capped: np.ndarray
     """Whether that interval was still wider than the tolerance."""
-
-    @property
-    def measures(self) -> dict[tuple[str, str], Table]:
-        """Users' metrics are for fixed budgets."""
-        return {}
-
-    @property
-    def failed(self) -> dict[str, TrialFailed]:
-        return {}
 
     @classmethod
     def joined(cls, chunks: Sequence["Searches"]) -> "Searches":

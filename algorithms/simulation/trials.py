@@ -143,9 +143,9 @@ def run(
     """One pass of the trial loop with one tuning.
 
     `scored` marks the budgets at which the learner answers; by default it does at all of them.
-    `watch` is called there with the learner's state, tuning and memory, before it
-    answers. `observer` is called with the buffers and the budget's index, once that is scored.
-    With either the loop runs as Python.
+    `watch` is called there with the learner's state, tuning and memory, before it answers.
+    `observer` is called with the buffers and the budget's index, once the answer is scored.
+    With either, the loop runs as Python.
     """
     if trials.step != 1:
         raise ValueError("trials must be consecutive")

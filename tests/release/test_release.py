@@ -16,8 +16,7 @@ from sweep.replay import replay
 from tests.release import record
 
 HERE = Path(__file__).parent
-FORMATS = {"899f21e": 1, "1095572": 2}
-"""Each release, and the newest format that it reads."""
+RELEASES = ("899f21e", "1095572")
 MODULES = {
     "learners": "active_perceptron adaptive_pba bz bz_three_grids castro_nowak confirming_pba "
     "epoch_erm fragment.line_search fragment.passive max_uncertainty min_capacity passive "
@@ -36,12 +35,12 @@ def each(name):
     """The entries of this file in every release, as (key, value)."""
     return [
         pytest.param(key, value, id=f"{release}-{key}")
-        for release in FORMATS
+        for release in RELEASES
         for key, value in recorded(release, name).items()
     ]
 
 
-@pytest.fixture(params=FORMATS)
+@pytest.fixture(params=RELEASES)
 def release(request, tmp_path, monkeypatch):
     """The name of a release. The test runs within a copy of its folder."""
     monkeypatch.chdir(shutil.copytree(HERE / request.param, tmp_path / "release"))
@@ -53,7 +52,7 @@ def release(request, tmp_path, monkeypatch):
     ("release", "released"),
     [
         pytest.param(release, one, id=f"{release}-{one.get('name', index)}")
-        for release in FORMATS
+        for release in RELEASES
         for index, one in enumerate(recorded(release, "rows"))
     ],
     indirect=["release"],
@@ -148,7 +147,7 @@ def test_a_stored_trial_replays_without_the_files_of_its_plug_ins(release, curve
 
 
 @pytest.mark.slow
-def test_a_sweep_continues_the_folder_and_keeps_its_rows(release, monkeypatch):
+def test_a_sweep_continues_the_folder_and_plain_polars_reads_old_and_new_rows(release, monkeypatch):
     monkeypatch.setitem(vars(analysis), "analyze", lambda *_, **__: None)
     before = {table: plain(table) for table in tables() if table != "populations"}
     for path in sorted(Path("results/runs").glob("*.json")):
@@ -158,4 +157,4 @@ def test_a_sweep_continues_the_folder_and_keeps_its_rows(release, monkeypatch):
         after = plain(table)
         assert after.height == rows.height // 8 * 10
         assert_frame_equal(after.filter(pl.col("trial") < 8), rows)
-    assert json.loads(Path("results/format.json").read_text())["format"] == FORMATS[release]
+    assert json.loads(Path("results/format.json").read_text())["format"] == 3

@@ -8,6 +8,7 @@ import pytest
 from scipy import stats
 
 from algorithms import ERASED, Channel, Unsupported
+from algorithms.errors import TrialFailed
 from algorithms.simulation import trials
 from algorithms.simulation.facts import curve_facts
 from algorithms.simulation.plugins import ChannelFamily
@@ -55,6 +56,12 @@ def test_a_label_that_is_not_erased_is_clean(channel, erased):
 def test_a_channel_of_two_classes_is_skipped(channel, noise):
     with pytest.raises(Unsupported, match=f"{channel} is for two classes, not 3"):
         with_classes(3, 0, channel, **noise).cell(5)
+
+
+@pytest.mark.parametrize("clean", [-1, 3])
+def test_a_class_out_of_range_is_a_fault_of_the_task(clean):
+    with pytest.raises(TrialFailed, match=r"clean_label gave .*0 to 2.*test_labelling.py, line"):
+        labels_of(with_classes(3, clean, "noiseless"))
 
 
 def test_each_n_runs_on_its_own_member_and_the_facts_are_those_of_the_class():
