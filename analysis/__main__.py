@@ -43,6 +43,11 @@ def _parser() -> argparse.ArgumentParser:
     add("--worst", action=argparse.BooleanOptionalAction, help="the worst over the fixed targets")
     add("--n-min", metavar="N", help="fit from this n, not over the upper half of the range")
     add("--n-max", metavar="N", help="fit up to this n")
+    add(
+        "--common-window",
+        action=argparse.BooleanOptionalAction,
+        help="fit the learners of a setting on the same n",
+    )
     add("--law", choices=LAWS, help="fit this law, not the theory's")
     add("--expect", metavar="EXPONENT", help="judge the curves against this, not the theory's")
     add("--figures", metavar="COUNT", help=f"the most figures to draw (default {Options.figures})")

@@ -1,6 +1,6 @@
 """The charts of learning curves and their exponents, with the theory's lines."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import NamedTuple
@@ -10,6 +10,7 @@ import numpy as np
 from analysis.options import EXPONENTIAL, POWER
 from analysis.report.content import Chart, Panel, Points, Reference, Style
 from analysis.report.panels import MOST_PANELS, grouped, into_panels, paged, titled
+from analysis.report.terms import cited
 from analysis.stats.fitting import abscissa, local_slopes
 from analysis.stats.series import FLOORED, MEAN, MEDIAN, TYPICAL, Series, exp2, log2
 from analysis.store.curve_info import Name
@@ -18,17 +19,32 @@ from analysis.tables.scaling import families, position
 from analysis.tables.study import Study
 from analysis.theory import theorems
 from analysis.theory.theorems import PASSIVE_RATE
-from analysis.theory.verdicts import Finding
+from analysis.theory.verdicts import FAILED, NO_BOUND, Judgement
 
 
 def _whole_pool(study: Study, series: Series) -> Reference | None:
     if not series.info.on_pool or (series.metric, series.statistic) != ("error", MEAN):
         return None
-    errors = whole_pool_error(series)
-    return Reference("whole pool labelled", "level", series.n, errors) if errors.min() > 0 else None
+    errors, final = (
+        whole_pool_error(series),
+        series.info.curve.final_model or series.info.curve.model,
+    )
+    if not (errors.min() > 0 or (series.info.facts.real_data and errors.min() == 0)):
+        return None
+    label = "whole pool labelled" + (f" ({final.name})" if final else "")
+    return Reference(label, "level", series.n, errors)
 
 
-REFERENCES: list[Callable[[Study, Series], Reference | None]] = [_whole_pool]
+def _largest_class(study: Study, series: Series) -> Reference | None:
+    error = series.info.facts.largest_class_error
+    if error is None or (series.metric, series.statistic) != ("error", MEAN):
+        return None
+    return Reference(
+        "always the largest class", "asymptote", series.n, np.full(len(series.n), error)
+    )
+
+
+REFERENCES: list[Callable[[Study, Series], Reference | None]] = [_whole_pool, _largest_class]
 """Each gives a further line to draw beside a learning curve, or None where it has none."""
 
 AXES = {"kappa": "κ", "p": "p", "d": "d", "mu": "μ"}
@@ -40,29 +56,48 @@ _LOCAL = "It is the slope between nearby n. Where it is level, the curve follows
 class Charts(NamedTuple):
     charts: list[Chart]
     """The most telling first, since only so many are drawn."""
-    showing: dict[Finding, str]
+    showing: dict[Judgement, str]
     """The name of the chart that has each finding's curve."""
 
 
-def charts(study: Study, headlines: Sequence[Finding]) -> Charts:
-    views = grouped(headlines, lambda f: (f.series.metric, f.series.statistic))
-    views.sort(key=_importance)
-    learners = sorted({_name(finding).learner for finding in headlines})
-    first, later, slopes, trends = [], [], [], []
-    showing: dict[Finding, str] = {}
+def has_bounds(study: Study) -> bool:
+    """Whether any curve is judged. The learning curves then go with the verdicts."""
+    return any(one.words not in (NO_BOUND, FAILED) for one in study.headlines)
+
+
+def _views(study: Study) -> tuple[list[list[Judgement]], list[str]]:
+    """The main judgements of each statistic, the most telling first, and all their learners."""
+    views = grouped(study.headlines, lambda f: (f.series.metric, f.series.statistic))
+    return sorted(views, key=_importance), sorted({_name(f).learner for f in study.headlines})
+
+
+def _stem(series: Series) -> str:
+    return f"{series.statistic.name}-{series.metric}".replace("_", "-")
+
+
+def _panels(view: Sequence[Judgement]) -> list[list[Judgement]]:
+    """One n makes no curve, and the table of errors has its value."""
+    return [some for some in into_panels(view, _name) if any(len(f.series.n) > 1 for f in some)]
+
+
+def value_charts(study: Study) -> Charts:
+    """Each statistic against n."""
+    (views, learners), found = _views(study), Charts([], {})
     for view in views:
-        series = view[0].series
-        stem = f"{series.statistic.name}-{series.metric}".replace("_", "-")
-        # One n makes no curve, and the table of errors has its value.
-        panels = [p for p in into_panels(view, _name) if any(len(f.series.n) > 1 for f in p)]
+        series, panels = view[0].series, _panels(view)
         builders = [partial(_values, study, learners, some) for some in panels]
-        pages = paged(stem, f"{series.title} against the number of labels", builders)
-        first += [page._replace(asked=_asked(view)) for page in pages[:1]]
-        later += pages[1:]
-        showing |= {f: pages[i // MOST_PANELS].name for i, some in enumerate(panels) for f in some}
-        sloped = [partial(_slopes, learners, some) for some in panels if any(f.fit for f in some)]
-        title = f"local exponent of the {series.title}"
-        slopes += paged(f"{stem}-local-slope", title, sloped, _LOCAL)
+        pages = paged(_stem(series), f"{series.title} against the number of labels", builders)
+        found.charts.extend(
+            [*(page._replace(asked=_asked(view)) for page in pages[:1]), *pages[1:]]
+        )
+        for place, some in enumerate(panels):
+            found.showing.update(dict.fromkeys(some, pages[place // MOST_PANELS].name))
+    return found
+
+
+def exponent_charts(study: Study) -> list[Chart]:
+    """The exponents against κ, p and d, and then the local exponents against n."""
+    (views, learners), found = _views(study), []
     for axis in ("kappa", "p", "d"):
         builders = [
             partial(_exponents, learners, axis, some)
@@ -70,31 +105,36 @@ def charts(study: Study, headlines: Sequence[Finding]) -> Charts:
             for some in into_panels(families(view, axis), partial(_family_name, axis))
             if max(map(len, some)) >= _FEWEST_EXPONENTS
         ]
-        trends += paged(f"exponent-against-{axis}", f"exponent against {AXES[axis]}", builders)
-    return Charts([*first, *trends[:3], *later, *trends[3:], *slopes], showing)
+        found += paged(f"exponent-against-{axis}", f"exponent against {AXES[axis]}", builders)
+    for view in views:
+        series, fitted = view[0].series, (p for p in _panels(view) if any(f.fitted for f in p))
+        builders = [partial(_slopes, learners, some) for some in fitted]
+        title = f"local exponent of the {series.title}"
+        found += paged(f"{_stem(series)}-local-slope", title, builders, _LOCAL)
+    return found
 
 
-def _asked(view: Sequence[Finding]) -> bool:
+def _asked(view: Sequence[Judgement]) -> bool:
     """Regret, resampling, quantiles and tails are there only on request."""
     series = view[0].series
-    if series.statistic == MEAN and not any(finding.fit for finding in view):
+    if series.statistic == MEAN and not any(finding.fitted for finding in view):
         return False  # it has next to no reliable point
     resampled = any(finding.series.info.curve.estimator != "plain" for finding in view)
     return resampled or series.metric == "regret" or series.statistic not in (MEAN, TYPICAL, MEDIAN)
 
 
-def _importance(view: Sequence[Finding]) -> tuple[bool, int, bool]:
+def _importance(view: Sequence[Judgement]) -> tuple[bool, int, bool]:
     series = view[0].series
     ranks = {("error", TYPICAL): 0, ("excess_risk", MEAN): 1}
     rank = ranks.get((series.metric, series.statistic), 2)
     return not _asked(view), rank, series.statistic != TYPICAL
 
 
-def _name(finding: Finding) -> Name:
+def _name(finding: Judgement) -> Name:
     return finding.series.info.name
 
 
-def _family_name(axis: str, family: Sequence[Finding]) -> Name:
+def _family_name(axis: str, family: Sequence[Judgement]) -> Name:
     name, law = _name(family[0]).without(axis), family[0].law
     # Exponents of the two laws have different units, and must not share a panel.
     mixed = axis != "kappa" and law == POWER and family[0].series.info.facts.kappa == 1
@@ -102,20 +142,24 @@ def _family_name(axis: str, family: Sequence[Finding]) -> Name:
 
 
 def _once(lines: Sequence[Reference], curves: int) -> list[Reference]:
-    """A line that several curves share is drawn once, in grey."""
+    """A line that several curves share is drawn once, in grey unless another has its label."""
+    distinct = grouped(lines, lambda line: (line.label, line.x.tobytes(), line.y.tobytes()))
+    labels = Counter(same[0].label for same in distinct)
     return [
-        same[0]._replace(owner=None) if len(same) > 1 or curves == 1 else same[0]
-        for same in grouped(lines, lambda line: (line.label, line.x.tobytes(), line.y.tobytes()))
+        same[0]._replace(owner=None)
+        if curves == 1 or (len(same) > 1 and labels[same[0].label] == 1)
+        else same[0]
+        for same in distinct
     ]
 
 
-def _values(study: Study, learners: Sequence[str], findings: Sequence[Finding]) -> Panel:
+def _values(study: Study, learners: Sequence[str], findings: Sequence[Judgement]) -> Panel:
     return learning_curves(study, findings, *titled(learners, [_name(f) for f in findings]))
 
 
 def learning_curves(
     study: Study,
-    findings: Sequence[Finding],
+    findings: Sequence[Judgement],
     title: str,
     labels: Sequence[tuple[str, int]],
     scaled: bool = False,
@@ -124,12 +168,15 @@ def learning_curves(
 
     If `scaled`, each is divided by the theory's rate, so that one which has that rate is level.
     """
-    log_x = all(finding.law == POWER for finding in findings)
-    panel = Panel(title, "labels n", findings[0].series.title, log_x, log_y=True)
-    lines = [] if scaled else list(_slope_lines(findings, log_x))
-    for owner, (finding, label) in enumerate(zip(findings, labels)):
-        series = finding.series.at(finding.series.n[: _worth_drawing(finding.series)])
-        curve = points(series, *label)
+    # A test error levels off and can be 0, which only linear axes show.
+    linear = all(finding.series.info.facts.real_data for finding in findings) and not scaled
+    log_x = all(finding.law == POWER for finding in findings) and not linear
+    panel = Panel(title, "labels n", findings[0].series.title, log_x, log_y=not linear)
+    lines = [] if scaled or linear else list(_slope_lines(findings, log_x))
+    for owner, (finding, (label, look)) in enumerate(zip(findings, labels)):
+        series = finding.series
+        series = series if linear else series.at(series.n[: _worth_drawing(series)])
+        curve = points(series, f"{label} ({FAILED})" if series.failed else label, look)
         found = [*_bounds(finding, series), *(line(study, series) for line in REFERENCES)]
         own = [line._replace(owner=owner) for line in found if line]
         if scaled and finding.rate:
@@ -144,7 +191,7 @@ def learning_curves(
     return panel
 
 
-def scale(finding: Finding, n: np.ndarray, values: np.ndarray) -> np.ndarray:
+def scale(finding: Judgement, n: np.ndarray, values: np.ndarray) -> np.ndarray:
     """The values times n^r, or under an exponential law 2^(r·n), with the theory's exponent r."""
     assert finding.rate is not None
     return exp2(log2(values) + finding.rate.exponent * abscissa(finding.law, n))
@@ -160,7 +207,7 @@ def _worth_drawing(series: Series) -> int:
     return int(measured.max(initial=0)) + 3
 
 
-def _bounds(finding: Finding, drawn: Series) -> Iterator[Reference]:
+def _bounds(finding: Judgement, drawn: Series) -> Iterator[Reference]:
     """The lines that have constants, so that their height means something."""
     kinds: dict[Style, str] = {
         "lower": "lower bound",
@@ -170,10 +217,10 @@ def _bounds(finding: Finding, drawn: Series) -> Iterator[Reference]:
     for style, bound in zip(kinds, (finding.lower, finding.upper, theorems.cramer_rao(drawn))):
         if bound:
             values = exp2(bound.logs[: len(drawn.n)])
-            yield Reference(f"{bound.name} ({kinds[style]})", style, drawn.n, values)
+            yield Reference(f"{cited(bound.name)} ({kinds[style]})", style, drawn.n, values)
 
 
-def _slope_lines(findings: Sequence[Finding], log_x: bool) -> Iterator[Reference]:
+def _slope_lines(findings: Sequence[Judgement], log_x: bool) -> Iterator[Reference]:
     """Short lines: the best rate under the best curve, and the passive rate over the others."""
     drawn = [f for f in findings if f.series.reliable.sum() > 1]
     if not drawn:
@@ -181,12 +228,12 @@ def _slope_lines(findings: Sequence[Finding], log_x: bool) -> Iterator[Reference
     logs = np.concatenate([log2(f.series.value[f.series.reliable]) for f in drawn])
     gap = max(0.08 * np.ptp(logs), 0.3)
 
-    def stretch(beside: Sequence[Finding]) -> np.ndarray:
+    def stretch(beside: Sequence[Judgement]) -> np.ndarray:
         """Some n near the end of the curves' reliable range."""
         n = np.concatenate([f.series.n[f.series.reliable] for f in beside])
         return (np.geomspace if log_x else np.linspace)(n.min(), n.max(), 101)[75:93]
 
-    def levels(beside: Sequence[Finding], law: str, exponent: float, n: np.ndarray) -> np.ndarray:
+    def levels(beside: Sequence[Judgement], law: str, exponent: float, n: np.ndarray) -> np.ndarray:
         """The log₂ constants with which a line of this exponent meets the curves, over `n`."""
         found = []
         for series in (f.series for f in beside):
@@ -222,7 +269,7 @@ def _slope_lines(findings: Sequence[Finding], log_x: bool) -> Iterator[Reference
         yield Reference(label, "level", n, exp2(logs.max()) * (n[0] / n) ** passive)
 
 
-def _slopes(learners: Sequence[str], findings: Sequence[Finding]) -> Panel:
+def _slopes(learners: Sequence[str], findings: Sequence[Judgement]) -> Panel:
     title, labels = titled(learners, [_name(finding) for finding in findings])
     law = EXPONENTIAL if any(finding.law == EXPONENTIAL for finding in findings) else POWER
     panel = Panel(title, "labels n", _exponent_label("local ", law), law == POWER, log_y=False)
@@ -248,13 +295,13 @@ def _exponent_label(adjective: str, law: str) -> str:
     return f"{adjective}exponent" + (", bits a label" if law == EXPONENTIAL else " of 1/n")
 
 
-def _exponents(learners: Sequence[str], axis: str, groups: Sequence[Sequence[Finding]]) -> Panel:
+def _exponents(learners: Sequence[str], axis: str, groups: Sequence[Sequence[Judgement]]) -> Panel:
     title, labels = titled(learners, [_family_name(axis, family) for family in groups])
     return exponents(axis, groups, f"{groups[0][0].series.title}: {title}", labels)
 
 
 def exponents(
-    axis: str, groups: Sequence[Sequence[Finding]], title: str, labels: Sequence[tuple[str, int]]
+    axis: str, groups: Sequence[Sequence[Judgement]], title: str, labels: Sequence[tuple[str, int]]
 ) -> Panel:
     """The fitted exponents of families of curves along one axis, with these labels and looks.
 

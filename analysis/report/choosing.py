@@ -9,14 +9,14 @@ from analysis.stats.series import MEAN, Series
 from analysis.store.curve_info import CurveInfo, Name
 from analysis.store.results import Outs, Results
 from analysis.tables.study import Study, study
-from analysis.theory.verdicts import Finding
+from analysis.theory.verdicts import Judgement
 
 
 class Chosen(NamedTuple):
     study: Study
     series: list[Series]
     """One for each curve."""
-    findings: list[Finding]
+    findings: list[Judgement]
     """Theirs; a metric of the user's has none."""
 
     @classmethod

@@ -2,7 +2,7 @@
 
 import re
 import shlex
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from copy import deepcopy
 from dataclasses import replace
 from functools import reduce
@@ -12,13 +12,20 @@ from typing import Any
 
 from analysis.options import Options, as_list
 from analysis.report.content import listed
-from analysis.store.curve_info import CurveInfo
+from analysis.store.curve_info import WORST, CurveInfo
 from analysis.store.files import Files
 from analysis.store.folder import Folder
 from analysis.store.results import Results
 from analysis.store.runs import Run
 
 _NO_EFFECT_ON_ROWS = ("cluster", "dry_run", "config_dir", "about", "objects")
+_DEFAULTS = {
+    *("grid.d=1", "seed=0", "target=uniform", "metrics=[error,excess_risk]", "estimator=plain"),
+    *("resampling.populations=16", "resampling.size=2000", "stop.delta=0.05"),
+}
+"""Left out of a command. No release may change a default, and a test checks these."""
+_DEFAULT_AXES = {"p": ["0.1"], "kappa": ["2", "2.0"], "mu": ["0.5"]}
+"""Left out where no curve has that axis."""
 _MOST_NAMED = 6
 _PLAIN_WORD = re.compile(r"[A-Za-z_][\w./-]*", re.ASCII)
 
@@ -30,7 +37,7 @@ def commands(results: Results, to: Files, given: Mapping[str, Any]) -> list[str]
     if len(set(folders)) < len(folders):
         folders = [f"{name}-{place}" for place, name in enumerate(folders, 1)]
     sweeps = [
-        sweep_command(run, out)
+        sweep_command(run, out, _axes(results))
         for folder, out in zip(results.folder.folders, folders)
         for run in (results.runs if len(folders) == 1 else folder.runs())
         if not (chosen.isdisjoint(run.plan) or run.config.get("objects"))
@@ -69,7 +76,12 @@ def changed_sweep(
         *groups, name = key.split(".")
         reduce(lambda node, group: node.setdefault(group, {}), groups, config)[name] = value
     holder = next(one for one in results.folder.folders if _holds(results, one, run))
-    return sweep_command(replace(run, config=config), _short(holder.files) + suffix)
+    axes = {*_axes(results), *(key.removeprefix("grid.") for key in changes)}
+    return sweep_command(replace(run, config=config), _short(holder.files) + suffix, axes)
+
+
+def _axes(results: Results) -> set[str]:
+    return {axis for info in results.infos for axis in info.curve.channel.parameters}
 
 
 def _holds(results: Results, folder: Folder, run: Run) -> bool:
@@ -77,7 +89,11 @@ def _holds(results: Results, folder: Folder, run: Run) -> bool:
 
 
 def last_run(results: Results, info: CurveInfo) -> Run | None:
-    stored = [member.stored.id for member in results.seeds.get(info.curve, ())]
+    """The last that planned a curve, one of its seeds, or a target that it is the worst of."""
+    curves = [info.curve]
+    if info.curve.target == WORST:
+        curves = [one for one in results.seeds if replace(one, target=WORST) == info.curve]
+    stored = [member.stored.id for one in curves for member in results.seeds.get(one, ())]
     return next((run for run in results.runs[::-1] if any(c in run.plan for c in stored)), None)
 
 
@@ -95,13 +111,13 @@ def _flags(results: Results, given: Mapping[str, Any]) -> Iterator[str]:
         if name == "where":
             yield from (word for one in results.selection.conditions for word in (flag, one))
         elif isinstance(value, bool):
-            yield from [flag] if value else ["--no-worst"] * (name == "worst")
+            yield from [flag] if value else [f"--no-{flag[2:]}"] * hasattr(Options, name)
         elif value is not None:
             yield from (flag, *map(str, as_list(value)))
 
 
-def sweep_command(run: Run, out: str) -> str:
-    """Every key is spelt out, since an experiment's file may have been edited since the run."""
+def sweep_command(run: Run, out: str, axes: Collection[str] = ()) -> str:
+    """The keys are spelt out, since an experiment's file may have been edited since the run."""
     config = {key: value for key, value in run.config.items() if key not in _NO_EFFECT_ON_ROWS}
     config["analysis"] = {
         name: value
@@ -110,7 +126,10 @@ def sweep_command(run: Run, out: str) -> str:
     }
     config["out"] = out
     folder = run.config.get("config_dir")
-    words = [f"--config-dir={folder}"] * bool(folder) + list(_overrides(config))
+    unused = (axis for axis in _DEFAULT_AXES if axis not in axes)
+    usual = _DEFAULTS | {f"grid.{axis}={value}" for axis in unused for value in _DEFAULT_AXES[axis]}
+    words = [f"--config-dir={folder}"] * bool(folder)
+    words += [word for word in _overrides(config) if word not in usual]
     return shlex.join(["python", "-m", "sweep", *words])
 
 

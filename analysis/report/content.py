@@ -241,7 +241,7 @@ class Section:
     terms: Mapping[str, str] = field(default_factory=dict)
     """What its words mean. The page explains each where it is used, and drops the unused."""
     files: Mapping[str, pl.DataFrame | Sheet] = field(default_factory=dict)
-    """By name: a DataFrame is written as CSV, and a Sheet as LaTeX."""
+    """By name: a DataFrame is written as CSV, and a Sheet as LaTeX, which notes the commands."""
 
 
 def listed(items: Sequence[str], most: int) -> str:

@@ -3,10 +3,10 @@
 import re
 from collections.abc import Sequence
 from itertools import zip_longest
-from operator import attrgetter
 from typing import TYPE_CHECKING, Any
 
 from analysis.errors import AnalysisError
+from analysis.options import Options
 from analysis.report import latex, terminal
 from analysis.report.commands import analysis_command
 from analysis.report.content import Chart, Section, Sheet
@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 
 _MOST_NAMED = 3
 _OUR_FIGURES = re.compile(
-    r"((mean|typical|median|quantile|tail)-|(exponent|stops)-against-).*\.(png|pdf)"
+    r"((mean|typical|median|quantile|tail)-|(exponent|stops)-against-|worst-member).*\.(png|pdf)"
 )
 
 
@@ -58,8 +58,8 @@ def analyze(out: Outs, *, to: Out | None = None, **options: Any) -> None:
     notes += _only_some(results, files)
     if 0 < len(drawn) < len(wanted):
         notes.append(
-            f"{len(drawn)} of {len(wanted)} figures are drawn. For all of them, run"
-            f" python -m analysis with --figures {len(wanted)}."
+            f"This report has {len(drawn)} of its {len(wanted):,} figures. For all of them, run"
+            f" python -m analysis with --figures {len(wanted)}; for some curves, with --where."
         )
     for figure in figures:
         contents[f"figures/{figure.chart.name}.png"] = figure.png
@@ -83,14 +83,14 @@ def _destination(results: Results, to: Out | None) -> Files:
             raise AnalysisError("say where to write the report of several folders: --out, or to=")
         return sources[0]
     files = Files(to)
-    if files.root not in [source.root for source in sources] and MARKER in files.entries():
+    if files.identity not in [one.identity for one in sources] and MARKER in files.entries():
         raise AnalysisError(f"{files.shown} has results and a report of its own: choose another")
     return files
 
 
 def _only_some(results: Results, files: Files) -> list[str]:
     """A note if a report of some curves takes the place of the folder's whole one."""
-    own = files.root in [folder.files.root for folder in results.folder.folders]
+    own = files.identity in [folder.files.identity for folder in results.folder.folders]
     if not (own and results.selection.where):
         return []
     return [
@@ -101,23 +101,30 @@ def _only_some(results: Results, files: Files) -> list[str]:
 
 
 def _within(charts: Sequence[Chart], most: int) -> list[Chart]:
-    """The first so many. The further pages of a chart are drawn only if all of them fit."""
-    firsts = [chart for chart in charts if not chart.continues]
-    room = most - len(firsts)
-    names = {chart.name for chart in firsts[:most]}
-    for pages in grouped((chart for chart in charts if chart.continues), attrgetter("continues")):
-        if len(pages) <= room:
-            names |= {page.name for page in pages}
-            room -= len(pages)
-    return [chart for chart in charts if chart.name in names]
+    """So many of the charts, with first pages before further ones.
+
+    A few pages out of hundreds show nothing in particular, and each takes about a second. So unless
+    the user chose the number, a chart is drawn whole or not at all, but for the main one's start.
+    """
+    in_turn = sorted(charts, key=lambda chart: bool(chart.continues))
+    if most != Options.figures:
+        return in_turn[:most]
+    wholes = grouped(in_turn, lambda chart: chart.continues or chart.name)
+    names = {first.name for first, *more in wholes if first is charts[0] or first.asked or not more}
+    for pages in wholes:
+        if len(together := names | {page.name for page in pages}) <= most:
+            names = together
+    return [chart for chart in in_turn if chart.name in names][:most]
 
 
 def _tables(sections: Sequence[Section], notes: Sequence[str]) -> dict[str, bytes]:
-    return {
-        name: (latex.tabular(table, notes) if isinstance(table, Sheet) else to_csv(table)).encode()
-        for section in sections
-        for name, table in section.files.items()
-    }
+    contents = {}
+    for section in sections:
+        comments = [*notes, *(text for command in section.commands for text in command)]
+        for name, table in section.files.items():
+            text = latex.tabular(table, comments) if isinstance(table, Sheet) else to_csv(table)
+            contents[name] = text.encode()
+    return contents
 
 
 def _draw(charts: Sequence[Chart]) -> list["Drawn"]:

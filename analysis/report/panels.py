@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from functools import lru_cache
 from typing import TypeVar
@@ -37,6 +37,23 @@ def _setting(name: Name) -> Entry:
             choices.append((kind, plain))
         choices += _PAIR.findall(piece)
     return Entry(name.setting, choices=tuple(choices))
+
+
+def where(some: Sequence[Name], among: Sequence[Name]) -> str:
+    """Which of the settings these are, such as "in 9 of 10 bsc settings"."""
+    ours, every = (list(dict.fromkeys(map(setting, names))) for names in (some, among))
+    if len(ours) == 1 or len(ours) == 2 < len(every) < 5:
+        return " and ".join(f"on {one.text}" for one in ours)
+    shared = set.intersection(*(set(one.choices) for one in ours))
+    counts = Counter(choice for one in every for choice in one.choices if choice in shared)
+    (key, value), count = min(counts.items(), key=lambda item: item[1], default=(("", ""), 0))
+    if count in (0, len(every)):
+        kind, count = "settings", len(every)
+    else:
+        kind = f"{value} settings" if key in ("channel", "task") else f"settings with {key}={value}"
+    if len(ours) < count:
+        return f"in {len(ours):,} of {count:,} {kind}"
+    return f"in both {kind}" if count == 2 else f"in all {count:,} {kind}"
 
 
 def into_panels(curves: Iterable[T], name: Callable[[T], Name]) -> Iterator[list[T]]:

@@ -17,7 +17,7 @@ from analysis.report.sections import measures
 from analysis.store.curve_info import CurveInfo, Name
 from analysis.store.results import Outs
 from analysis.tables.scaling import position
-from analysis.theory.verdicts import Finding
+from analysis.theory.verdicts import Judgement
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -182,7 +182,7 @@ def _require_rates(chosen: Chosen) -> None:
         )
 
 
-def _scaled(bound: Reference, findings: Sequence[Finding]) -> Reference:
+def _scaled(bound: Reference, findings: Sequence[Judgement]) -> Reference:
     if len({finding.rate and finding.rate.exponent for finding in findings}) > 1:
         raise AnalysisError(
             "scaled=True: the curves have different exponents in theory, so a bound has no one"

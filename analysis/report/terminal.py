@@ -9,7 +9,7 @@ from rich.console import Console
 from rich.text import Text
 
 from analysis.report.content import Entry, Section, Sheet, between
-from analysis.tables.comparison import EXPONENT_DIFFERENCE, RATIO
+from analysis.tables.comparison import RATIO
 from analysis.theory.verdicts import UNDECIDED
 
 _MOST_ROWS = 40
@@ -35,10 +35,11 @@ def print_table(table: Sheet, most: int | None = _MOST_ROWS) -> None:
     hidden = len(table.rows) - (most or len(table.rows))
     rows = table.failures_first()[:most] if hidden > 0 else table.rows
     # What every row shares is said once, so that the usual table fits 80 columns.
-    shared = [i for i in range(table.keys) if len({row[i].text for row in table.rows}) == 1]
+    used = [i for i in range(len(table.header)) if any(row[i].text for row in rows)]
+    shared = [i for i in used if i < table.keys and len({row[i].text for row in table.rows}) == 1]
     if shared:
         print("; ".join(f"{table.header[i]}: {rows[0][i].text}" for i in shared))
-    kept = [i for i in range(len(table.header)) if i not in shared]
+    kept = [i for i in used if i not in shared]
     grid = rich.table.Table(
         box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True
     )
@@ -98,13 +99,12 @@ def print_comparison(comparison: pl.DataFrame) -> None:
     last = last.with_columns(pl.col("metric").str.join(", ").over(same)).filter(
         same.is_first_distinct()
     )
-    words = {RATIO: "ratio at n = {n:,}", EXPONENT_DIFFERENCE: EXPONENT_DIFFERENCE}
     rows = [
         (
             row["setting"],
             f"{row['first']} / {row['second']}",
             f"{row['statistic']} {row['metric']}".replace("_", " "),
-            words[row["quantity"]].format_map(row),
+            f"{RATIO} at n = {row['n']:,}" if row["quantity"] == RATIO else row["quantity"],
             between(row["value"], row["ci_low"], row["ci_high"]),
             row["better"]
             or row["reason"]

@@ -45,6 +45,10 @@ GENERAL = {
     " with this κ and μ.",
     "passive rate": "The best exponent that a learner can be sure of on random points.",
     "Cramér–Rao": "The least that an unbiased estimate's risk tends to, on one smooth noise.",
+    "whole pool labelled": "The mean error of the model when it has the label of every point in the"
+    " pool. It is a reference and not a bound: a learner that picks well can beat it.",
+    "always the largest class": "The error of giving every point the most common class.",
+    "model": "What is fitted to the labelled points, and then scored. The learner picks them.",
     "pool": "A finite set of points, from which the learner picks those to be labelled.",
     "Shayovitz and Feder": "S. Shayovitz and M. Feder, “Minimax active learning via minimal model"
     " capacity”.",
@@ -108,4 +112,5 @@ def plugins(results: Results) -> dict[str, str]:
 
 def tables_read(results: Results) -> list[str]:
     """A sentence for each of the user's tables, on what was read from its file."""
-    return []
+    read = {info.data: info.facts.table_reading for info in results.infos if info.data}
+    return [f"{name}: {reading}" for name, reading in read.items() if reading]

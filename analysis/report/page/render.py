@@ -33,7 +33,11 @@ def render(
 ) -> str:
     """`to` is the folder that the page goes into, and `given` has the caller's options."""
     results, drawn = study.results, {figure.chart.name: figure for figure in figures}
-    shown = [one for one in sections if one.answer or one.charts or any(s.rows for s in one.sheets)]
+    shown = [
+        one
+        for one in sections
+        if one.answer or one.remarks or one.charts or any(s.rows for s in one.sheets)
+    ]
     charts = [chart for section in shown for chart in section.charts if chart.name in drawn]
     plugins = terms.plugins(results)
     meanings = terms.GENERAL | {w: text for one in shown for w, text in one.terms.items()}

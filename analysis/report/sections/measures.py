@@ -17,11 +17,11 @@ from analysis.report.content import (
     listed,
     number,
 )
-from analysis.report.panels import grouped, into_panels, paged, titled
+from analysis.report.panels import grouped, into_panels, paged, setting, titled
 from analysis.stats.series import MEAN, MEDIAN, Series
 from analysis.tables.study import Study
 
-_CAPTION = "Your own metrics at each curve's largest n. summary.csv has every n."
+_CAPTION = "Each metric at each curve's largest n."
 _HEADER = (
     "metric",
     "setting",
@@ -46,8 +46,9 @@ def section(study: Study) -> Section | None:
     names = listed([curves[0].metric for curves in metrics], _MOST_NAMED)
     edited = any("@" in series.metric for series in means)
     return Section(
-        "Your metrics",
-        answer=[f"Your own metrics ({names}) are summarised, and get no exponent or verdict."],
+        "Further metrics",
+        "What else was measured?",
+        answer=[f"These are summarised, and get no exponent or verdict: {names}."],
         sheets=[
             Sheet("measures", _CAPTION, _HEADER, rows, keys=4, printed=len(rows) <= _MOST_PRINTED)
         ],
@@ -59,7 +60,7 @@ def section(study: Study) -> Section | None:
 def _row(mean: Series, median: Series) -> Row:
     name, n = mean.info.name, number(int(mean.n[-1]), ",")
     values = [between(one.value[-1], one.low[-1], one.high[-1]) for one in (mean, median)]
-    return [mean.metric, name.setting, name.learner, n, *values, mean.flaw[-1] or ""]
+    return [mean.metric, setting(name), name.learner, n, *values, mean.flaw[-1] or ""]
 
 
 def _charts(metrics: Sequence[Sequence[Series]]) -> list[Chart]:

@@ -5,9 +5,9 @@ from analysis.tables.scaling import scaling_table
 from analysis.tables.study import Study
 
 _CAPTION = (
-    "Each row fits quantity ∝ x^s over curves that differ only in μ, p or d. The quantity is the"
-    " exponent of an exponential law, or the constant of a power law. scaling.csv has every"
-    " statistic."
+    "Each row takes curves that differ only in μ, p or d, and fits quantity ∝ x^s. So s = 1 says"
+    " that the quantity is proportional to x. The quantity is the exponent of an exponential law,"
+    " or the constant in front of a power law."
 )
 _HEADER = "learner and setting", "statistic", "quantity", "x", "measured s", "predicted", "curves"
 
@@ -26,4 +26,9 @@ def section(study: Study) -> Section:
         for row in scaling_table(study.headlines).iter_rows(named=True)
     ]
     table = Sheet("scaling", _CAPTION, _HEADER, rows, printed=False)
-    return Section("Scaling", sheets=[table], files={"scaling.csv": scaling_table(study.findings)})
+    return Section(
+        "Scaling",
+        "How do the rates change with the noise and the dimension?",
+        sheets=[table],
+        files={"scaling.csv": scaling_table(study.findings)},
+    )

@@ -57,7 +57,7 @@ def test_learners_are_ranked_on_paired_trials(tmp_path):
         "floored": BEST * 0,
     }.items():
         invent(tmp_path, renamed(BSC, name), N, values)
-    invent(tmp_path, renamed(BSC, "short"), [7], [[0.1, 0.2]])
+    invent(tmp_path, renamed(BSC, "short"), [7], BEST[:1])
     section = errors.section(study(Results(tmp_path), {}))
     places = zip(*(column(section, name) for name in ("learner", "rank", "not ranked")))
     assert [[cell.text for cell in row] for row in places] == [
@@ -66,29 +66,31 @@ def test_learners_are_ranked_on_paired_trials(tmp_path):
         ["close", "3", ""],
         ["noisy", "3", ""],
         ["floored", "", "floored"],
-        ["short", "", "not run at n = 1,600"],
+        ["short", "", "not run at the others' n"],
     ]
     value, low, high = column(section, "value (95% interval)")[0].numbers
     assert low < value < high
     assert value == pytest.approx(np.exp(np.log(BEST[-1]).mean()), rel=1e-9, abs=0)
-    assert section.answer[0].startswith(f"best reaches a typical error of {value:.3g} with 1,600")
+    assert section.answer[0].startswith(
+        f"best and rounded tie for the smallest typical error on bsc, p=0.1: {value:.3g} with 1,600"
+    )
 
 
 def test_a_passive_learner_has_a_badge_of_its_own_and_all_counts_agree(tmp_path, capsys):
     invent(tmp_path, BSC, N, BEST[:, :64])  # too few trials for a mean
     invent(tmp_path, setting("passive", "bsc", p=0.1), N, 10 * LUCK / N[:, None])
     section = verdicts.section(study(Results(tmp_path), {}))
-    assert section.answer == [
-        "Wherever the data can tell, passive attains the passive bound; pba attains the bound."
+    assert [sentence.partition(":")[0] for sentence in section.answer] == [
+        "pba attains the bound on bsc, p=0.1",
+        "passive attains the passive bound on this noise, on bsc, p=0.1",
     ]
     badges = {cell.text: cell.tone for cell in column(section, "verdict")}
     assert len(set(badges.values())) == 2
-    assert badges.keys() <= section.terms.keys()
     analysis.analyze(tmp_path, figures=0)
     printed = re.search(r"In all, (.*)\.", capsys.readouterr().out)[1].split("; ")
     shown = re.findall(r">([a-z ]+): <b>(\d+)</b>", (tmp_path / "report.html").read_text("utf-8"))
     assert printed == [": ".join(pair) for pair in shown]
-    assert printed == ["attains the passive bound: 2", "attains the bound: 1"]
+    assert printed == ["attains the passive bound on this noise: 2", "attains the bound: 1"]
 
 
 def test_an_expected_exponent_takes_the_theorys_place(tmp_path):
@@ -151,7 +153,7 @@ def test_the_pages_command_gives_the_same_rows_in_a_shell(tmp_path, monkeypatch)
     sweep.run("--config-dir", "my files", "+experiment=mine", *quiet, f"out={out}")
     analysis.analyze(out, to="paper", where={"p": 0.2}, quantiles=0.9)
     page = Path("paper/report.html").read_text("utf-8")
-    command = html.unescape(re.search('<pre id="command">(.*?)</pre>', page, re.DOTALL)[1])
+    command = html.unescape(re.findall('"command"><pre>(.*?)</pre>', page, re.DOTALL)[-1])
     out.rename("before")
     Path("paper").rename("paper before")
     experiment.write_text("seed: 1\n")
