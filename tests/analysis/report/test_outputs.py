@@ -17,7 +17,7 @@ from polars.testing import assert_frame_equal
 import analysis
 from analysis.__main__ import main
 from analysis.report import drawing, latex
-from analysis.report.charts import charts
+from analysis.report.charts import exponent_charts, value_charts
 from analysis.report.panels import MOST_CURVES
 from analysis.store.folder import Folder
 from analysis.store.results import Results
@@ -37,7 +37,7 @@ def falling(out, chosen, exponent=0.53, trials=64):
 
 def charts_of(out, **options):
     found = study(Results(out), options)
-    return charts(found, found.headlines).charts
+    return [*value_charts(found).charts, *exponent_charts(found)]
 
 
 class Page(HTMLParser):
