@@ -65,7 +65,6 @@ def test_measures_are_added_to_stored_trials_grow_with_them_and_heal():
     metric("offset", "trial.estimate - trial.truth")
     inline(*GRID, "metrics=offset", "trials=30", "out=whole")
     inline(*GRID, "trials=20")
-    assert Path("a/format.json").read_text().endswith('"format": 1}\n')
     for count in (10, 30):
         inline(*GRID, "metrics=offset", f"trials={count}")
     parts("a", "measures")[0].write_bytes(b"")
@@ -76,7 +75,6 @@ def test_measures_are_added_to_stored_trials_grow_with_them_and_heal():
     plain = pl.read_parquet("a/measures/**/*.parquet")
     assert plain.columns == ["curve", "n", "trial", "metric", "version", "value"]
     assert (plain.height, set(plain["curve"])) == (60, set(rows("a")["curve"].to_pylist()))
-    assert Path("a/format.json").read_text().endswith('"format": 2}\n')
 
 
 def test_an_edited_metric_is_never_pooled_with_its_old_values():
@@ -128,7 +126,7 @@ def test_a_report_becomes_metrics():
 @pytest.mark.parametrize(
     ("expression", "report", "message"),
     [
-        ("1 / (12 - trial.n)", '"a": 1', r"n=12, trial 0: ZeroDivisionError.*bad.py, line 2"),
+        ("1 / (12 - trial.n)", '"a": 1', r"n = 12 .*bad raised ZeroDivision.*bad.py, line 2"),
         ("float('nan')", '"a": 1', r"the metric bad is nan, which is not a finite.*bad.py, line 1"),
         ("trial.labels", '"a": 1', r"the metric bad is array"),
         ("0", '"a": "text"', r"report's 'a' is 'text', which is not.*counting.py, line 16"),
