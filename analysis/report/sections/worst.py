@@ -129,7 +129,8 @@ def _cases(study: Study) -> Iterator[_Case]:
 
 
 def _floor_of(curve: CurveSpec) -> CurveSpec:
-    noise = {name: curve.channel.parameters.get(name) for name in ("kappa", "mu", "epsilon0")}
+    given = curve.channel.parameters
+    noise = {name: given[name] for name in ("kappa", "mu", "epsilon0") if name in given}
     return replace(curve, channel=Chosen("tsybakov", parameters=noise))
 
 
