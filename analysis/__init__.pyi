@@ -8,6 +8,8 @@ from .store.loading import load as load
 from .tables.comparison import compare as compare
 from .tables.gains import gains as gains
 from .tables.inverse import labels_needed as labels_needed
+from .tables.members import member as member
+from .tables.ranks import ranks as ranks
 from .tables.scaling import fit_scaling as fit_scaling
 from .tables.stops import fit_stops as fit_stops
 from .tables.stops import summarize_stops as summarize_stops

@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 
 _MOST_NAMED = 3
 _OUR_FIGURES = re.compile(
-    r"((mean|typical|median|quantile|tail)-|(exponent|stops)-against-|worst-member).*\.(png|pdf)"
+    r"((mean|typical|median|quantile|tail)-|(exponent|stops)-against-|worst-member|ranks(?=(-\d+)?\.)).*\.(png|pdf)"
 )
 
 

@@ -3,15 +3,26 @@
 from collections.abc import Callable
 
 from analysis.report.content import Section
-from analysis.report.sections import errors, gains, measures, scaling, stopping, verdicts
+from analysis.report.sections import (
+    errors,
+    gains,
+    measures,
+    ranks,
+    scaling,
+    stopping,
+    verdicts,
+    worst,
+)
 from analysis.tables.study import Study
 
 SECTIONS: list[Callable[[Study], Section | None]] = [
+    worst.section,
     stopping.section,
+    ranks.section,
     gains.section,
     verdicts.section,
     errors.section,
     measures.section,
     scaling.section,
 ]
-"""In the order of the page. Each gives None if the study has nothing for it."""
+"""In the order of the page, where those that lead come first. Each gives None if the study has nothing for it."""
