@@ -34,7 +34,6 @@ class Folders(Reader):
         self.folders = list({f.files.identity: f for f in map(Folder.open, outs)}.values())
         super().__init__(all(folder.files.local for folder in self.folders))
         self.files = self.folders[0].files
-        self.members = self.folders
         self.shown = " and ".join(folder.files.shown for folder in self.folders)
         self.holders: dict[str, Folder] = {}
         """By the name of a file. Files with the same name are copies."""

@@ -12,7 +12,6 @@ import numpy as np
 
 from algorithms.spec import CurveSpec
 from analysis.store.layouts import LAYOUTS, Layout
-from analysis.store.layouts import METRICS as METRICS
 
 Grids = Mapping[str, np.ndarray]
 """Named columns of one part, each in the shape (budgets, trials)."""
@@ -142,9 +141,3 @@ def from_records(
         footers.append(Footer.from_record(record, curves[key]))
     digests = [Extent(*record["digest"]) if record.get("digest") else None for record in records]
     return placed(name, footers, digests)
-
-
-def encode(*arguments: Any, **options: Any) -> Any:
-    from tests.analysis.folders import encode
-
-    return encode(*arguments, **options)

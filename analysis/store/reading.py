@@ -55,11 +55,6 @@ class Reader(ABC):
                     window = _window(share.part.footer, block)
                     yield share, block, {name: grid[window] for name, grid in grids.items()}
 
-    def read(
-        self, share: Share, columns: Collection[str]
-    ) -> Iterator[tuple[Block, dict[str, np.ndarray]]]:
-        return ((block, grids) for _, block, grids in self.rows([share], columns))
-
     def digests(self, shares: Iterable[Share]) -> Iterator[tuple[Share, bytes]]:
         """The stored digests of those shares that have one, and in which every row counts."""
         wanted: dict[str, list[Share]] = defaultdict(list)

@@ -50,7 +50,6 @@ class Results:
         """The stored curves that make up each curve: several only where seeds are pooled."""
         if self.selection.pool_seeds:
             self.seeds, self._unpooled = pool_seeds(self._every_part())
-        self.members = self.seeds
         self.infos = curve_infos(
             part.footer for curve in self.seeds for part in self._parts_of(curve)
         )
@@ -142,9 +141,6 @@ class Results:
         ordered = (seed.stored for info in self.infos for seed in self.seeds[info.curve])
         return [share for curve in ordered for share in shares(held[curve]) if share.blocks]
 
-    def read(self, info: CurveInfo, reader: Callable[[Sequence[Share]], T]) -> T:
-        return self.read_many([info], lambda found: reader(found[0]))
-
     def read_many(self, infos: Sequence[CurveInfo], reader: Callable[[list[list[Share]]], T]) -> T:
         """Apply `reader` to the shares of each curve, and again if a file is damaged or gone."""
         while True:
@@ -205,11 +201,3 @@ def _by_curve(parts: Iterable[Part]) -> dict[CurveSpec, list[Part]]:
     for part in parts:
         found[part.footer.curve].append(part)
     return found
-
-
-def __getattr__(name: str) -> Any:
-    if name != "load":
-        raise AttributeError(name)
-    from analysis.store.loading import load
-
-    return load

@@ -132,16 +132,20 @@ def test_a_failed_search_fails_only_its_cell(searches):
     assert results.failed(results.infos[0].curve) == {13: "it broke"}
 
 
-@pytest.mark.slow
 def test_what_curves_share_is_measured_once(monkeypatch):
     calls = []
-    monkeypatch.setattr(
-        facts, "measured_facts", lambda _, n: calls.append(n) or {"whole_pool_error": 1 / n}
-    )
-    monkeypatch.setattr("sweep.execution.schedule.FILE_ROWS", 4)
-    pool = ("grid.task=pool", "grid.d=2", "task.pool.size=50", "grid.n=[10,20]", "trials=4")
-    stored = Folder(inline(*pool, "grid.algorithm=[passive,margin]")).listing().parts
-    assert calls == [10, 20]
-    assert [[cell["whole_pool_error"] for cell in part.footer.cells] for part in stored] == [
-        [0.1, 0.05]
-    ] * 4
+
+    def measure(setting, n):
+        calls.append((setting.axis("p"), n))
+        return {"reference": setting.axis("p") / n}
+
+    monkeypatch.setattr(facts, "measured_facts", measure)
+    monkeypatch.setattr("sweep.execution.execute.measured_key", lambda setting: setting.axis("p"))
+    monkeypatch.setattr("sweep.execution.schedule.FILE_ROWS", 20)
+    inline(*MINE, "grid.p=[0.1,0.2]", "algorithm.pba.alpha=[0.1,0.2]")
+    assert calls == [(0.1, 5), (0.1, 10), (0.2, 5), (0.2, 10)]
+    footers = [part.footer for part in Folder("a").listing().parts]
+    assert len(footers) == 8
+    for footer in footers:
+        p = footer.curve.axis("p")
+        assert [cell["reference"] for cell in footer.cells] == [p / 5, p / 10]
