@@ -1,12 +1,17 @@
 """A channel's κ and μ are bounds: its labels may be cleaner, and a learner is told the bounds."""
 
 import math
+from dataclasses import replace
+from types import SimpleNamespace
 from typing import NamedTuple
 
+import numpy as np
 import pytest
 
 from algorithms.channel import Channel
 from algorithms.noise import Flips
+from algorithms.simulation.plugins import ChannelFamily
+from algorithms.simulation.trials import simulate
 from tests.algorithms.settings import setting
 
 BSC = Channel.flipping(0.2, 0.2).capacity
@@ -64,3 +69,11 @@ def test_the_facts_of_a_channel(channel, parameters, tight, smooth, strongest):
     assert facts["tight"] is tight
     assert facts.get("smooth", False) is smooth
     assert facts["strongest"] == pytest.approx(strongest)
+
+
+def test_bisection_that_is_told_the_bound_profits_from_a_clean_window():
+    channel = declared(lambda m: 0.2 * (abs(m) > 1e-3))
+    family = ChannelFamily("window", SimpleNamespace(build=lambda n: channel))
+    chosen = replace(setting("pba", "noiseless"), channel=family)
+    errors = simulate(chosen, [200], range(20), interpreted=True).error
+    assert np.median(errors) < 1e-25

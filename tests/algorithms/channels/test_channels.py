@@ -46,7 +46,7 @@ def test_threshold_risk_is_the_integral_of_the_contrast(noise, offset):
     exact = integrate.quad(
         lambda m: 2 * noise.probability(m) - 1, 0, offset, epsabs=1e-14, limit=200
     )[0]
-    assert risk(noise, offset) == pytest.approx(exact, rel=1e-7)
+    assert risk(noise, offset) == pytest.approx(exact, rel=1e-7, abs=0)
 
 
 @pytest.mark.parametrize("noise", NOISES)

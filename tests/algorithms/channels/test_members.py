@@ -7,11 +7,12 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from scipy import integrate
+from scipy import integrate, special
 
 from algorithms.channels.member import Leaning, Pieces
 from algorithms.errors import BadParameter, Unsupported
 from algorithms.member import CLEAN, FLOOR, Member, NoiseClass, Piece, merged, parse_side
+from algorithms.metrics.regret import threshold_regret
 from algorithms.metrics.wedge import wedge_risk
 from algorithms.simulation.trials import simulate
 from tests.algorithms.settings import assert_mean, setting
@@ -19,6 +20,7 @@ from tests.algorithms.settings import assert_mean, setting
 pytestmark = pytest.mark.filterwarnings("error::algorithms.simulation.compiler.InterpretedWarning")
 quick = settings(derandomize=True, deadline=None, max_examples=15)
 
+WINDOW = parse_side("above", "clean to 0.02 then floor")
 FACTORS = st.sampled_from([1.0, 1.5, 4.0, 1e3, CLEAN])
 EDGES = st.sets(st.floats(1e-6, 0.9) | st.sampled_from([2.0**-3, 2.0**-4]), max_size=4).map(sorted)
 SIDES = st.builds(
@@ -160,3 +162,18 @@ def test_the_halfspace_risk_of_a_member_agrees_with_points_on_the_sphere(d):
         guess = x[:, 0] * math.cos(math.pi * error) + x[:, 1] * math.sin(math.pi * error)
         wrong = (guess > 0) != (x[:, 0] > 0)
         assert_mean(abs(2 * member.eta(noises, x[:, 0]) - 1) * wrong, ours)
+
+
+@pytest.mark.parametrize("kappa", [1.0, 2.0])
+def test_the_regret_under_a_member_agrees_with_a_sum_over_a_grid(kappa):
+    noises, member = NoiseClass(kappa, 0.3), Member(parse_side("below", "x1.5"), WINDOW)
+    posterior = np.array([[-0.4, 0.37, 0.2], [-0.03, 0.04, 0.5], [0.01, 0.59, 0.3]])
+    x, middles = np.linspace(-0.4, 0.6, 2001)[1:] - 2.5e-4, (np.arange(100) + 0.5) / 100
+    mixture = sum(
+        mass * member.eta(noises, x[:, None] - lower - width * middles).mean(axis=1)
+        for lower, width, mass in posterior
+    )
+    truth = member.eta(noises, x)
+    nats = special.rel_entr(truth, mixture) + special.rel_entr(1 - truth, 1 - mixture)
+    ours = threshold_regret(Pieces.of(noises, member), posterior, 0.0)
+    assert ours == pytest.approx(nats.mean() / math.log(2), rel=2e-3)

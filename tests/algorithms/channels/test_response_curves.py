@@ -25,7 +25,7 @@ def test_probability_risk_and_mu(name, slope, lapse):
         near = np.clip(margin, -30 / slope, 30 / slope)
         area = abs(integrate.quad(lambda m: 2 * eta(m) - 1, 0, near)[0])
         area += (1 - 2 * lapse) * abs(margin - near)
-        assert channel.noise.risk(margin) == pytest.approx(area, rel=1e-8)
+        assert channel.noise.risk(margin) == pytest.approx(area, rel=1e-8, abs=0)
     assert channel.mu == pytest.approx((eta(1e-4 / slope) - 0.5) * slope / 1e-4, rel=1e-6)
     assert channel.noise.risk(1e-100) == pytest.approx(channel.mu * 1e-200, rel=1e-12, abs=0)
     assert contract.check_channel(chosen, [10]).passed

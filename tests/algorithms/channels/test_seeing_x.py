@@ -87,7 +87,9 @@ def test_a_channel_sees_the_users_coordinate_and_the_index():
 
 def test_nothing_is_claimed_that_needs_noise_of_the_margin_alone():
     facts = curve_facts(uneven(1, 0.1), 10)
-    assert (facts["margin_only"], facts["capacity"], facts["p0"]) == (False, None, None)
+    assert facts["margin_only"] is False
+    assert facts["capacity"] is None
+    assert facts["p0"] is None
     assert not trials.has_regret(setting("spm", "uneven", d=3, kappa=1, mu=0.1), 10)
     assert contract.check_channel(uneven(2, 0.3), [10]).passed
     with pytest.raises(Unsupported, match="needs a halfspace"):
