@@ -64,7 +64,7 @@ class Gain:
 
     @cached_property
     def area_difference(self) -> Interval | None:
-        return self.baseline and gain.area(self.series, less=self.baseline)
+        return gain.area(self.series, less=self.baseline) if self.baseline else None
 
     @cached_property
     def decidable(self) -> bool:

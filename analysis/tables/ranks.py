@@ -1,7 +1,7 @@
 """Learners ranked across tables, by the area under their learning curves."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, reduce
 from itertools import combinations
@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
+from algorithms.models.naming import Named
 from algorithms.spec import spelled
 from analysis.errors import AnalysisError
 from analysis.stats.rank_tests import RankTests, rank_tests
@@ -136,9 +137,10 @@ def find_contests(study: Study) -> list[Contest]:
     groups: dict[tuple[str, str], list[Series]] = defaultdict(list)
     for series in curves:
         groups[series.metric, conditions[series.info]].append(series)
-    contests = []
+    contests: list[Contest] = []
     for (_, condition), group in groups.items():
-        for models in [*dict.fromkeys(filter(None, (one.info.models for one in group)))] or [None]:
+        used = [one.info.models for one in group if one.info.models]
+        for models in dict.fromkeys(used or [group[0].info.models]):
             entries: dict[str, dict[str, Series]] = defaultdict(dict)
             for one in group:
                 if one.info.models in (models, None) and np.isfinite(one.value).all():
@@ -198,7 +200,11 @@ def _tuning(info: CurveInfo) -> dict[str, Any]:
     return {**own, "version": learner.version}
 
 
-def _distinguishing(infos: Sequence[CurveInfo], describe: Any, within: Any) -> dict[CurveInfo, str]:
+def _distinguishing(
+    infos: Sequence[CurveInfo],
+    describe: Callable[[CurveInfo], dict[str, Any]],
+    within: Callable[[CurveInfo], Hashable],
+) -> dict[CurveInfo, str]:
     """Each curve's values of the keys that differ between curves that are alike `within`."""
     described, varying = {info: describe(info) for info in infos}, set()
     first: dict[Hashable, Mapping[str, Any]] = {}
@@ -211,7 +217,7 @@ def _distinguishing(infos: Sequence[CurveInfo], describe: Any, within: Any) -> d
     }
 
 
-def _model_name(models: Any) -> str:
+def _model_name(models: tuple[Named, Named] | None) -> str:
     if models is None:
         return ""
     picks, final = models

@@ -22,7 +22,7 @@ EITHER = r"[-+]?[1-9]\d{0,2}[.,]\d{3}"
 _TRUTH = {"false": "0", "true": "1"}
 _EITHER = re.compile(EITHER)
 _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}([.,'’\s])\d{3}(\1\d{3})*((?!\1)[.,]\d+)?")
-_PLAIN = re.compile(r"[-+]?((\d+([.,])?\d*|([.,])\d+)(e[-+]?\d+)?|inf|infinity)")
+_PLAIN = re.compile(r"[-+]?((\d++([.,])?\d*|([.,])\d+)(e[-+]?\d+)?|inf|infinity)")
 _DECORATED = re.compile(r"[-+−(<>$€£¥\s]*[.,]?\d[\d.,'’\s]*\D{0,8}")
 _OTHER = {".": ",", ",": "."}
 

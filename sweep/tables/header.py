@@ -69,36 +69,46 @@ def is_header(source: str, first: Sequence[str], below: Sequence[str], options: 
     """`below` has the next cells, row after row. Raises `SweepError` if it could be either."""
     if options.header is not None:
         return options.header
-    cells = [_Cell(text, below[place :: len(first)]) for place, text in enumerate(first)]
     label = plain(options.label or "").lower()
-    numbered = label.isdecimal() and 0 < int(label) <= len(cells)
+    numbered = label.isdecimal() and 0 < int(label) <= len(first)
     if label and not numbered and label in (plain(cell).lower() for cell in first):
         return True
-    place = int(label) if numbered else len(cells)
-    kind, others = cells[place - 1], [*cells[: place - 1], *cells[place:]]
+    cells = [_Cell(text, below[place :: len(first)]) for place, text in enumerate(first)]
+    if (answer := _judged(cells, cells[int(label) - 1 if numbered else -1])) is None:
+        raise SweepError(
+            f"{source}: the first row ({', '.join(first[:6])}{', …' * (len(first) > 6)}) could be a"
+            " header or a point. Say which, with task.table.header=true or task.table.header=false"
+        )
+    return answer
+
+
+def _judged(cells: Sequence[_Cell], kind: _Cell) -> bool | None:
+    """Whether the cells are a header; None if that is unclear. `kind` is the one of the classes."""
+    others = [cell for cell in cells if cell is not kind]
+
+    # Words above numbers are names. But beside a true class, a few may be a point's faulty cells.
     names = (cell for cell in cells if cell.is_word and cell.numbers and not cell.recurs)
-    faulty = len(others) // 2 if kind.recurs else 0  # so many words could be a point's bad cells
-    if next(islice(names, faulty, None), None):
+    if next(islice(names, len(others) // 2 if kind.recurs else 0, None), None):
         return True
+
+    # Cells that count are a header if no point could have them.
     if _counts(cells) or (_counts(others) and not kind.number):
-        indexed = not first[0] and cells[0].below[:2] == ["0", "1"]
-        if indexed or kind.stands_out or (_counts(cells) and not cells[-1].recurs):
-            return True
-    elif kind.stands_out:  # a name, or a class that has only this row
-        if 2 * sum(cell.fits for cell in others) <= len(others) or _is_scale(others):
-            return True
-    else:
-        words = [cell for cell in cells if cell.is_word and not cell.numbers]
-        if 2 * sum(cell.stands_out for cell in words) <= len(words):
-            return False
-    raise SweepError(
-        f"{source}: the first row ({', '.join(first[:6])}{', …' * (len(first) > 6)}) could be a"
-        " header or a point. Say which, with task.table.header=true or task.table.header=false"
-    )
+        indexed = not cells[0].text and cells[0].below[:2] == ["0", "1"]
+        return indexed or kind.stands_out or (_counts(cells) and not cells[-1].recurs) or None
+
+    # A class that no other row has is a name, unless the rest looks like a point.
+    if kind.stands_out:
+        return 2 * sum(cell.fits for cell in others) <= len(others) or _is_scale(others) or None
+
+    # A point's categories recur.
+    words = [cell for cell in cells if cell.is_word and not cell.numbers]
+    return False if 2 * sum(cell.stands_out for cell in words) <= len(words) else None
 
 
 def _counts(cells: Sequence[_Cell]) -> bool:
     """Whether they run 0, 1, 2, as pandas names its columns, or 1, 2, 3."""
+    if len(cells) == 1:  # a lone 0 is a name only among decimals
+        return cells[0].text == "0" and not any(cell.isdecimal() for cell in cells[0].values)
     numbers = [cell.number for cell in cells if cell.text]
     return any(
         len(numbers) > start + 1 and numbers == [*range(start, start + len(numbers))]

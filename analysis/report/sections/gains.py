@@ -227,9 +227,8 @@ def _short_pools(study: Study) -> Iterator[str]:
 
 
 def _baseline_commands(study: Study, alone: Sequence[CurveInfo]) -> Iterator[Command]:
-    lacking = panels.grouped([info for info in alone if info.models], lambda info: info.models)
-    for info, *_ in lacking[:_MOST_NAMED]:
-        picks, final = info.models
+    lacking = {info.models: info for info in alone if info.models}
+    for (picks, final), info in [*lacking.items()][:_MOST_NAMED]:
         keys: dict[str, Any] = {"grid.algorithm": gains.BASELINE, "algorithm": None}
         keys |= {
             "grid.model": picks.name,

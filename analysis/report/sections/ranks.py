@@ -3,11 +3,12 @@
 import math
 from collections.abc import Iterator, Sequence
 from functools import partial
+from typing import Any
 
 import numpy as np
 
 from analysis.report import critical_difference, panels
-from analysis.report.content import Diagram, Entry, Row, Section, Sheet, listed, number, plus_minus
+from analysis.report.content import Diagram, Row, Section, Sheet, listed, number, plus_minus
 from analysis.report.sections.gains import TERMS
 from analysis.stats.rank_tests import LEAST_FOR_FRIEDMAN, LEVEL, tables_to_separate
 from analysis.stats.series import LEAST_TRIALS
@@ -49,8 +50,7 @@ def section(study: Study) -> Section | None:
         for contest in contests
     ]
     areas, ranks = _areas(contests), _ranks(contests)
-    diagrams = [partial(_diagram, contest, title) for contest, title in zip(contests, titles)]
-    charts = panels.paged("ranks", "Mean ranks across the tables", diagrams)
+    diagrams: list[Any] = [partial(_diagram, *pair) for pair in zip(contests, titles)]
     return Section(
         "Ranks",
         question="Which learner is best across the tables?",
@@ -58,7 +58,7 @@ def section(study: Study) -> Section | None:
         leads=True,
         sheets=[areas, ranks],
         remarks=[*dict.fromkeys(remark for one in contests for remark in _remarks(one))],
-        charts=[chart._replace(caption=_DIAGRAM) for chart in charts],
+        charts=panels.paged("ranks", "Mean ranks across the tables", diagrams, _DIAGRAM),
         terms=_TERMS,
         files={
             "ranks.csv": ranks_table(contests),
@@ -97,15 +97,13 @@ def _ranks(contests: Sequence[Contest]) -> Sheet:
                     *(contest.metric, contest.setting, contest.learners[i]),
                     number(ranks[i], ".2f")._replace(best=bool(ranks[i] == ranks.min())),
                     *(number(count, "d") for count in score or [None] * 3),
-                    _p(contest.tests.holm[i, contest.baseline]) if score and testable else "",
+                    number(contest.tests.holm[i].item(contest.baseline or 0), ".2g")
+                    if score and testable
+                    else "",
                 )
             )
     header = ("metric", "model", "learner", "mean rank", "wins", "ties", "losses", "p with passive")
     return Sheet("ranks", _RANKS, header, rows, keys=3, printed=len(rows) <= _MOST_PRINTED)
-
-
-def _p(value: float) -> Entry:
-    return number(value, ".2g")
 
 
 def _answer(contest: Contest, title: str) -> str:
@@ -120,7 +118,7 @@ def _answer(contest: Contest, title: str) -> str:
     ]
     if not math.isnan(tests.friedman):
         found = "finds that they differ" if tests.friedman < LEVEL else "finds no difference"
-        sentences.append(f"Friedman's test {found} (p = {_p(tests.friedman).text}).")
+        sentences.append(f"Friedman's test {found} (p = {tests.friedman:.2g}).")
     if len(contest.tables) >= tables_to_separate(len(names)):
         beaten = [names[i] for i in contest.order if tests.separated[best[0], i]]
         others = listed(beaten, _MOST_NAMED) if beaten else "no other learner"

@@ -184,6 +184,7 @@ def test_a_long_file_is_read_in_pieces_that_do_not_show(read, monkeypatch):
     [
         (CLEAN.replace("7", "deep"), {}, "row 4, column 'depth': 'deep' is not a number"),
         (BODY.replace("1.5", "#DIV/0!"), {}, "row 1, column 1: '#DIV/0!' is not a number"),
+        ("0,0\n0.5,0\n-1.5,1\n2.0,1\n", {}, "could be a header or a point"),
         (column("5%", "7%", "12%", "3%"), {}, "row 2, column 'x': '5%' is not a number"),
         (column("$5.00", "$7.10", "$1.20"), {}, r"'\$5.00' is not a number"),
         (CLEAN.replace("kind\n", "kind\ncm,m,0\n"), {}, "row 2, column 'size': 'cm' is not a"),
