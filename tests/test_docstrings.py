@@ -9,8 +9,11 @@ import pytest
 import analysis
 from tests.algorithms.pools import on_pool
 from tests.analysis.folders import run, run_searches, setting
+from tests.analysis.worst_folders import run_worst_case
 
 ROOT = Path(analysis.__file__).parents[1]
+FOLDERS = ("example", "searches", "on_a_pool", "worst_cases")
+"""The fixtures that an example may name."""
 MODULES = [
     ".".join(path.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__")
     for package in ("algorithms", "analysis", "sweep")
@@ -43,11 +46,20 @@ def on_a_pool(tmp_path_factory):
     return out
 
 
+@pytest.fixture(scope="module")
+def worst_cases(tmp_path_factory):
+    out = tmp_path_factory.mktemp("worst_cases")
+    run_worst_case(out, setting("pba", "worst_case", kappa=2, mu=0.5), [40], 50)
+    return out
+
+
 @pytest.mark.parametrize("name", MODULES)
-def test_examples(name, example, searches, on_a_pool, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+def test_examples(name, request, tmp_path, monkeypatch):
     module = import_module(name)
-    names = {"example": example, "searches": searches, "on_a_pool": on_a_pool}
+    source = Path(module.__file__).read_text("utf-8")
+    examples = "\n".join(line for line in source.splitlines() if line.lstrip().startswith(">>>"))
+    names = {one: request.getfixturevalue(one) for one in FOLDERS if one in examples}
+    monkeypatch.chdir(tmp_path)
     failed, tried = doctest.testmod(module, extraglobs=names, optionflags=doctest.ELLIPSIS)
     assert failed == 0
     assert tried > 0

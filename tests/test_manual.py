@@ -6,6 +6,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 import pytest
 
@@ -24,6 +25,9 @@ SMALLER = {
     "pools": ("grid.channel=bsc", "metrics=[error]", "task.pool.size=500"),
     "pool_size": ("grid.n=[1,2,3,4]", "task.pool.size=[100,10000]"),
     "batches": ("task.pool.size=500",),
+    "tables": ("task.table.path=[sklearn:iris,sklearn:wine]", "grid.n=[10,20]", "trials=4"),
+    "worst_case": ("channel.worst_case.effort=0.01",),
+    "adaptivity": ("channel.worst_case.effort=0.01", "grid.kappa=2"),
 }
 
 
@@ -41,14 +45,38 @@ def test_experiment(name, tmp_path):
     assert f"`{name}`" in (ROOT / "docs/experiments.md").read_text("utf-8")
     tiny = ("grid.n=[64,96,128]", "resampling.populations=4", "resampling.size=20")
     out = sweep.run(f"+experiment={name}", *SMALL, *tiny, *SMALLER.get(name, ()), f"out={tmp_path}")
-    stops = "\nstop:" in text
-    counts = (
-        analysis.load(out, "searches" if stops else "trials").group_by("curve", "n").len().collect()
-    )
-    assert counts["len"].unique().to_list() == [24]
-    file, fitted = ("stop_rates.csv", "labels_per_bit") if stops else ("rates.csv", "exponent")
-    assert pl.read_csv(out / file)[fitted].is_finite().any()
     assert (out / "report.html").exists()
+    stops = "\nstop:" in text
+    rows = analysis.load(out, "searches" if stops else "trials").collect()
+    assert set(rows.group_by("curve", "n").len()["len"]) == {4 if name == "tables" else 24}
+    if name == "tables":  # the ranks of five learners, for each of two models
+        assert pl.read_csv(out / "ranks.csv")["mean_rank"].mean() == pytest.approx(5.5)
+    elif stops:
+        stored = pl.read_csv(out / "stops.csv").drop_nulls("mean_labels")
+        means = rows.group_by("curve").agg(pl.col("labels").mean()).join(stored, on="curve")
+        assert means.height > 0
+        np.testing.assert_allclose(means["mean_labels"], means["labels"], rtol=1e-9)
+    else:
+        check_exponents(pl.read_csv(out / "rates.csv", infer_schema_length=None), rows)
+
+
+def check_exponents(rates, rows):
+    """Each is the slope of a plain fit to the stored rows, and a missing one has its reason."""
+    assert set(rows["curve"]) <= set(rates["curve"])
+    assert rates.filter(pl.col("exponent").is_null())["reason"].null_count() == 0
+    fitted = rates.filter(
+        pl.col("exponent").is_not_null(),
+        pl.col("statistic").is_in(["mean", "typical"]),
+        pl.col("curve").is_in(rows["curve"].implode()),
+    )
+    assert fitted.height > 0
+    for rate in fitted.iter_rows(named=True):
+        value = pl.col(rate["metric"])
+        bits = value.mean().log(2) if rate["statistic"] == "mean" else value.log(2).mean()
+        window = pl.col("n").is_between(rate["n_min"], rate["n_max"])
+        n, y = rows.filter(window, curve=rate["curve"]).group_by("n").agg(bits).to_numpy().T
+        slope = np.polyfit(n if rate["law"] == "exponential" else np.log2(n), y, 1)[0]
+        assert rate["exponent"] == pytest.approx(-slope, abs=1e-6), rate
 
 
 def run_page(page, folder):

@@ -129,7 +129,8 @@ def _metric(plugin: Plugin, modules: dict[str, ModuleType]) -> Metric:
 def _model(plugin: Plugin, modules: dict[str, ModuleType]) -> Model:
     keywords = {k: v for k, v in plugin.fields.items() if k not in (TARGET, "about", "version")}
     find = cache(partial(_model_class, plugin))
-    return Model(plugin.name, plugin.fields[TARGET], find, parameters=values.literal(keywords))
+    given = values.literal(keywords)
+    return Model(plugin.name, plugin.fields[TARGET], find, parameters=given, changed=tuple(given))
 
 
 def _model_class(plugin: Plugin) -> Any:

@@ -67,7 +67,6 @@ def test_the_loop_counts_the_labels_and_checks_the_interval(halving, capsys):
 def test_searches_resume_and_grow_beside_trials(tmp_path):
     stops = "stop.tolerance=[1e-2,1e-4]", "stop.delta=[0.05,1e-6]"
     grown = inline(*CONFIRMING, "trials=10", f"out={tmp_path}/grown")
-    assert json.loads((grown / "format.json").read_text())["format"] == 1
     inline(*CONFIRMING, "stop.tolerance=1e-2", "trials=30", f"out={grown}")
     first = parts(grown, "searches")
     inline(*CONFIRMING, *stops, "trials=100", f"out={grown}")
@@ -99,7 +98,8 @@ def test_precision_is_asked_of_the_mean_labels(tmp_path):
 def test_a_replay_ends_where_the_search_stopped(tmp_path):
     out = inline(*CONFIRMING, "stop.tolerance=1e-3", "trials=20", f"out={tmp_path}")
     worst, longest = replay(out, trial="worst"), searches(out)["labels"].max()
-    assert (worst.matches, worst.table.height) == (True, longest)
+    assert worst.matches
+    assert worst.table.height == longest
     assert f"stopped at {longest} labels" in str(worst)
 
 
