@@ -163,13 +163,14 @@ class _SetUpOnce(Setting):
 def _run(piece: Piece, pace: Pace) -> tuple[Result, list[Rows]]:
     request = _request(piece)._replace(cut=pace.chunks)
     made = KINDS[piece.stores[0].table].run(request)
+    result = Result(pace.done, pace.cost, pace.setup)  # before the facts, which may compile
     parts = _parts(piece._replace(setting=request.setting, trials=piece.trials[: pace.done]), made)
     faults = [
         Fault(piece.budgets, failure.trial, failure.cause, _traceback(failure), metric)
         for metric, failure in made.failed.items()
     ]
     found = parts[0].by_budget() if piece.is_search else {}
-    return Result(pace.done, pace.cost, pace.setup, faults, found=found), parts
+    return result._replace(faults=faults, found=found), parts
 
 
 def _request(piece: Piece) -> Request:
