@@ -1,6 +1,7 @@
 """What a sweep costs beyond its trials. Every time is that of a whole command.
 
-python -m benchmarks.sweep_speed [main_job] [scaling] [overhead] [many] [rerun] [memory] [planning]
+python -m benchmarks.sweep_speed [main_job] [scaling] [overhead] [many] [rerun] [rerun_many]
+    [memory] [planning]
 
 With `--baseline FOLDER`, another checkout runs the same commands in turn with this one.
 """
@@ -154,10 +155,18 @@ def many(scale: float) -> None:
 
 
 def rerun(scale: float) -> None:
-    """A sweep with nothing to do, on 20,000 files of the baseline's: 1,000 curves in 20 each."""
-    grid = (levels(round(1000 * scale)), "grid.n=[10,20,30,40,50]", "trials=2000", "cluster=inline")
+    """A sweep with nothing to do, on one curve that the baseline has stored in 20,000 files."""
+    _rerun("grid.n={from:10,to:200,step:10}", f"trials={round(500_000 * scale)}")
+
+
+def rerun_many(scale: float) -> None:
+    """The same on 1,000 curves, in 20 files each."""
+    _rerun(levels(round(1000 * scale)), "grid.n=[10,20,30,40,50]", "trials=2000")
+
+
+def _rerun(*grid: str) -> None:
     with tempfile.TemporaryDirectory() as folder:
-        command = (*grid, "analysis.figures=0", f"out={folder}")
+        command = (*grid, "cluster=inline", "analysis.figures=0", f"out={folder}")
         python("-c", SMALL_FILES, *command, root=ROOTS.get("baseline", HERE))
         sweep("cluster=inline", "trials=1")
         files = sorted(Path(folder).glob("trials/*/*.parquet"))
@@ -210,13 +219,12 @@ def planning(scale: float) -> None:
 
 if __name__ == "__main__":
     benchmarks = {
-        run.__name__: run for run in (main_job, scaling, overhead, many, rerun, memory, planning)
+        run.__name__: run
+        for run in (main_job, scaling, overhead, many, rerun, rerun_many, memory, planning)
     }
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("names", nargs="*", help=f"among {', '.join(benchmarks)}; default: all")
-    parser.add_argument(
-        "--scale", type=float, default=1.0, help="of scaling, many, rerun and memory"
-    )
+    parser.add_argument("--scale", type=float, default=1.0, help="of the sizes, for a quicker run")
     parser.add_argument("--baseline", type=Path, help="another checkout, to compare with")
     options = parser.parse_args()
     if unknown := set(options.names) - benchmarks.keys():

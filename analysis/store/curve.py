@@ -7,8 +7,9 @@ from algorithms.spec import AXES, CurveSpec
 
 
 def params_of(curve: CurveSpec) -> dict[str, Any]:
-    """The parameters with no column of their own. A name that two plug-ins use is qualified."""
-    found = {**curve.learner.parameters, **({"task": curve.task.name} if curve.own_task else {})}
+    """What has no stored column of its own. A name that two plug-ins use is qualified."""
+    chosen = {"task": curve.own_task, "model": curve.model, "final_model": curve.final_model}
+    found = {**curve.learner.parameters, **{key: one.name for key, one in chosen.items() if one}}
     for key, plugin in curve.plugins.items():
         for name, value in plugin.parameters.items():
             if key != "algorithm" and (key != "channel" or curve.axis(name) is None):

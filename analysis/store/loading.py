@@ -18,7 +18,7 @@ from analysis.store.overlap import Block, Share, shares
 from analysis.store.reading import positions
 from analysis.store.results import Outs, Results
 
-_LOOKED_UP = ("task", "model", "data")
+_LOOKED_UP = ("task", "model", "final_model", "data")
 """A stored table's columns never change, so the newer ones are looked up by the curve."""
 _ROW = "row in its file"
 

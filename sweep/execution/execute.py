@@ -21,7 +21,7 @@ from sweep.plan.pieces import Piece
 from sweep.plan.stored import Stored
 from sweep.plan.watch import Stopwatch
 
-_WRITERS = 16
+_WRITERS = 12
 
 ByBudget = Mapping[int, dict[str, Any]]
 

@@ -10,9 +10,12 @@ from polars.testing import assert_frame_equal
 
 import analysis
 from algorithms.simulation.trials import Outcomes
+from algorithms.spec import Chosen
 from analysis import AnalysisError
 from analysis.__main__ import main
 from analysis.store.folder import Folder
+from analysis.store.parquet import encode
+from analysis.store.parts import Rows
 from analysis.store.runs import Run, Wanted
 from tests.analysis import folders
 from tests.analysis.folders import invent, only, renamed, setting, store_measures
@@ -64,6 +67,25 @@ def test_where_takes_any_column_or_parameter(mixed, where, count):
     loaded = analysis.load(mixed, where=where).collect()
     assert loaded.height == count * len(N) * 40
     assert set(means(mixed, where=where)["curve"]) == set(loaded["curve"])
+
+
+def test_a_curve_is_known_by_its_model_and_its_data(tmp_path):
+    plain = invent(tmp_path, BSC, N, ERRORS).footer
+    for model, table in [(None, "wine"), (Chosen("svm"), "wine"), (Chosen("svm"), "glass")]:
+        task = Chosen("table", parameters={"data": f"digest of {table}"})
+        facts = {**plain.facts, "takes_model": True, "table": table}
+        footer = replace(plain, curve=replace(plain.curve, task=task, model=model), facts=facts)
+        grids = {name: ERRORS > 1 if "floored" in name else ERRORS for name in plain.value_columns}
+        Folder.open(tmp_path).publish(encode([Rows(footer, grids)]))
+
+    def chosen(**where):
+        return set(analysis.load(tmp_path, where=where).select("model", "data").collect().rows())
+
+    assert chosen() == {(None, None), ("logistic", "wine"), ("svm", "wine"), ("svm", "glass")}
+    assert chosen(model="logistic") == {("logistic", "wine")}
+    assert chosen(model="svm", data="glass") == chosen(data="digest of glass") == {("svm", "glass")}
+    stored = pl.read_parquet(f"{tmp_path}/trials/**/*.parquet")["params"].unique()
+    assert stored.str.contains('"model": "svm"').sum() == 2
 
 
 def test_every_call_takes_where(mixed):

@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import subprocess
 import sys
 import tempfile
@@ -108,7 +109,7 @@ def test_every_part_has_the_one_schema_and_plain_readers_open_it(tmp_path):
     assert pq.read_table(out / "trials").num_rows == 4
     assert analysis.load(out, "populations").collect().columns == [
         *LAYOUTS["populations"].schema.names,
-        *("task", "model", "data"),
+        *("task", "model", "final_model", "data"),
     ]
 
 
@@ -135,6 +136,19 @@ def test_what_a_block_lacks_agrees_with_a_set(held, wanted):
     lacking = block(*wanted).without(block(*one) for one in held)
     expected = set(cells(*wanted)).difference(*(cells(*one) for one in held))
     assert sorted(cell for one in lacking for cell in cells(*one)) == sorted(expected)
+
+
+@pytest.mark.parametrize("table", LAYOUTS)
+def test_the_manual_lists_each_tables_columns(table):
+    page = (Path(analysis.__file__).parents[1] / "docs/format.md").read_text("utf-8")
+    opening, further = page.partition("## The columns")[2].split("| table | further columns |")
+    shared = {
+        n for cell in re.findall(r"^\| (`.*?) \|", opening, re.M) for n in cell.split("`")[1::2]
+    }
+    listed = re.search(rf"^\| `{table}` \| (.*) \|$", further, re.M)[1].split("`")[1::2]
+    assert set(LAYOUTS[table].schema.names) == set(listed) | (
+        set() if table == "measures" else shared
+    )
 
 
 def test_a_file_of_several_curves_gives_each_its_own_rows(tmp_path):

@@ -22,7 +22,7 @@ KILLER = """if True:
     import analysis, sweep, sweep.execution.schedule
 
     analysis.analyze = lambda out: None
-    sweep.execution.schedule.FILE_ROWS = 14
+    sweep.execution.schedule.FILE_ROWS = sweep.execution.schedule.SHARED_ROWS = 14
     chance, killed = random.Random(0), 0
     for job in map(str.split, sys.argv[1:]):
         sweep.run("cluster=inline", *job, "trials=1", "out=warm")  # each fork starts from here
@@ -52,14 +52,16 @@ def test_after_random_kills_a_rerun_gives_every_table_of_a_quiet_run(spawn):
     jobs = [
         f"{common} grid.n=[10,20] trials=200 metrics=[ones]",
         f"{common} grid.n=100 trials=500 stop.tolerance=0.01",
+        f"{common} grid.p=range(0.002,0.2,0.002) grid.n=[10,20] trials=3 metrics=[ones] seed=1",
     ]
-    assert int(spawn("-c", KILLER, *jobs).ends_with(0).split()[-1]) >= 8
+    assert int(spawn("-c", KILLER, *jobs).ends_with(0).split()[-1]) >= 12
     for job in jobs:
         for out in ("a", "quiet"):
             inline(*job.split(), f"out={out}")
     for table in ("trials", "measures", "searches"):
         assert rows("a", table) == rows("quiet", table)
         assert len(parts("a", table)) > 8
+    assert len(parts("a", "trials/mixed")) > 8
 
 
 @pytest.mark.slow

@@ -2,12 +2,15 @@
 
 import json
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
 import sweep
 from algorithms.simulation import trials
+from algorithms.spec import Chosen
+from analysis.store.runs import Run, Wanted, versions
 from sweep.commands import cli
 from sweep.plan import recheck
 from sweep.plan.restore import setting_of
@@ -54,6 +57,14 @@ def test_last_bits_are_told_from_changed_code(change, moved, refusal, monkeypatc
     notes = capsys.readouterr().err
     assert ("only by rounding" in notes) == (refusal is None)
     assert (f"were made with cpu {here['cpu']}" in notes) == moved
+
+
+@pytest.mark.parametrize("model", [None, Chosen("svm")])
+def test_another_scikit_learn_is_noted_where_a_curve_has_a_model(model):
+    assert "scikit-learn" in versions()
+    run = Run({}, {"c1": Wanted([10], 1)}, versions={"scikit-learn": "0.1"})
+    noted = recheck._other_machines({"c1": SimpleNamespace(model=model)}, [run])
+    assert noted == ("scikit-learn 0.1" if model else "")
 
 
 def test_the_digest_of_our_code_ignores_the_last_bits_of_its_constants(monkeypatch):
