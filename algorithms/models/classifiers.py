@@ -26,13 +26,8 @@ class Linear:
         return cls(weights[None, :-1], weights[-1:], np.arange(2))
 
     def decision_function(self, points: Table) -> Table:
-        logits = self.logits(points)
+        logits = points @ self.coef_.T + self.intercept_
         return logits[:, 0] if len(self.coef_) == 1 else logits
-
-    def logits(self, points: np.ndarray) -> Table:
-        """A column for each row of `coef_`. The product has the precision of the `points`."""
-        products = self.coef_.astype(points.dtype, copy=False) @ points.T
-        return (products + self.intercept_[:, None]).T  # sums over the classes then run fastest
 
     def predict_proba(self, points: Table) -> Table:
         return softmax(self.decision_function(points))

@@ -164,7 +164,7 @@ def unlike(
     """
     if count == 1:
         return ranking(1)
-    wanted = count + count // 4 + 8
+    wanted = count + count // 8 + 2
     while True:
         order, picks = ranking(wanted), []
         like, free = likeness(pool[order]), np.ones(len(order), dtype=bool)

@@ -5,7 +5,6 @@ they agree. Within a batch they pass over copies of their picks. With a logistic
 classes they also pass over near-copies, as `algorithms.learners.pool.margin` defines them.
 """
 
-import math
 from collections.abc import Callable
 from functools import cached_property, partial
 from typing import Any
@@ -13,18 +12,21 @@ from typing import Any
 import numpy as np
 
 from algorithms.learners.pool import margin, strategy
+from algorithms.learners.pool.kernels import doubts
 from algorithms.learners.pool.strategy import Strategy
 from algorithms.models import classifiers, training
 from algorithms.models.classifiers import Linear
 from algorithms.problem import Problem
 from algorithms.steps import Table
 
-_CACHED_VALUES = 2**16
-"""A pool of more numbers is slow to read, so it is scanned in single precision first."""
+_MOST_SCREENED = 24
+"""With more classes than this, an exact scan by BLAS is as quick as the rough one."""
 
 
 class Uncertainty(Strategy):
     uses_model = reads_chances = True
+    measure: int
+    """What the rough scan calls `doubt`."""
 
     def __init__(self, problem: Problem, rng: np.random.Generator, **parameters: Any) -> None:
         super().__init__(problem, rng, **parameters)
@@ -42,56 +44,34 @@ class Uncertainty(Strategy):
     def pick(self, model: Any, count: int) -> np.ndarray:
         likeness: strategy.Likeness = strategy.copies
         if isinstance(model, Linear) and len(self.labelled.counts) == 2:
-            if not (model.coef_.any() or model.intercept_.any()):
+            if not (model.intercept_[0] or model.coef_.any()):
                 return self.at_random(count)
             likeness = partial(self._near_copies, model)
-        ranking = self._screened if isinstance(model, Linear) else self._ranking
-        return strategy.unlike(ranking(model), count, self.pool, likeness)
-
-    def _ranking(self, model: Any) -> Callable[[int], np.ndarray]:
+        if isinstance(model, Linear) and len(model.classes_) <= _MOST_SCREENED:
+            return strategy.unlike(partial(self._screened, model), count, self.pool, likeness)
         left = self.left.nonzero()[0]
+        scores = classifiers.in_chunks(partial(self._scores, model), left, model)
+        return strategy.unlike(
+            lambda wanted: left[strategy.best(scores, wanted)], count, self.pool, likeness
+        )
+
+    def _scores(self, model: Any, indices: np.ndarray) -> Table:
+        points = self.pool[indices]
         if hasattr(model, "predict_proba"):
-            chances = classifiers.chances(model, self.pool[left])
+            chances = model.predict_proba(points)
             scores = (Margin if chances.shape[1] == 2 else self).doubt(chances)
         else:
-            decisions = classifiers.in_chunks(model.decision_function, self.pool[left], model)
+            decisions = model.decision_function(points)
             scores = -abs(decisions) if decisions.ndim == 1 else self.of_decisions(decisions)
-        training.require_numbers(scores)
-        return lambda count: left[strategy.best(scores, count)]
+        return training.require_numbers(scores)
 
-    def _screened(self, model: Linear) -> Callable[[int], np.ndarray]:
-        """The exact ranking. Only points that a rough scan cannot rule out get an exact look."""
-
-        def scores(points: np.ndarray) -> Table:
-            logits = model.logits(points)
-            return (
-                -abs(logits[:, 0])
-                if len(model.coef_) == 1
-                else self.doubt(classifiers.softmax(logits))
-            )
-
-        left = self.left.nonzero()[0]
-        if self.pool.size <= _CACHED_VALUES:
-            exact = scores(self.pool)[left]
-            return lambda count: left[strategy.best(exact, count)]
-        single, longest = self._single
-        rough = classifiers.in_chunks(scores, single, model)[left]
-        # A logit is off by at most (d + 2)·2⁻²⁴·|w|·|x|, and a score by 2·max(1, ln K) times that.
-        off = (single.shape[1] + 2) * 2.0**-24 * longest * np.linalg.norm(model.coef_, axis=1).max()
-        slack = 4 * off * max(1.0, math.log(len(model.classes_)))
-
-        def ranking(count: int) -> np.ndarray:
-            cut = rough[strategy.best(rough, count)].min(initial=math.inf) - slack
-            shortlist = left[~(rough < cut)] if np.isfinite(rough).all() else left
-            return shortlist[strategy.best(scores(self.pool[shortlist]), count)]
-
-        return ranking
+    def _screened(self, model: Linear, count: int) -> np.ndarray:
+        weights = np.ascontiguousarray(model.coef_), np.ascontiguousarray(model.intercept_)
+        return doubts.highest(self.pool, self._rounded, *weights, self.measure, self.left, count)
 
     @cached_property
-    def _single(self) -> tuple[np.ndarray, float]:
-        """The pool in single precision, and its largest |x|, or more if that could underflow."""
-        single = self.pool.astype(np.float32)
-        return single, 1.001 * math.sqrt(np.vecdot(single, single).max()) + 1e-15
+    def _rounded(self) -> tuple[np.ndarray, Table]:
+        return doubts.rounded(self.pool)
 
     def _near_copies(self, model: Linear, points: Table) -> Callable[[int], np.ndarray]:
         points = np.column_stack([points, np.ones(len(points))])
@@ -102,6 +82,8 @@ class Uncertainty(Strategy):
 
 
 class Margin(Uncertainty):
+    measure = doubts.MARGIN
+
     @staticmethod
     def doubt(chances: Table) -> Table:
         """Minus the lead of the likeliest class over the second."""
@@ -113,12 +95,16 @@ class Margin(Uncertainty):
 
 
 class Entropy(Uncertainty):
+    measure = doubts.ENTROPY
+
     @staticmethod
     def doubt(chances: Table) -> Table:
         return -(chances * np.log(np.maximum(chances, np.finfo(chances.dtype).tiny))).sum(axis=1)
 
 
 class LeastConfident(Uncertainty):
+    measure = doubts.LEAST_CONFIDENT
+
     @staticmethod
     def doubt(chances: Table) -> Table:
         return -chances.max(axis=1)

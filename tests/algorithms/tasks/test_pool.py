@@ -1,6 +1,6 @@
 """The task `pool`, through the trial loop."""
 
-import sys
+from dataclasses import replace
 from types import SimpleNamespace
 
 import numpy as np
@@ -8,14 +8,14 @@ import pytest
 from scipy import special, stats
 
 from algorithms.errors import BadParameter, TrialFailed, Unsupported
-from algorithms.learners.pool import skactiveml
-from algorithms.simulation import contract
-from algorithms.simulation.facts import cell_facts
+from algorithms.simulation import contract, measuring
+from algorithms.simulation.facts import measured_facts
 from algorithms.simulation.law import Law
 from algorithms.simulation.trials import simulate
+from algorithms.tasks import pool as pool_task
 from tests.algorithms.learners.pool import naive_pool
-from tests.algorithms.pools import on_pool, watched
-from tests.algorithms.settings import assert_mean
+from tests.algorithms.pools import on_pool, plugin, watched
+from tests.algorithms.settings import assert_mean, setting
 
 pytestmark = pytest.mark.filterwarnings("error::algorithms.simulation.compiler.InterpretedWarning")
 REFERENCE = {"d": 10, "features": "gaussian", "initial": 2}
@@ -58,7 +58,7 @@ def test_the_errors_are_those_of_an_independent_simulation(name, means, errors):
 
 
 def test_the_line_of_the_whole_pool():
-    facts = cell_facts(on_pool("margin", **REFERENCE), 10)
+    facts = measured_facts(on_pool("margin", **REFERENCE), 10)
     assert facts["whole_pool_error"] == pytest.approx(
         0.010, abs=5e-4 + 4 * facts["whole_pool_stderr"]
     )
@@ -196,20 +196,48 @@ def test_the_intercept_is_on_where_the_boundary_needs_it(pool, on):
 
 
 @pytest.mark.slow
-def test_uncertainty_sampling_of_scikit_activeml_is_margin():
-    pool = {"size": 40, "features": "gaussian", "bias": 0.2}
-    ours, theirs = (watched(on_pool(name, **pool), 12) for name in ("margin", "skactiveml"))
-    assert theirs[1] == ours[1]
-    assert theirs[3][-1] == pytest.approx(ours[3][-1], abs=2e-3)
-    tuning = {"strategy": "QueryByCommittee", "model": "ParzenWindowClassifier"}
-    committee = on_pool("skactiveml", tuning=tuning, size=16, initial=8, batch=4)
-    assert simulate(committee, [16], range(1)).error < 0.45
-    with pytest.raises(BadParameter, match="one of Badge"):
-        on_pool("skactiveml", tuning={"strategy": "Best"}).cell(5)
+@pytest.mark.parametrize("as_classifier", [False, True])
+@pytest.mark.parametrize(
+    "pool",
+    [
+        {"d": 3, "features": "gaussian", "condition": 50, "bias": 0.4, "target": (1.0, 3.0, -2.0)},
+        {"d": 3, "bias": -0.3, "target": (1.0, 3.0, -2.0)},
+        {"d": 2, "target": (1.0, -3.0)},
+        {"d": 1, "target": 0.7},
+        {"d": 1, "features": "gaussian", "target": 0.7},
+    ],
+)
+def test_noise_that_sees_x_is_scored_on_the_points_that_are_wrong(pool, as_classifier):
+    d = pool["d"]
+    weights = np.array([1.0, 2.0, 0.5, -0.2])[3 - d :]
+    classifier = SimpleNamespace(predict=lambda x: x @ weights[:d] + weights[d] > 0)
+    chosen = on_pool(answering(classifier if as_classifier else weights), size=20_000, **pool)
+    world, *_ = watched(chosen, 1)
+    margins = world.pool @ world.truth - world.bias if d > 1 else world.pool[:, 0] - 0.7
+    wrong = world.pool[classifier.predict(world.pool) != (margins > 0)]
+    drawn = np.empty((300, d))
+    for key, point in enumerate(drawn):
+        margin = pool_task.disagreement(world, 0, weights, np.uint64(key), point)
+        assert (margin > 0) != classifier.predict(point)
+    for direction in (*np.eye(d), np.ones(d)):
+        assert stats.ks_2samp(drawn @ direction, wrong @ direction).pvalue > 1e-4
 
 
-def test_without_scikit_activeml_it_says_what_to_install(monkeypatch):
-    monkeypatch.setitem(sys.modules, "skactiveml", None)
-    skactiveml._library.cache_clear()
-    with pytest.raises(Unsupported, match="pip install scikit-activeml"):
-        on_pool("skactiveml").cell(5)
+@pytest.mark.slow
+def test_the_risk_under_uneven_noise_is_between_its_two_contrasts():
+    uneven = setting("margin", "uneven", kappa=1, mu=0.1).channel
+    for by in ("logistic", "svm"):
+        chosen = replace(on_pool("margin", size=50, by=by), channel=uneven)
+        found = simulate(chosen, [20], range(1), interpreted=True)
+        assert 0.2 < (found.excess_risk / found.error).item() < 0.6
+
+
+@pytest.mark.slow
+def test_metrics_see_fresh_points():
+    chosen = on_pool("coreset", size=50, features="gaussian")
+    found = measuring.simulate(
+        chosen, [20], range(1), True, [plugin("metric", "balanced_accuracy")]
+    )
+    [accuracy] = found.measures.values()
+    assert 1 - accuracy.item() == pytest.approx(found.error.item(), abs=4 * 0.5 / 50_000**0.5)
+    assert found.regret.item() > 0

@@ -42,9 +42,9 @@ def plain_loop(world, estimator, doubt, initial, n, batch=1):
 
 
 @pytest.mark.parametrize(("name", "batch"), [("margin", 1), ("entropy", 5), ("least_confident", 1)])
-@pytest.mark.parametrize("cached", [0, 2**16], ids=["screened", "direct"])
-def test_on_wine_the_picks_are_those_of_a_plain_loop(name, batch, cached, monkeypatch):
-    monkeypatch.setattr(uncertainty, "_CACHED_VALUES", cached)
+@pytest.mark.parametrize("most", [3, 2], ids=["screened", "direct"])
+def test_on_wine_the_picks_are_those_of_a_plain_loop(name, batch, most, monkeypatch):
+    monkeypatch.setattr(uncertainty, "_MOST_SCREENED", most)
     world, picks, *_ = watched(
         on_table(name, *load_wine(return_X_y=True), initial=5, batch=batch), 30
     )
@@ -52,8 +52,7 @@ def test_on_wine_the_picks_are_those_of_a_plain_loop(name, batch, cached, monkey
     assert picks == plain_loop(world, tight(), doubt, 5, 30, batch)
 
 
-def test_the_rough_scan_keeps_points_that_single_precision_cannot_tell_apart(monkeypatch):
-    monkeypatch.setattr(uncertainty, "_CACHED_VALUES", 0)
+def test_the_rough_scan_keeps_points_that_it_cannot_tell_apart(monkeypatch):
     monkeypatch.setattr(logistic, "MOST_FEATURES", 0)
     features, labels = blobs(20, 3, 2)
     features = np.tile(features, (6, 1)) + 1e-7 * np.random.default_rng(0).normal(size=(120, 3))
