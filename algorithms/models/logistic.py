@@ -12,6 +12,9 @@ from algorithms.models.classifiers import Linear
 from algorithms.models.labelled import Labelled
 from algorithms.steps import Table
 
+_LONGEST = 1e5
+"""Past this |x|²/ridge, the span's coordinates are too rough, and the fit leaves the span."""
+
 
 class Solution(NamedTuple):
     classes: np.ndarray
@@ -45,7 +48,10 @@ class Logistic:
             start = Solution(classes, np.zeros((rows, len(self._ridge))), np.zeros((rows, 1)))
         known, labels = self._copied, classes.searchsorted(labelled.labels)
         for row, index in enumerate(labelled.indices[known:].tolist(), start=known):
-            self._points[row, 0], self._points[row, 1:] = self.intercept, labelled.pool[index]
+            point = labelled.pool[index]
+            self._points[row, 0], self._points[row, 1:] = self.intercept, point
+            if row < len(self._factor) and point @ point > _LONGEST * self._ridge[-1]:
+                self._factor = np.zeros((0, 0))
         points, self._copied = self._points[: labelled.count], labelled.count
         weights, in_span = newton.fit(points, labels, self._ridge, self._factor, known, *start[1:])
         self._latest = Solution(classes, weights, in_span)
