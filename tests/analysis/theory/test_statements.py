@@ -1,0 +1,152 @@
+"""Curves on which a verdict could say more than the data shows, and the advice on what to run."""
+
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+import pytest
+
+import analysis
+from analysis.store.results import Results
+from analysis.tables.study import study
+from analysis.theory import advice
+from analysis.theory.advice import Advice
+from analysis.theory.verdicts import ATTAINS, EASIER, FASTER, NO_BOUND, SLOWER, UNDECIDED
+from tests.analysis.folders import invent, only, renamed, run, setting
+
+N = np.geomspace(300, 30_000, 9).round().astype(int)
+LUCK = np.linspace(0.5, 1.5, 256)
+RISK = {"metric": "excess_risk", "statistic": "mean"}
+
+
+def risks(out, chosen, values, n=N, **options):
+    """The rates of a curve with this mean excess risk."""
+    risk = np.outer(values, LUCK)
+    invent(out, chosen, n, risk ** (1 / chosen.channel.parameters["kappa"]), risk=risk)
+    return analysis.fit_rates(out, **options)
+
+
+@pytest.mark.parametrize(("cap", "verdict"), [(0.1, UNDECIDED), (None, SLOWER)])
+def test_a_capped_signal_delays_the_power_law(tmp_path, cap, verdict):
+    chosen = setting("pba", "tsybakov", kappa=3, mu=0.5, epsilon0=cap)
+    row = only(risks(tmp_path, chosen, 0.01 * N**-0.2), **RISK)
+    assert row["verdict"] == verdict
+    assert ("to have begun. Run n up to 4,000,000" in row["reason"]) == (cap is not None)
+
+
+@pytest.mark.parametrize(("last", "verdict"), [(0.6, UNDECIDED), (2, SLOWER)])
+def test_a_curve_that_is_still_ahead_is_not_slower(tmp_path, last, verdict):
+    """n times the risk of the learners that keep up is 0.5 to 1."""
+    chosen = setting("pba", "tsybakov", kappa=2, mu=0.5, target=0.5)
+    row = only(risks(tmp_path, chosen, last / N[-1] * (N / N[-1]) ** -0.6), **RISK)
+    assert row["verdict"] == verdict
+    assert ("still ahead" in row["reason"]) == (verdict == UNDECIDED)
+
+
+def test_a_mean_without_rare_runs_is_fitted_on_its_reliable_range(tmp_path):
+    run(tmp_path, setting("bz", "bsc", p=0.3), list(range(10, 161, 10)), 500)
+    row = only(analysis.fit_rates(tmp_path), metric="error", statistic="mean")
+    assert row["n_max"] == 160
+    assert abs(row["exponent"] - row["guarantee_exponent"]) < row["ci_high"] - row["ci_low"]
+
+
+def test_a_fit_that_stops_short_of_the_reliable_range_says_why(tmp_path):
+    run(tmp_path, setting("pba", "bec", p=0.6), list(range(1, 30)), 2000)
+    mean = {"metric": "error", "statistic": "mean"}
+    row = only(analysis.fit_rates(tmp_path), **mean)
+    assert row["n_max"] < analysis.summarize(tmp_path).filter("reliable", **mean)["n"].max()
+    assert f"The fit stops at n = {row['n_max']}, since rare runs" in row["reason"]
+
+
+@pytest.mark.parametrize(
+    ("chosen", "source"),
+    [
+        (setting("pba", "bec", p=0.2), "SF Theorem 4.2"),
+        (setting("pba", "bac", p0=0.1, p1=0.3), "C, measured but not proved"),
+        (setting("spm", "bsc", p=0.1, d=3), "SF Theorem 5.1"),
+        (
+            setting("spm", "bac", p0=0.1, p1=0.3, d=3),
+            "the information of halving, measured but not proved",
+        ),
+    ],
+)
+def test_only_the_bsc_and_the_bec_are_credited_to_shayovitz_and_feder(tmp_path, chosen, source):
+    invent(tmp_path, chosen, [10], [[0.1, 0.2]])
+    row = only(analysis.fit_rates(tmp_path), metric="error", statistic="typical")
+    assert row["guarantee"] == source
+
+
+def test_a_worst_case_is_judged_by_the_statistic_that_was_searched(tmp_path):
+    risks(tmp_path, setting("pba", "tsybakov", kappa=2, mu=0.5), 2 / N)
+    rates = risks(tmp_path, setting("pba", "worst_case", kappa=2, mu=0.5), 2 / N)
+    assert dict(rates.select("channel", "scope").rows()) == {
+        "tsybakov": "this noise",
+        "worst_case": "worst case found",
+    }
+    worst = rates.filter(channel="worst_case")
+    row = only(worst.filter(pl.col("verdict") != NO_BOUND), **RISK)
+    assert (row["verdict"], worst["theory"].count()) == (ATTAINS, 1)
+    assert "proves nothing" in row["reason"]
+
+
+@pytest.mark.parametrize("kappa", [1.5, 2, 3])
+def test_the_bound_on_a_class_is_the_best_over_its_pairs(tmp_path, kappa):
+    for chosen in (
+        *(setting("pba", "two_point", kappa=kappa, mu=0.5, target=end) for end in ("0", "t")),
+        setting("pba", "worst_case", kappa=kappa, mu=0.5),
+        setting("pba", "worst_case", kappa=kappa, mu=0.5, ceiling=2),
+    ):
+        risks(tmp_path, chosen, [1e-9], n=[1000])
+    bounds = analysis.summarize(tmp_path).filter(**RISK).drop_nulls("lower_bound")
+    assert bounds["channel"].to_list() == ["two_point", "worst_case"]
+    one_pair, best_pair = bounds["lower_bound"]
+    assert 0.98 <= best_pair / one_pair < 3
+
+
+@pytest.mark.parametrize("d", [1, 3])
+def test_the_worst_case_of_bounded_noise_has_the_capacity_of_its_floor(tmp_path, d):
+    n, rate = np.arange(1, 7) * 200, 0.5310044 / max(d - 1, 1)
+    chosen = setting("pba" if d == 1 else "spm", "worst_case", kappa=1, mu=0.4, d=d)
+    invent(tmp_path, chosen, n, np.outer(2 ** (-rate * n), LUCK))
+    row = only(analysis.fit_rates(tmp_path), metric="error", statistic="typical")
+    assert (row["verdict"], row["theory"]) == (ATTAINS, pytest.approx(rate))
+
+
+@pytest.mark.parametrize(("channel", "verdict"), [("clean_window", EASIER), ("tsybakov", FASTER)])
+def test_tiny_errors_are_honest_where_the_noise_is_cleaner_than_it_says(tmp_path, channel, verdict):
+    rates = risks(tmp_path, setting("pba", channel, kappa=2, mu=0.5), 1e-12 * N**-2.0)
+    assert only(rates, **RISK)["verdict"] == verdict
+
+
+def test_a_common_window_fits_the_learners_of_a_setting_on_the_same_n(tmp_path):
+    chosen = setting("pba", "tsybakov", kappa=2, mu=0.5)
+    risks(tmp_path, chosen, 1 / N)
+    risks(tmp_path, renamed(chosen, "short"), 1 / N[:7], n=N[:7])
+    risks(tmp_path, renamed(chosen, "unfitted"), 1 / N[:2], n=N[:2])
+    risks(tmp_path, replace(chosen, seed=1), 1 / N)
+    for common, ends in {False: [30_000, 9487], True: [9487, 9487]}.items():
+        rates = analysis.fit_rates(tmp_path, common_window=common).filter(**RISK)
+        assert rates.filter(seed=0).drop_nulls("n_max")["n_max"].to_list() == ends
+        assert rates.filter(seed=0)["n_min"].drop_nulls().n_unique() == 2 - common
+        assert only(rates, seed=1)["n_max"] == 30_000
+
+
+def test_advice_is_joined_into_one_sweep():
+    joined = advice.joined([Advice(500, (100, 400)), None, Advice(None, (98, 200)), Advice(2000)])
+    assert joined == Advice(2000, (100, 200, 400))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "noise", [{"channel": "bsc", "p": 0.1}, {"channel": "tsybakov", "kappa": 2, "mu": 0.5}]
+)
+def test_following_the_advice_settles_every_headline(tmp_path, noise):
+    def sweep(out, n, trials):
+        for learner in ("pba", "castro_nowak"):
+            run(out, setting(learner, **noise), sorted(n), trials)
+        return [one for one in study(Results(out), {}).headlines if one.words == UNDECIDED]
+
+    before = sweep(tmp_path / "first", {10, 20, 30}, 40)
+    trials, n = advice.joined(one.advice for one in before)
+    assert len(before) >= 2
+    assert [one.verdict for one in sweep(tmp_path / "next", {10, 20, 30, *n}, trials)] == []
