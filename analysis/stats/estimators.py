@@ -141,7 +141,10 @@ class Estimators:
 
     def quantile(self, level: float, ranks: np.ndarray, order: Order, signed: bool) -> Values:
         """`ranks` are those of `quantile_ranks`, and `order` has the values there."""
-        trials, (low, below, above, high) = self.trials, order.values.T
+        trials, (low, below, above, high) = (
+            self.trials,
+            order.values.clip(-HUGE if signed else 0.0, HUGE).T + 0.0,
+        )
         value = below + (above - below) * (level * (trials - 1) % 1)
 
         # A jackknife of the quantile itself is erratic. Woodruff's device is not: see how the share
@@ -187,7 +190,7 @@ class Estimators:
         strained: Any = False,
     ) -> Values:
         marks = np.sum([FLAWS[flaw] * where for flaw, where in flaws.items()], axis=0)
-        strained = np.broadcast_to(strained, marks.shape)
+        strained = np.full(marks.shape, strained)
         cells = self.sample.n, self.trials, self.groups
         return Values(*cells, value, low, high, shifts, marks, strained)
 
@@ -216,12 +219,3 @@ def tail_limits(sample: Sample, limit: float | str) -> np.ndarray:
         return np.full(len(sample.n), limit)
     widths = [track.info.cell_fact(BIN_WIDTH, sample.n[track.cells]) for track in sample.tracks]
     return np.concatenate(widths)
-
-
-def estimate(folder: Any, info: Any, shares: Any, options: Any, metrics: Any, within: Any) -> Any:
-    """Until gains.py calls `Study.within`."""
-    from analysis.stats.reading import statistics
-    from analysis.stats.tally import Source
-
-    sample = Sample(folder, [Source(info, shares).within([within])], metrics)
-    return [series for _, series in statistics(sample, options)]

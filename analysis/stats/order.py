@@ -51,7 +51,8 @@ class Bracket:
         deviation = np.sqrt(seen * shares * (1 - shares) * (1 - seen / self._trials))
         ranks = seen * shares + np.array([-1, 1]) * (_DEVIATIONS * deviation + _SLACK)
         values, groups, counts = self._gathered()
-        self._low, self._high = np.clip(self._at(ranks), self._low, self._high)
+        low, high = self._at(ranks)
+        self._low, self._high = np.fmax(low, self._low), np.fmin(high, self._high)
         above = values > self._high
         self._above += _by_group(groups[above], counts[above])
         inside, self._kept = (values >= self._low) ^ above, []
@@ -61,15 +62,15 @@ class Bracket:
         return tuple(map(np.concatenate, zip(*self._kept)))
 
     def _at(self, ranks: np.ndarray) -> np.ndarray:
-        """The values with these ranks among those seen; ±∞ for one that was not kept."""
+        """The values with these ranks among those seen; NaN for one that was not kept."""
         values, _, counts = self._gathered()
         order, below = values.argsort(), self._seen - self._above.sum() - counts.sum()
         ends = np.concatenate([[below], counts[order]]).cumsum()
-        ordered = np.concatenate([[-np.inf], values[order], [np.inf]])
+        ordered = np.concatenate([[np.nan], values[order], [np.nan]])
         return ordered[np.searchsorted(ends, ranks, side="right")]
 
     def found(self) -> np.ndarray:
-        """The values at its ranks. One is infinite if the guess was wrong."""
+        """The values at its ranks. One is NaN if the guess was wrong."""
         return self._at(self._ranks)
 
     def exceeding(self, limit: float) -> np.ndarray:

@@ -48,13 +48,6 @@ class Stops:
         return self.trials - self.capped
 
     @property
-    def stopped_at(self) -> int:
-        return self.stopped
-
-    def percentile(self, percent: int) -> int | None:
-        return self.slow
-
-    @property
     def used(self) -> float:
         """The mean labels used. If any trial was capped, the mean to stop is above this."""
         return float(self.sums.sum() / self.trials)

@@ -3,7 +3,8 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from functools import cache, cached_property
-from typing import Any, NamedTuple, Self
+from operator import attrgetter
+from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
 from scipy.special import stdtrit
@@ -11,7 +12,6 @@ from scipy.special import stdtrit
 from analysis.options import BIN_WIDTH, EXPONENTIAL, POWER
 from analysis.store.curve_info import CurveInfo
 from analysis.store.digest import GROUPS
-from analysis.store.facts import Facts
 
 FAILED = "failed"
 FEW_TRIALS = "too few trials"
@@ -84,7 +84,7 @@ def exp2(logs: np.ndarray | float) -> np.ndarray:
         return np.exp2(logs)
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Estimate:
     """A number that is linear in some cells, or in their logarithms, with its jackknife.
 
@@ -121,7 +121,7 @@ class Estimate:
         return self.value - half, self.value + half
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Values:
     """A statistic's values in some cells. The last axis of each array runs over them."""
 
@@ -139,9 +139,14 @@ class Values:
     strained: np.ndarray
     """Where a mean is near to being dominated by a few trials."""
 
+    @staticmethod
+    def joined(some: Sequence["Values"]) -> "Values":
+        """Their cells, one after another."""
+        return Values(*map(np.concatenate, zip(*map(_arrays_of, some))))
+
     def arrays(self, cells: Any = ...) -> list[np.ndarray]:
         """Those of these cells, in the order of the fields."""
-        return [getattr(self, name)[cells] for name in _ARRAYS]
+        return [array[cells] for array in _arrays_of(self)]
 
     @cached_property
     def reliable(self) -> np.ndarray:
@@ -158,9 +163,10 @@ class Values:
 
 
 _ARRAYS = [field.name for field in fields(Values)]
+_arrays_of = attrgetter(*_ARRAYS)
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
+@dataclass(eq=False, kw_only=True)
 class Series(Values):
     """The cells of one curve, in the order of `n`."""
 
@@ -219,7 +225,7 @@ class Series(Values):
         return replace(self, **changes)
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
+@dataclass(eq=False, kw_only=True)
 class Stack(Values):
     """Series of one kind, with equally many cells. Each array has a row for each series."""
 
@@ -227,8 +233,8 @@ class Stack(Values):
 
     @classmethod
     def of(cls, series: Sequence[Series]) -> Self:
-        arrays = [np.array([getattr(one, name) for one in series]) for name in _ARRAYS]
-        return cls(*arrays, series=series)
+        flat = Values.joined(series).arrays()
+        return cls(*(one.reshape(len(series), -1, *one.shape[1:]) for one in flat), series=series)
 
     @property
     def first(self) -> Series:
@@ -248,23 +254,24 @@ class Stack(Values):
 
     @cached_property
     def kappa(self) -> np.ndarray:
-        return self.fact(lambda facts: facts.kappa)
+        return self.fact("kappa")
 
     @cached_property
     def mu(self) -> np.ndarray:
-        return self.fact(lambda facts: facts.mu)
+        return self.fact("mu")
 
     @cached_property
     def erasure(self) -> np.ndarray:
-        return self.fact(lambda facts: facts.erasure)
+        return self.fact("erasure")
 
     def each(self, number: Callable[[Series], float | None]) -> np.ndarray:
         """A number for each series, as a column. None is NaN."""
-        return np.array([number(one) for one in self.series], dtype=float)[:, None]
+        return np.array([*map(number, self.series)], dtype=float)[:, None]
 
-    def fact(self, number: Callable[[Facts], float | None]) -> np.ndarray:
-        """A number from each curve's facts, as a column. None is NaN."""
-        return np.array([number(one.info.facts) for one in self.series], dtype=float)[:, None]
+    def fact(
+        self, name: Literal["kappa", "mu", "erasure", "p0", "p1", "capacity", "strongest"]
+    ) -> np.ndarray:
+        return self.each(attrgetter(f"info.facts.{name}"))
 
     def cell_fact(self, key: str, absent: float = np.nan) -> np.ndarray:
         rows = zip((one.info.cells for one in self.series), self.n.tolist())

@@ -21,6 +21,8 @@ from analysis.store.reading import Reader
 
 MOST_GATHERED = 2**21
 """The most values in one array."""
+_LEAST_STREAMED = 2**17
+"""On fewer values at a time, NumPy's cost for each call would show."""
 _LEAST_WIDTH = 512
 """A cell's sums by group take as much memory as this many values."""
 
@@ -80,6 +82,10 @@ class _Slab(NamedTuple):
     cells: np.ndarray
     first_trial: int
     column: Column
+
+    @property
+    def stop(self) -> int:
+        return self.first_trial + self.column.values.shape[1]
 
 
 class Order(NamedTuple):
@@ -177,12 +183,12 @@ class Sample:
 
     def _order(self, brackets: Sequence[Bracket], ranks: np.ndarray) -> Order:
         values = np.array([bracket.found() for bracket in brackets])
-        if np.isinf(values).any():  # the rows are in no random order: keep them all this time
+        if np.isnan(values).any():  # the rows are in no random order: keep them all this time
             brackets = [Bracket(*cell, narrows=False) for cell in zip(ranks, self.trials)]
             for slab in self._slabs(self._shares):
                 _feed(brackets, slab)
             values = np.array([bracket.found() for bracket in brackets])
-        return Order(values + 0.0, lambda at: np.array([*map(Bracket.exceeding, brackets, at)]))
+        return Order(values, lambda at: np.array([*map(Bracket.exceeding, brackets, at)]))
 
     def _stored_digests(self) -> tuple[np.ndarray, list[Share]]:
         """Their sum, and the shares that have none."""
@@ -200,7 +206,9 @@ class Sample:
         return digests, [share for share in self._shares if id(share) not in done]
 
     def _slabs(self, shares: Sequence[Share], flags: bool = True) -> Iterable[_Slab]:
-        return self._read(shares, flags) if self._streamed else [self._gathered(shares, flags)]
+        if self._streamed:
+            return _joined(self._read(shares, flags))
+        return [self._gathered(shares, flags)]
 
     def _read(self, shares: Sequence[Share], flags: bool) -> Iterator[_Slab]:
         """Only the columns that are needed: the `flags` of floored values go into digests."""
@@ -223,12 +231,13 @@ class Sample:
         cells, blocks = len(self.n), [block for share in shares for block in share.blocks]
         width = max(block.trials.stop for block in blocks)
         values, least = np.full((cells, width), np.nan), np.full(cells, digest.TINY)
-        floored = np.zeros(cells, dtype=np.int64)
+        floored, lowest = np.zeros(cells, dtype=np.int64), 0.0
         for at, start, column in self._read(shares, flags):
             values[at, start : start + column.values.shape[1]] = column.values
-            least[at] = column.least
-            floored[at] += column.floored
-        return _Slab(np.arange(cells), 0, Column(values, floored, least))
+            least[at], lowest = column.least, column.lowest
+            if isinstance(column.floored, np.ndarray):
+                floored[at] += column.floored
+        return _Slab(np.arange(cells), 0, Column(values, floored, least, lowest))
 
 
 def _count_trials(shares: Sequence[Share]) -> dict[str, dict[int, int]]:
@@ -241,6 +250,29 @@ def _count_trials(shares: Sequence[Share]) -> dict[str, dict[int, int]]:
                 for n in budgets:
                     counts[n] = counts.get(n, 0) + len(trials)
     return found
+
+
+def _joined(slabs: Iterable[_Slab]) -> Iterator[_Slab]:
+    """Small slabs that continue each other, as one. Those of one curve have the same floor."""
+
+    def whole(run: list[_Slab]) -> _Slab:
+        columns = [slab.column for slab in run]
+        values = np.hstack([one.values for one in columns]) if run[1:] else columns[0].values
+        floored = sum(one.floored for one in columns)
+        return run[0]._replace(column=columns[0]._replace(values=values, floored=floored))
+
+    runs: dict[bytes, list[_Slab]] = {}
+    for slab in slabs:
+        run = runs.pop(cells := slab.cells.tobytes(), [])
+        if run and run[-1].stop != slab.first_trial:
+            yield whole(run)
+            run = []
+        run.append(slab)
+        if (slab.stop - run[0].first_trial) * len(slab.cells) >= _LEAST_STREAMED:
+            yield whole(run)
+        else:
+            runs[cells] = run
+    yield from map(whole, runs.values())
 
 
 def _add(digests: np.ndarray, slab: _Slab) -> None:
@@ -260,4 +292,4 @@ def _sorted(values: np.ndarray, ranks: Sequence[np.ndarray]) -> list[Order]:
         return by_group(values > limits[:, None])
 
     ordered = np.sort(values) if ranks else values  # missing trials come last
-    return [Order(np.take_along_axis(ordered, some, axis=1) + 0.0, exceeding) for some in ranks]
+    return [Order(np.take_along_axis(ordered, some, axis=1), exceeding) for some in ranks]

@@ -47,13 +47,15 @@ Grids = Mapping[str, np.ndarray]
 
 
 class Column(NamedTuple):
-    """The finite values of one metric, in the shape (cells, trials). NaN is a missing trial."""
+    """The values of one metric, in the shape (cells, trials). NaN is a missing trial."""
 
     values: np.ndarray
     floored: np.ndarray | int = 0
     """How many of each cell's values are at the limit of the arithmetic."""
     least: np.ndarray | float = TINY
     """Logarithms are of values raised to this."""
+    lowest: float = -HUGE
+    """Values count as clipped to the range from this to `HUGE`."""
 
 
 def _losses(grids: Grids, floor: float) -> dict[str, Column]:
@@ -61,7 +63,7 @@ def _losses(grids: Grids, floor: float) -> dict[str, Column]:
         flags = grids.get(f"{metric}_floored")
         floored = 0 if flags is None or not flags.any() else flags.sum(axis=1)
         least = max(floor, 1e-300) if metric == "error" else TINY
-        return Column(grids[metric].clip(0.0, HUGE), floored, least)
+        return Column(grids[metric], floored, least, lowest=0.0)
 
     return {name: column(name) for name in grids if not name.endswith("_floored")}
 
@@ -97,12 +99,13 @@ def digest(column: Column) -> np.ndarray:
     digests, least = empty(cells), np.broadcast_to(column.least, cells)[:, None]
     digests["floored"] = column.floored
     for name, extreme in (("smallest", np.fmin), ("largest", np.fmax)):
-        digests[name] = extreme(digests[name], extreme.reduce(column.values, axis=1)) + 0.0
+        found = extreme.reduce(column.values, axis=1).clip(column.lowest, HUGE)
+        digests[name] = extreme(digests[name], found) + 0.0
     top, square_top = _top(digests)[:, None], _top(digests, 2)[:, None]
     step = max(_SLAB // trials, 1)
     for rows, start in product(range(0, cells, step), range(0, trials, _SLAB)):
         at = slice(rows, rows + step)
-        values = column.values[at, start : start + _SLAB]
+        values = column.values[at, start : start + _SLAB].clip(column.lowest, HUGE)
         logs, present = np.log2(np.maximum(values, least[at])), values == values
         if not present.all():
             values, logs = np.where(present, values, 0.0), np.where(present, logs, 0.0)
@@ -136,7 +139,8 @@ def by_group(integers: np.ndarray) -> np.ndarray:
     """The sum of each group's trials: (cells, trials) to (cells, groups)."""
     cells, trials = integers.shape
     rounds, rest = divmod(trials, GROUPS)
-    sums = integers[:, : trials - rest].reshape(cells, rounds, GROUPS).sum(axis=1)
+    full = integers[:, : trials - rest].reshape(cells, rounds, GROUPS)
+    sums = full.view(np.uint8).sum(1, np.uint32) if full.dtype == bool else full.sum(1)  # faster
     sums[:, :rest] += integers[:, trials - rest :]
     return sums.astype(np.int64, copy=False)
 

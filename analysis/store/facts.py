@@ -12,7 +12,7 @@ Cells = Mapping[int, Mapping[str, float]]
 """The facts of each budget."""
 
 
-@dataclass(frozen=True)
+@dataclass
 class Facts:
     """What `curve_facts` stored. A fact that a later release adds needs a default here."""
 

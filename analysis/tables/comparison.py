@@ -217,7 +217,3 @@ def _areas(one: Series, other: Series, options: Options) -> _Rows:
         trials = int(min(one.trials.min(), other.trials.min()))
         row = {"quantity": AREA_DIFFERENCE, "trials": trials, "reliable": trials >= LEAST_TRIALS}
         yield row | {"value": value, "ci_low": low, "ci_high": high}, int(high < 0) - int(low > 0)
-
-
-def setting_of(info: CurveInfo) -> Any:
-    return info.setting

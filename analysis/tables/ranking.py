@@ -55,7 +55,7 @@ def ranking(study: Study) -> pl.DataFrame:
 
     owner = np.repeat(np.arange(len(series)), [len(one.n) for one in series])
     setting = np.repeat(np.arange(len(contests)), list(map(len, contests)))[owner]
-    cells = Values(*map(np.concatenate, zip(*(one.arrays() for one in series))))
+    cells = Values.joined(series)
     marks = cells.marks | FLAWS[FAILED] * np.array([bool(one.failed) for one in series])[owner]
     order = np.lexsort((cells.value, marks > 0, cells.n, setting))
     cells = Values(*replace(cells, marks=marks).arrays(order))

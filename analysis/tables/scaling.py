@@ -1,14 +1,14 @@
 """How an exponent, or the constant of a power law, scales with μ, p or d."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import replace
-from functools import cache
 from typing import Any
 
 import numpy as np
 import polars as pl
 
+from algorithms.spec import CurveSpec
 from analysis.options import EXPONENTIAL
 from analysis.stats.fitting import slope_weights
 from analysis.stats.series import MEAN, Estimate
@@ -63,37 +63,39 @@ def position(info: CurveInfo, axis: str) -> float | None:
     return info.curve.d if axis == "d" else info.curve.axis(axis)
 
 
-def families(findings: Iterable[Judgement], axis: str) -> list[list[Judgement]]:
+def families(findings: Sequence[Judgement], axis: str) -> list[list[Judgement]]:
     """Groups of two or more fitted series that differ only along `axis`, in its order."""
+    places = {info: position(info, axis) for info in {one.series.info for one in findings}}
+    if len(set(places.values()) - {None}) < 2:
+        return []
     numbers: dict[Hashable, int] = {}
-
-    @cache
-    def placed(info: CurveInfo) -> tuple[int, float] | None:
-        """The number of its family of curves, and its position there."""
-        curve, place = info.curve, position(info, axis)
-        if place is None:
-            return None
-        plugins = map(identity, (curve.learner, curve.task, curve.model, curve.final_model))
-        rest = axis == "d" or curve.d, curve.target, curve.seed, curve.population
-        family = *plugins, identity(curve.channel, without=axis), *rest
-        return numbers.setdefault(family, len(numbers)), place
-
+    family = {
+        info: numbers.setdefault(_but_for(info.curve, axis), len(numbers))
+        for info, place in places.items()
+        if place is not None
+    }
     groups = defaultdict(list)
     for finding in findings:
         series = finding.series
-        if (place := placed(series.info)) and finding.fitted:
-            groups[place[0], series.metric, series.statistic, finding.law].append(finding)
+        if series.info in family and finding.fitted:
+            groups[family[series.info], series.metric, series.statistic, finding.law].append(
+                finding
+            )
     return [
-        sorted(group, key=lambda finding: placed(finding.series.info) or ())
+        sorted(group, key=lambda finding: places[finding.series.info] or 0)
         for group in groups.values()
         if len(group) > 1
     ]
 
 
+def _but_for(curve: CurveSpec, axis: str) -> Hashable:
+    plugins = map(identity, (curve.learner, curve.task, curve.model, curve.final_model))
+    rest = axis == "d" or curve.d, curve.target, curve.seed, curve.population
+    return *plugins, identity(curve.channel, without=axis), *rest
+
+
 def scaling_table(findings: Sequence[Judgement]) -> pl.DataFrame:
-    infos = {finding.series.info for finding in findings}
-    axes = [axis for axis in ("mu", "p", "d") if len({position(one, axis) for one in infos}) > 1]
-    rows = [_row(group, axis) for axis in axes for group in families(findings, axis)]
+    rows = [_row(group, axis) for axis in ("mu", "p", "d") for group in families(findings, axis)]
     return frame(filter(None, rows), _SCALING)
 
 

@@ -1,7 +1,9 @@
 """One reading of a results folder: every statistic of every curve, judged."""
 
+import gc
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from typing import Any
@@ -128,6 +130,19 @@ def measure(
     return [one for one in series if results.selection.shows(one.info.curve)]
 
 
+@contextmanager
+def without_collector() -> Iterator[None]:
+    """An analysis makes many objects and no garbage, so Python's search for cycles only costs."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
+
+
+@without_collector()
 def study(results: Results, given: Mapping[str, Any]) -> Study:
     options = results.options(given)
     found = judge(measure(results, given), lambda info: results.options(given, info.curve))

@@ -239,4 +239,6 @@ def _further_rates(assessment: Assessment) -> Iterator[tuple[np.ndarray, dict[st
 
 def to_csv(table: pl.DataFrame) -> str:
     """A spreadsheet would run a name that starts like a formula; an apostrophe keeps it text."""
-    return table.with_columns(pl.col(pl.String).str.replace(r"^([=+\-@\t\r])", "'$1")).write_csv()
+    risky = table.select(pl.col(pl.String).str.head(1).is_in(list("=+-@\t\r")).any())
+    names = [column.name for column in risky if column.item()]
+    return table.with_columns(pl.col(names).str.replace(r"^([=+\-@\t\r])", "'$1")).write_csv()

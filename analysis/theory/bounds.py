@@ -41,7 +41,7 @@ def cutoff(n: np.ndarray, rate: np.ndarray | float) -> np.ndarray:
 
 def _cutoff_bound(stack: Stack) -> np.ndarray:
     risk = 0.0 if stack.first.metric == "error" else log2(2 * stack.mu * (1 - stack.erasure))
-    return cutoff(stack.n, stack.fact(information.cutoff_rate)) + risk
+    return cutoff(stack.n, information.cutoff_rate(stack)) + risk
 
 
 def converse(stack: Stack, bits_a_label: np.ndarray | float) -> np.ndarray:
@@ -55,7 +55,7 @@ def converse(stack: Stack, bits_a_label: np.ndarray | float) -> np.ndarray:
 
 
 def _class_converse(stack: Stack) -> np.ndarray:
-    return converse(stack, stack.fact(information.capacity))
+    return converse(stack, information.capacity(stack))
 
 
 def _two_point(stack: Stack, gap: np.ndarray) -> np.ndarray:

@@ -1,4 +1,7 @@
-"""What one label is worth on a channel whose noise ignores the margin. All in bits."""
+"""What one label is worth on channels whose noise ignores the margin, in bits.
+
+Each result is a column, with a row for each series of a stack.
+"""
 
 import math
 from functools import cache
@@ -6,45 +9,41 @@ from functools import cache
 import numpy as np
 from scipy.special import log_ndtr, ndtri
 
-from analysis.stats.series import Statistic
-from analysis.store.facts import Facts
-
-_Likelihoods = tuple[tuple[float, float], ...]
+from analysis.stats.series import Stack, Statistic
 
 
-def _likelihoods(facts: Facts) -> _Likelihoods:
-    """For the labels 0, 1 and erased: their chances if the clean label is 0, and if it is 1."""
-    p0, p1, kept = facts.p0 or 0.0, facts.p1 or 0.0, 1 - facts.erasure
-    if facts.worst_case:  # the noisiest member of the class
-        p0 = p1 = 0.5 - facts.mu
-    return (kept * (1 - p0), kept * p1), (kept * p0, kept * (1 - p1)), (1 - kept, 1 - kept)
+def _likelihoods(stack: Stack) -> np.ndarray:
+    """If the clean label is 0, and if it is 1: the chances of the labels 0, 1 and erased."""
+    p0, p1, kept = (
+        np.nan_to_num(stack.fact("p0")),
+        np.nan_to_num(stack.fact("p1")),
+        1 - stack.erasure,
+    )
+    if stack.first.info.facts.worst_case:  # the noisiest member of the class
+        p0 = p1 = 0.5 - stack.mu
+    return np.array(
+        [[kept * (1 - p0), kept * p0, 1 - kept], [kept * p1, kept * (1 - p1), 1 - kept]]
+    )
 
 
-def capacity(facts: Facts) -> float:
-    """0 where it is unknown. That of a class is its noisiest member's, which is symmetric."""
-    return halving_information(facts)[0] if facts.worst_case else facts.capacity or 0.0
+def capacity(stack: Stack) -> np.ndarray:
+    """That of a class is its noisiest member's, which is symmetric."""
+    searched = stack.first.info.facts.worst_case
+    return halving_information(stack)[0] if searched else stack.fact("capacity")
 
 
-def cutoff_rate(facts: Facts) -> float:
+def cutoff_rate(stack: Stack) -> np.ndarray:
     """R₀ = −log₂ρ, with ρ = (1 + Σ√(P(y|0)·P(y|1)))/2."""
-    return -math.log2((1 + sum(math.sqrt(zero * one) for zero, one in _likelihoods(facts))) / 2)
+    return -np.log2((1 + np.sqrt(_likelihoods(stack).prod(axis=0)).sum(axis=0)) / 2)
 
 
-def halving_information(facts: Facts) -> tuple[float, float]:
+def halving_information(stack: Stack) -> tuple[np.ndarray, np.ndarray]:
     """The mean and the variance (the dispersion) of what a query at the median teaches."""
-    return _halving_information(_likelihoods(facts))
-
-
-@cache
-def _halving_information(likelihoods: _Likelihoods) -> tuple[float, float]:
-    outcomes = [
-        (chance / 2, math.log2(2 * chance / sum(pair)))
-        for pair in likelihoods
-        for chance in pair
-        if chance > 0
-    ]
-    mean = sum(chance * bits for chance, bits in outcomes)
-    return mean, sum(chance * (bits - mean) ** 2 for chance, bits in outcomes)
+    chances = _likelihoods(stack) / 2
+    with np.errstate(divide="ignore", invalid="ignore"):
+        bits = np.where(chances > 0, np.log2(2 * chances / chances.sum(axis=0)), 0.0)
+    mean = (chances * bits).sum(axis=(0, 1))
+    return mean, (chances * (bits - mean) ** 2).sum(axis=(0, 1))
 
 
 @cache

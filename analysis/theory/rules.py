@@ -210,7 +210,7 @@ class Ruling:
         self._rate, self._forms = limit.exponent[:, 0], [form(stack.n) for form in limit.forms]
         self._a, self._b = self._slopes(lines)
         self._trials = lines.least(stack.trials)
-        self._begun = theorems.first_labels(stack, case) * self._power
+        self._begun = theorems.first_labels(stack, case) if self._power else 0
         self._fastest = honest.fastest_power(stack, case)
         signs = self._signs(at_the_edge)
         deciding = np.argmax([rule.when(signs) for rule in RULES], axis=0)

@@ -76,7 +76,7 @@ _RESOLVED = 0.7
 
 
 def _cutoff(stack: Stack) -> Limit:
-    rate = stack.fact(information.cutoff_rate)
+    rate = information.cutoff_rate(stack)
     forms = (lambda n: -rate * n), (lambda n: bounds.cutoff(n, rate))
     return Limit("cutoff rate R₀", rate, forms, _error_level(stack, forms[0]))
 
@@ -84,8 +84,8 @@ def _cutoff(stack: Stack) -> Limit:
 def _capacity(stack: Stack) -> Limit:
     """The angles share the labels, and the one that is learned worst sets the error."""
     angles = stack.first.info.angles
-    rate = stack.fact(information.capacity) / angles
-    dispersion = stack.fact(lambda facts: information.halving_information(facts)[1]) / angles
+    rate = information.capacity(stack) / angles
+    dispersion = information.halving_information(stack)[1] / angles
     worst = information.worst_stage(stack.first.statistic, angles)
     forms = (lambda n: -rate * n + worst * np.sqrt(dispersion * n)), (lambda n: -rate * n)
     name = "capacity C" if angles == 1 else f"capacity C/{angles}"
@@ -285,9 +285,9 @@ def first_labels(stack: Stack, case: Case) -> np.ndarray:
     if not case.problem.covered:
         return np.zeros(len(stack.series))
     if case.noise.flips:  # on a Z channel μ is the worse side's, and can be 0
-        signal = stack.fact(lambda facts: (1 - (facts.p0 or 0.0) - (facts.p1 or 0.0)) / 2)
+        signal = (1 - stack.fact("p0") - stack.fact("p1")) / 2
     else:
-        signal = np.fmin(np.minimum(stack.mu, 0.5), stack.fact(lambda facts: facts.strongest))
+        signal = np.fmin(np.minimum(stack.mu, 0.5), stack.fact("strongest"))
     pace = signal**2 * (np.minimum(2 * stack.kappa - 2, 1.0) if case.noise.growing else 1.0)
     d = stack.each(lambda series: series.info.curve.d)
     return (_FIRST_LABELS * d / np.maximum(pace, 1e-18))[:, 0]
@@ -303,12 +303,12 @@ def cramer_rao(series: Series) -> bounds.Bound | None:
 
 
 def _halving(stack: Stack) -> Limit:
-    bits = stack.fact(lambda facts: information.halving_information(facts)[0])
+    bits = information.halving_information(stack)[0]
     return _capacity(stack)._replace(exponent=bits / stack.first.info.angles)
 
 
 def _half_cutoff(stack: Stack) -> Limit:
-    return _cutoff(stack)._replace(exponent=stack.fact(information.cutoff_rate) / 2)
+    return _cutoff(stack)._replace(exponent=information.cutoff_rate(stack) / 2)
 
 
 def _mean_under_flips(case: Case) -> bool:

@@ -342,6 +342,3 @@ def _share_windows(assessments: Sequence[Assessment]) -> None:
     for one in assessments:
         among = [np.isin(s.n, list(common.get(key(one, s), ()))) for s in one.stack.series]
         one.lines = windows(one.stack, one.options, one.lines.span & np.array(among))
-
-
-Finding = Judgement

@@ -5,10 +5,12 @@ import polars as pl
 import pytest
 
 import analysis
+from algorithms.simulation import facts
 from analysis.store.results import Results
 from analysis.tables.ranking import ranking
 from analysis.tables.study import study
 from tests.algorithms.pools import on_pool
+from tests.analysis import folders
 from tests.analysis.folders import invent, only, renamed, setting
 
 MARGIN = setting("pba", "tsybakov", kappa=2, mu=0.5)
@@ -45,7 +47,9 @@ def test_equal_learners_share_a_rank_nineteen_times_in_twenty(tmp_path):
     assert apart == pytest.approx(0.05, abs=4 * np.sqrt(0.05 * 0.95 / 800))
 
 
-def test_on_a_pool_the_area_tells_apart_learners_that_end_alike(tmp_path):
+def test_on_a_pool_the_area_tells_apart_learners_that_end_alike(tmp_path, monkeypatch):
+    for module in (facts, folders):  # fitting the whole pool is slow, and not the point
+        monkeypatch.setattr(module, "measured_facts", lambda *_: {})
     for name, errors in {"margin": [0.3, 0.1, 0.1], "passive": [0.3, 0.2, 0.1]}.items():
         invent(tmp_path, on_pool(name, size=400), N, LUCK * np.array(errors)[:, None])
     table = ranked(tmp_path)
