@@ -15,7 +15,7 @@ import numpy as np
 from algorithms.member import CLEAN, FLOOR, Member, NoiseClass, Piece, Side, merged
 from algorithms.worst_case.race import Candidate, Target
 
-_WINDOWS, _WALLS, _STRIPES = 6, 4, 24
+_WINDOWS, _WALLS, _MOST_STRIPES = 6, 4, 24
 
 
 class Family(NamedTuple):
@@ -57,15 +57,16 @@ class Family(NamedTuple):
         return merged(map(Piece, factors, (*map(_short, edges), math.inf)))
 
     def survey(self) -> Iterator[Member]:
+        """Each shape on both sides, and then the likeliest on one side only."""
         flat = [(Piece(factor),) for factor in self.factors]
         windows = [self.alternating(1, width) for width in self.windows]
         walls = [self.alternating(0, wall) for wall in self.walls]
         bands = [self.alternating(0, wall, 4 * wall) for wall in self.walls[:-1]]
         moats = [self.alternating(1, width, 8 * self.error) for width in self.windows[1::2]]
-        stripes = self.alternating(0, *np.geomspace(self.error / 4, 1 / 2, self._stripes))
-        yield from (
-            Member(side, side) for side in (*flat, *windows, *walls, *bands, *moats, stripes)
-        )
+        octaves = min(round(-math.log2(self.error)) + 2, _MOST_STRIPES)
+        stripes = self.alternating(0, *np.geomspace(self.error / 4, 1 / 2, octaves))
+        for side in (*flat, *windows, *walls, *bands, *moats, stripes):
+            yield Member(side, side)
         for one, other in (
             *itertools.combinations(flat, 2),
             *itertools.product(windows, flat[-1:]),
@@ -75,14 +76,11 @@ class Family(NamedTuple):
             if self.leans:
                 yield Member(one, other, lean=True)
 
-    @property
-    def _stripes(self) -> int:
-        return min(round(-math.log2(self.error)) + 2, _STRIPES)
-
     def neighbour(
         self, best: Candidate, rivals: Sequence[Candidate], rng: np.random.Generator
     ) -> Candidate:
-        """`best` with one change. `rivals` lend it their sides and their targets."""
+        """`best` with one change: another target, or on one or both sides a stretch, a rival's
+        side, or a band of one factor."""
         member, target = best
         rival = rivals[rng.integers(len(rivals))]
         names = [("below",), ("above",), ("below", "above")][rng.integers(3)]
@@ -105,9 +103,7 @@ class Family(NamedTuple):
     def _moved(self, target: Target, rng: np.random.Generator) -> Target:
         reach = self.error * 2 ** rng.uniform(-3, 2)
         moved = np.add(target, reach * rng.normal(size=np.shape(target)))
-        return self.written(
-            tuple(moved.tolist()) if moved.ndim else min(max(float(moved), 0.0), 1.0)
-        )
+        return self.written(tuple(moved.tolist()) if moved.ndim else float(np.clip(moved, 0, 1)))
 
     def written(self, target: Target) -> Target:
         """The target with only the digits that matter at this error, so that it can be typed."""
@@ -128,7 +124,7 @@ def simpler(member: Member) -> Iterator[Member]:
     """The member with both sides alike, with a side cut short, or with both cut short."""
     below, above, _ = member
     yield from (Member(below, below), Member(above, above))
-    for one, other in itertools.product(*({side: 0, _cut(side): 0} for side in (below, above))):
+    for one, other in itertools.product((below, _cut(below)), (above, _cut(above))):
         yield member._replace(below=one, above=other)
 
 

@@ -20,6 +20,7 @@ Target = None | float | tuple[float, ...]
 FIRST_TRIAL = 2**60
 """A trial's index names its random streams, and no cell has nearly this many trials."""
 _OWN_TRIALS = 2**32
+"""How far apart the trials of two candidates start, if they share none."""
 _NEGLIGIBLE_BITS = 0.03
 """A candidate is dropped once it could not beat the leader by 2%."""
 _BITS_A_PIECE = 0.02
@@ -80,9 +81,8 @@ class Race:
     def _merit(self, candidate: Candidate, errors: float = 0.0) -> float:
         """Its score plus some standard errors. Of two members that do alike, the simpler wins."""
         (bits, se), (below, above, _) = self.scores[candidate], candidate.member
-        return (
-            bits + errors * se - _BITS_A_PIECE * min(len(below) + len(above) * (above != below), 8)
-        )
+        pieces = len(below) if above == below else len(below) + len(above)
+        return bits + errors * se - _BITS_A_PIECE * min(pieces, 8)
 
     def extend(self, candidate: Candidate, count: float) -> Table:
         """Bring its trials up to `count` times the effort. Returns the errors of the new ones."""

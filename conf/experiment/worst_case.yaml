@@ -16,7 +16,7 @@ grid:
   channel: [worst_case, tsybakov]
   kappa: 2
   mu: 0.5
-  n: {from: 128, to: 4096, points: 6, spacing: log}
+  n: {from: 64, to: 2048, points: 6, spacing: log}
 algorithm:
   robbins_monro:
     variant: [known_slope, polyak]
