@@ -1,7 +1,7 @@
 """The charts of learning curves and their exponents, with the theory's lines."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -14,38 +14,12 @@ from analysis.report.terms import cited
 from analysis.stats.fitting import abscissa, local_slopes
 from analysis.stats.series import FLOORED, MEAN, MEDIAN, TYPICAL, Series, exp2, log2
 from analysis.store.curve_info import Name
-from analysis.tables.gains import whole_pool_error
+from analysis.tables.gains import largest_class_error, whole_pool_error
 from analysis.tables.scaling import families, position
 from analysis.tables.study import Study
 from analysis.theory import theorems
 from analysis.theory.theorems import PASSIVE_RATE
 from analysis.theory.verdicts import FAILED, NO_BOUND, Judgement
-
-
-def _whole_pool(study: Study, series: Series) -> Reference | None:
-    if not series.info.on_pool or (series.metric, series.statistic) != ("error", MEAN):
-        return None
-    errors, final = (
-        whole_pool_error(series),
-        series.info.curve.final_model or series.info.curve.model,
-    )
-    if not (errors.min() > 0 or (series.info.facts.real_data and errors.min() == 0)):
-        return None
-    label = "whole pool labelled" + (f" ({final.name})" if final else "")
-    return Reference(label, "level", series.n, errors)
-
-
-def _largest_class(study: Study, series: Series) -> Reference | None:
-    error = series.info.facts.largest_class_error
-    if error is None or (series.metric, series.statistic) != ("error", MEAN):
-        return None
-    return Reference(
-        "always the largest class", "asymptote", series.n, np.full(len(series.n), error)
-    )
-
-
-REFERENCES: list[Callable[[Study, Series], Reference | None]] = [_whole_pool, _largest_class]
-"""Each gives a further line to draw beside a learning curve, or None where it has none."""
 
 AXES = {"kappa": "κ", "p": "p", "d": "d", "mu": "μ"}
 """What exponents can be drawn against. The theory's do not change with μ: the report skips it."""
@@ -85,7 +59,7 @@ def value_charts(study: Study) -> Charts:
     (views, learners), found = _views(study), Charts([], {})
     for view in views:
         series, panels = view[0].series, _panels(view)
-        builders = [partial(_values, study, learners, some) for some in panels]
+        builders = [partial(_values, learners, some) for some in panels]
         pages = paged(_stem(series), f"{series.title} against the number of labels", builders)
         found.charts.extend(
             [*(page._replace(asked=_asked(view)) for page in pages[:1]), *pages[1:]]
@@ -153,12 +127,11 @@ def _once(lines: Sequence[Reference], curves: int) -> list[Reference]:
     ]
 
 
-def _values(study: Study, learners: Sequence[str], findings: Sequence[Judgement]) -> Panel:
-    return learning_curves(study, findings, *titled(learners, [_name(f) for f in findings]))
+def _values(learners: Sequence[str], findings: Sequence[Judgement]) -> Panel:
+    return learning_curves(findings, *titled(learners, [_name(f) for f in findings]))
 
 
 def learning_curves(
-    study: Study,
     findings: Sequence[Judgement],
     title: str,
     labels: Sequence[tuple[str, int]],
@@ -177,8 +150,7 @@ def learning_curves(
         series = finding.series
         series = series if linear else series.at(series.n[: _worth_drawing(series)])
         curve = points(series, f"{label} ({FAILED})" if series.failed else label, look)
-        found = [*_bounds(finding, series), *(line(study, series) for line in REFERENCES)]
-        own = [line._replace(owner=owner) for line in found if line]
+        own = [line._replace(owner=owner) for line in (*_bounds(finding, series), *_levels(series))]
         if scaled and finding.rate:
             y, low, high = scale(finding, curve.x, np.array([curve.y, curve.low, curve.high]))
             note = f"r = {finding.rate.exponent:.3g}"
@@ -205,6 +177,23 @@ def _worth_drawing(series: Series) -> int:
     """How many cells: a long run of zeros or floored values at the end would squeeze the rest."""
     measured = np.flatnonzero((series.value > 0) & ~series.flaws[FLOORED])
     return int(measured.max(initial=0)) + 3
+
+
+def _whole_pool(series: Series) -> Reference:
+    final = series.info.curve.final_model or series.info.curve.model
+    label = "whole pool labelled" + (f" ({final.name})" if final else "")
+    return Reference(label, "level", series.n, whole_pool_error(series))
+
+
+def _levels(series: Series) -> list[Reference]:
+    """What a learning curve on a pool is compared with. A logarithmic axis cannot show a 0."""
+    if not series.info.on_pool or series.statistic != MEAN:
+        return []
+    guess = Reference(
+        "always the largest class", "asymptote", series.n, largest_class_error(series)
+    )
+    least = 0 if series.info.facts.real_data else np.finfo(float).tiny
+    return [line for line in (_whole_pool(series), guess) if line.y.min() >= least]
 
 
 def _bounds(finding: Judgement, drawn: Series) -> Iterator[Reference]:

@@ -56,20 +56,20 @@ def analyze(out: Outs, *, to: Out | None = None, **options: Any) -> None:
     figures, notes = _draw(drawn), found.notes()
     contents = _tables(sections, notes)
     notes += _only_some(results, files)
-    if 0 < len(drawn) < len(wanted):
-        notes.append(
-            f"This report has {len(drawn)} of its {len(wanted):,} figures. For all of them, run"
-            f" python -m analysis with --figures {len(wanted)}; for some curves, with --where."
-        )
+    undrawn = [
+        f"{len(drawn)} of {len(wanted):,} figures are drawn. For all of them, run python -m"
+        f" analysis with --figures {len(wanted)}; for those of some curves, with --where."
+    ] * (0 < len(drawn) < len(wanted))
     for figure in figures:
         contents[f"figures/{figure.chart.name}.png"] = figure.png
         contents[f"figures/{figure.chart.name}.pdf"] = figure.pdf
-    contents["report.html"] = render(found, sections, figures, notes, files, options).encode()
+    page = render(found, sections, figures, notes, undrawn, files, options)
+    contents["report.html"] = page.encode()
     try:
         _replace_outputs(files, contents)
     finally:  # a read-only folder still gets its verdicts
         terminal.print_sections(sections)
-        for note in notes:
+        for note in (*notes, *undrawn):
             print(note)
     for chart in drawn[: min(sum(chart.asked for chart in drawn) + 1, _MOST_NAMED)]:
         print(f"figure: {files.show(f'figures/{chart.name}.png')}")

@@ -79,7 +79,7 @@ def plot(
     if scaled:
         _require_rates(chosen)
     if findings:
-        panel = charts.learning_curves(chosen.study, findings, title, entries, scaled)
+        panel = charts.learning_curves(findings, title, entries, scaled)
     else:
         panel = measures.panel(chosen.series, title, entries)
     own = _users_bounds(bound, panel)

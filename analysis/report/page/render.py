@@ -28,6 +28,7 @@ def render(
     sections: Sequence[Section],
     figures: Sequence["Drawn"],
     notes: Sequence[str],
+    footnotes: Sequence[str],
     to: Files,
     given: Mapping[str, Any],
 ) -> str:
@@ -47,6 +48,7 @@ def render(
         curves=len(results.infos),
         selection=results.selection,
         notes=notes,
+        footnotes=footnotes,
         sections=shown,
         figures=drawn,
         main_chart=next(iter(charts), None),

@@ -25,4 +25,4 @@ SECTIONS: list[Callable[[Study], Section | None]] = [
     measures.section,
     scaling.section,
 ]
-"""In the order of the page, where those that lead come first. Each gives None if the study has nothing for it."""
+"""In the order of the page, but for those that lead. One gives None if it has nothing to say."""

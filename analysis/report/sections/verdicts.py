@@ -44,6 +44,7 @@ _CAPTION = (
 _HEADER = "setting", "learner", "statistic", "law", "fit on n", "measured a", "predicted", "verdict"
 _TERMS = {
     **verdicts.MEANINGS,
+    "bound": "The fastest fall that the theory allows any learner in this setting.",
     "law": "The statistic falls as 2^(−a·n) or as n^(−a) with n labels. A larger a is faster.",
     "fit on n": "The n that a is fitted on: by default the upper half of the reliable range.",
     "predicted": "The best exponent that the theory allows, and which bound that is.",
@@ -182,7 +183,8 @@ def _sentence(subject: str, case: Sequence[_Line], own: Sequence[_Line]) -> str:
         n, cause = first.judgement.series.failed[0]
         return f"{subject} failed {places}, at n = {n:,}: {cause.rstrip('.')}."
     verb = "" if first.words.startswith("attains") else "is "
-    said = f"{subject} {verb}{first.verdict}{',' * bool(first.scope)} {places}"
+    places = f"({places.removeprefix('on ')})" if first.scope else places
+    said = f"{subject} {verb}{first.verdict} {places}"
     fitted = [line for line in case if line.judgement.fitted and line.rate["theory"]]
     if not fitted:
         return f"{said}, in its {title}."

@@ -164,6 +164,7 @@ def test_a_table_has_linear_axes_and_the_largest_class(tmp_path):
     [info] = found.results.infos
     facts = {
         "real_data": True,
+        "pooled": True,
         "largest_class_error": 0.3,
         "table": "t",
         "table_reading": "9 rows.",

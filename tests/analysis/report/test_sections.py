@@ -82,7 +82,7 @@ def test_a_passive_learner_has_a_badge_of_its_own_and_all_counts_agree(tmp_path,
     section = verdicts.section(study(Results(tmp_path), {}))
     assert [sentence.partition(":")[0] for sentence in section.answer] == [
         "pba attains the bound on bsc, p=0.1",
-        "passive attains the passive bound on this noise, on bsc, p=0.1",
+        "passive attains the passive bound on this noise (bsc, p=0.1)",
     ]
     badges = {cell.text: cell.tone for cell in column(section, "verdict")}
     assert len(set(badges.values())) == 2
