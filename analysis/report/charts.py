@@ -9,7 +9,7 @@ import numpy as np
 
 from analysis.options import EXPONENTIAL, POWER
 from analysis.report.content import Chart, Panel, Points, Reference, Style
-from analysis.report.panels import MOST_PANELS, grouped, into_panels, paged, titled
+from analysis.report.panels import MOST_CURVES, MOST_PANELS, grouped, into_panels, paged, titled
 from analysis.report.terms import cited
 from analysis.stats.fitting import abscissa, local_slopes
 from analysis.stats.series import FLOORED, MEAN, MEDIAN, TYPICAL, Series, exp2, log2
@@ -23,7 +23,7 @@ from analysis.theory.verdicts import FAILED, NO_BOUND, Judgement
 
 AXES = {"kappa": "κ", "p": "p", "d": "d", "mu": "μ"}
 """What exponents can be drawn against. The theory's do not change with μ: the report skips it."""
-_FEWEST_EXPONENTS = 3
+_FEWEST_EXPONENTS, _MOST_BARS, _MOST_TRIANGLES = 3, 40, 4
 _LOCAL = "It is the slope between nearby n. Where it is level, the curve follows its law."
 
 
@@ -49,23 +49,35 @@ def _stem(series: Series) -> str:
     return f"{series.statistic.name}-{series.metric}".replace("_", "-")
 
 
-def _panels(view: Sequence[Judgement]) -> list[list[Judgement]]:
-    """One n makes no curve, and the table of errors has its value."""
-    return [some for some in into_panels(view, _name) if any(len(f.series.n) > 1 for f in some)]
+def _panels(view: Sequence[Judgement]) -> tuple[list[list[Judgement]], int]:
+    """The panels of one statistic, and how many a page can have under one legend.
+
+    The first page may be all that is drawn or read, so its panels are spread over the sweep.
+    """
+    # One n makes no curve, and the table of errors has its value.
+    panels = [some for some in into_panels(view, _name) if any(len(f.series.n) > 1 for f in some)]
+    labels = {
+        _name(f).noise
+        for some in panels
+        if _name(some[0]).noise != _name(some[-1]).noise
+        for f in some
+    }
+    size = MOST_PANELS if len(labels) <= 2 * MOST_CURVES else 2
+    first = set(np.linspace(0, len(panels) - 1, size).round().tolist())
+    return [panels[i] for i in sorted(range(len(panels)), key=lambda i: i not in first)], size
 
 
 def value_charts(study: Study) -> Charts:
     """Each statistic against n."""
     (views, learners), found = _views(study), Charts([], {})
     for view in views:
-        series, panels = view[0].series, _panels(view)
+        series, (panels, size) = view[0].series, _panels(view)
         builders = [partial(_values, learners, some) for some in panels]
-        pages = paged(_stem(series), f"{series.title} against the number of labels", builders)
-        found.charts.extend(
-            [*(page._replace(asked=_asked(view)) for page in pages[:1]), *pages[1:]]
-        )
+        title = f"{series.title} against the number of labels"
+        pages = paged(_stem(series), title, builders, size=size)
+        found.charts.extend([*(one._replace(asked=_asked(view)) for one in pages[:1]), *pages[1:]])
         for place, some in enumerate(panels):
-            found.showing.update(dict.fromkeys(some, pages[place // MOST_PANELS].name))
+            found.showing.update(dict.fromkeys(some, pages[place // size].name))
     return found
 
 
@@ -81,10 +93,10 @@ def exponent_charts(study: Study) -> list[Chart]:
         ]
         found += paged(f"exponent-against-{axis}", f"exponent against {AXES[axis]}", builders)
     for view in views:
-        series, fitted = view[0].series, (p for p in _panels(view) if any(f.fitted for f in p))
-        builders = [partial(_slopes, learners, some) for some in fitted]
+        series, (panels, size) = view[0].series, _panels(view)
+        builders = [partial(_slopes, learners, p) for p in panels if any(f.fitted for f in p)]
         title = f"local exponent of the {series.title}"
-        found += paged(f"{_stem(series)}-local-slope", title, builders, _LOCAL)
+        found += paged(f"{_stem(series)}-local-slope", title, builders, _LOCAL, size)
     return found
 
 
@@ -234,7 +246,8 @@ def _slope_lines(findings: Sequence[Judgement], log_x: bool) -> Iterator[Referen
     for named in grouped(rated, lambda f: f.rate and (f.rate.name, f.law)):
         rates = [f.rate for f in named if f.rate]
         label = f"slope of {rates[0].name}"
-        for exponent in dict.fromkeys(rate.exponent for rate in rates):
+        every = sorted({rate.exponent for rate in rates}, reverse=True)
+        for exponent in every if len(every) <= _MOST_TRIANGLES else (every[0], every[-1]):
             alike = [f for f, rate in zip(named, rates) if rate.exponent == exponent]
             law, n = alike[0].law, stretch(alike)
             level = levels(alike, law, exponent, n).min()
@@ -294,12 +307,15 @@ def exponents(
 ) -> Panel:
     """The fitted exponents of families of curves along one axis, with these labels and looks.
 
-    The theory is marked only where it is known: a line between two marks would be wrong.
+    The theory is marked only where it is known: a line between two marks would be wrong, unless
+    they are very close.
     """
     law = groups[0][0].law
     # The exponent falls as 1/(d − 1), which only logarithmic axes show.
     logs = axis == "d" and law == EXPONENTIAL
-    panel = Panel(title, AXES[axis], _exponent_label("", law), axis == "d", logs, marks="bars")
+    panel = Panel(title, AXES[axis], _exponent_label("", law), axis == "d", logs)
+    dense = max(map(len, groups)) > _MOST_BARS
+    panel.marks = "bands" if dense else "bars"
     theory: dict[str, set[tuple[float, float]]] = defaultdict(set)
     for family, label in zip(groups, labels):
         placed = [(position(f.series.info, axis) or 0.0, f.fit, f.rate) for f in family]
@@ -310,6 +326,9 @@ def exponents(
             if rate:
                 theory["capacity C/(d − 1)" if logs else rate.name].add((at, rate.exponent))
     for name, marks in theory.items():
-        style: Style = "predicted passive" if name == PASSIVE_RATE else "predicted"
+        styles: list[Style] = (
+            ["asymptote", "level"] if dense else ["predicted", "predicted passive"]
+        )
+        style = styles[name == PASSIVE_RATE]
         panel.references.append(Reference(f"{name} (asymptote)", style, *np.array(sorted(marks)).T))
     return panel

@@ -9,7 +9,7 @@ import math
 import re
 from collections.abc import Callable, Mapping, Sequence
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import polars as pl
 
@@ -53,7 +53,12 @@ RULES = Rules(
         (r" (\$\\pm\$) ", r"~\1~"),
     ],
 )
-_ESCAPES = str.maketrans(_SYMBOLS)
+_STEPS: list[tuple[re.Pattern[str], Any]] = [
+    (re.compile(RULES.long_word), rf"\1{_BREAK}"),
+    (re.compile(f"[{re.escape(''.join(_SYMBOLS))}]"), lambda found: _SYMBOLS[found[0]]),
+    (re.compile(RULES.unprintable), lambda found: f"U+{ord(found[0]):04X}"),
+    *((re.compile(pattern, re.ASCII), replacement) for pattern, replacement in RULES.numbers),
+]
 _MATHEMATICS = re.compile(r"((?<!\\)\$.+?(?<!\\)\$)")
 
 # In points. The page is 345 wide, less a paragraph's indent and a little for our estimates.
@@ -115,10 +120,9 @@ def tabular(sheet: Sheet, notes: Sequence[str] = ()) -> str:
 def escape(text: str) -> str:
     if text in RULES.laws:
         return RULES.laws[text]
-    text = re.sub(RULES.long_word, rf"\1{_BREAK}", text).translate(_ESCAPES)
-    text = re.sub(RULES.unprintable, lambda found: f"U+{ord(found[0]):04X}", text)
-    for pattern, replacement in RULES.numbers:
-        text = re.sub(pattern, replacement, text, flags=re.ASCII)
+    for pattern, replacement in _STEPS:
+        if pattern.search(text):  # far quicker than a substitution that changes nothing
+            text = pattern.sub(replacement, text)
     return text
 
 

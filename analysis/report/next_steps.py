@@ -50,9 +50,10 @@ def following(study: Study, advices: Sequence[tuple[CurveInfo, Advice | None]]) 
     which = f"{count:,} of the {len(advices):,} open verdicts"
     if count == len(advices):
         which = "the open verdict" + "s" * (count > 1)
+    searched = "grid.n" in changes and any(one.facts.worst_case for one in study.results.infos)
     return Command(
         f"This should settle {which}. It keeps the stored trials, and takes up to"
-        f" {rounded_up(work):,} times as many labels:",
+        f" {rounded_up(work):,} times as many labels{', and a search at each new n' * searched}:",
         line,
     )
 

@@ -7,7 +7,7 @@ from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from functools import lru_cache
 from typing import TypeVar
 
-from analysis.report.content import Chart, Entry, Panel
+from analysis.report.content import Chart, Diagram, Entry, Panel
 from analysis.store.curve_info import Name, joined
 
 T = TypeVar("T")
@@ -26,17 +26,19 @@ def grouped(items: Iterable[T], key: Callable[[T], Hashable]) -> list[list[T]]:
 
 def setting(name: Name) -> Entry:
     """A curve's setting in a sheet, where a reader can choose rows by each of its values."""
-    return _setting(name._replace(learner=""))
+    return _setting(name[1:])
 
 
-@lru_cache(maxsize=4096)
-def _setting(name: Name) -> Entry:
+@lru_cache(maxsize=2**14)
+def _setting(pieces: tuple[str, ...]) -> Entry:
     choices = []
-    for kind, piece in zip(name._fields, name):
+    for kind, piece in zip(Name._fields[1:], pieces):
+        if not piece:
+            continue
         if plain := _PAIR.sub("", piece).strip(", "):
             choices.append((kind, plain))
         choices += _PAIR.findall(piece)
-    return Entry(name.setting, choices=tuple(choices))
+    return Entry(joined(pieces), choices=tuple(choices))
 
 
 def where(some: Sequence[Name], among: Sequence[Name]) -> str:
@@ -66,8 +68,9 @@ def into_panels(curves: Iterable[T], name: Callable[[T], Name]) -> Iterator[list
     for family in grouped(curves, kind):
         rivals = len({name(one).learner for one in family}) > 1
         for alike in grouped(family, lambda one: name(one).setting) if rivals else [family]:
-            size = math.ceil(len(alike) / math.ceil(len(alike) / MOST_CURVES))
-            yield from (alike[start : start + size] for start in range(0, len(alike), size))
+            count = math.ceil(len(alike) / MOST_CURVES)
+            # Neighbouring settings would lie on top of each other, so they are dealt out.
+            yield from (alike[start::count] for start in range(count))
 
 
 def titled(learners: Sequence[str], names: Sequence[Name]) -> tuple[str, list[tuple[str, int]]]:
@@ -86,10 +89,14 @@ def titled(learners: Sequence[str], names: Sequence[Name]) -> tuple[str, list[tu
 
 
 def paged(
-    stem: str, title: str, panels: Sequence[Callable[[], Panel]], caption: str = ""
+    stem: str,
+    title: str,
+    panels: Sequence[Callable[[], Panel | Diagram]],
+    caption: str = "",
+    size: int = MOST_PANELS,
 ) -> list[Chart]:
-    """Charts named stem, stem-2 and so on, with up to `MOST_PANELS` panels each."""
-    pages = [panels[start : start + MOST_PANELS] for start in range(0, len(panels), MOST_PANELS)]
+    """Charts named stem, stem-2 and so on, with up to `size` panels each."""
+    pages = [panels[start : start + size] for start in range(0, len(panels), size)]
     charts = [Chart(stem, title, page, caption=caption) for page in pages]
     return charts[:1] + [
         chart._replace(name=f"{stem}-{number}", continues=stem)

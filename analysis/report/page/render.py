@@ -51,6 +51,7 @@ def render(
         footnotes=footnotes,
         sections=shown,
         figures=drawn,
+        continued={chart.continues for section in shown for chart in section.charts},
         main_chart=next(iter(charts), None),
         plugins=plugins,
         tables_read=terms.tables_read(results),

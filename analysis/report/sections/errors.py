@@ -50,7 +50,8 @@ def section(study: Study) -> Section:
     ranked = [[row for row in rivals if row["rank"]] for rivals in settings]
     contests = [rivals for rivals in ranked if len(rivals) > 1]
     # Gains and worst cases have rankings of their own.
-    own = any(not (c[0]["info"].on_pool or c[0]["info"].facts.worst_case) for c in contests)
+    searched = any(info.facts.worst_case for info in infos.values())
+    own = not searched and not all(rivals[0]["info"].on_pool for rivals in contests)
     leads = own or not (has_bounds(study) or contests)
     printed = leads and len(rows) <= _MOST_PRINTED
     return Section(

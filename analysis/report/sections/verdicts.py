@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 from analysis.options import EXPONENTIAL
@@ -56,6 +57,9 @@ _TERMS = {
     "in the worst case found": "A search chose the noise that was hardest for this learner. It can"
     " find a failure, but cannot prove that there is none.",
 }
+_REMEDIED = DOMINATED, FLOORED
+_BY_CHANCE = 0.025
+"""The share of 95% intervals that lie wholly below the truth."""
 _MOST_NAMED, _MOST_LEARNERS, _MOST_UNJUDGED = 4, 6, 16
 
 
@@ -164,7 +168,10 @@ def _answer(shown: Sequence[_Line]) -> Iterator[str]:
     learners.sort(key=lambda learner: (gravity(learner[1][0][0].words), -len(learner[1][0])))
     for own, cases in learners[:_MOST_LEARNERS]:
         subjects = own[0].name.learner, "It"
-        yield " ".join(_sentence(subject, case, own) for subject, case in zip(subjects, cases))
+        sentences = [_sentence(subject, case, own) for subject, case in zip(subjects, cases)]
+        if cases[0][0].words == SLOWER and len(cases[0]) <= _BY_CHANCE * len(own):
+            sentences.insert(1, "Among so many verdicts, so few can be chance.")
+        yield " ".join(sentences)
     if rest := learners[_MOST_LEARNERS:]:
         for alike in grouped((cases[0][0] for _, cases in rest), lambda line: line.words):
             names = listed([line.name.learner for line in alike], _MOST_NAMED)
@@ -220,15 +227,14 @@ def _remarks(lines: Sequence[_Line], worded: Sequence[_Line]) -> Iterator[str]:
         titles = dict.fromkeys(line.judgement.series.title for line in unbounded)
         which = f"For some curves' {listed(list(titles), _MOST_NAMED)}," if worded else "Here"
         yield f"{which} {NO_BOUND}. {cited(causes.most_common(1)[0][0])}."
-    flawed = [
-        (flaw, verdicts.remedy(series, flaw), series.title)
-        for series in (line.judgement.series for line in lines)
-        for flaw in (DOMINATED, FLOORED)
-        if flaw in series.flaw
-    ]
-    for alike in grouped(flawed, lambda one: one[:2])[:_MOST_NAMED]:
-        flaw, remedy, _ = alike[0]
-        names = listed(list(dict.fromkeys(title for *_, title in alike)), _MOST_NAMED)
+    flawed = []
+    for alike in grouped((line.judgement for line in lines), attrgetter("assessment")):
+        for flaw in (flaw for flaw in _REMEDIED if alike[0].assessment.stack.flaws[flaw].any()):
+            if series := next((one.series for one in alike if flaw in one.series.flaw), None):
+                flawed.append((flaw, verdicts.remedy(series, flaw), series.title))
+    for same in grouped(flawed, lambda one: one[:2])[:_MOST_NAMED]:
+        flaw, remedy, _ = same[0]
+        names = listed(list(dict.fromkeys(title for *_, title in same)), _MOST_NAMED)
         yield f"Some values of the {names} are left out ({flaw}): {remedy}."
     if any(line.words == ATTAINS and ONE_PAIR in line.rate["reason"] for line in worded):
         yield ONE_PAIR

@@ -68,6 +68,12 @@ def test_the_answer_names_what_fails_and_who_wins_where(tmp_path):
     )
 
 
+def test_one_slow_verdict_among_many_is_said_to_be_possibly_chance(tmp_path):
+    for step in range(1, 41):
+        falling(tmp_path, "pba", "bec", step / 80, 0.9 if step == 7 else 1)
+    assert "so few can be chance" in verdicts.section(study(Results(tmp_path), {})).answer[0]
+
+
 def test_equal_learners_get_no_winner(tmp_path):
     for name in ("one", "twin"):
         falling(tmp_path, name, "bsc", 0.1)
