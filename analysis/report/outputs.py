@@ -17,7 +17,7 @@ from analysis.store.files import Files, Out
 from analysis.store.folder import MARKER
 from analysis.store.results import Outs, Results
 from analysis.streams import any_encoding
-from analysis.tables.study import study
+from analysis.tables.study import study, without_collector
 from analysis.tables.summary import to_csv
 
 if TYPE_CHECKING:
@@ -30,6 +30,7 @@ _OUR_FIGURES = re.compile(
 
 
 @any_encoding()
+@without_collector()
 def analyze(out: Outs, *, to: Out | None = None, **options: Any) -> None:
     """Write the CSV files, rates.tex, figures/ and report.html, and print the verdicts.
 

@@ -171,7 +171,7 @@ def test_a_choice_still_acts_after_back(visit):
 def test_any_value_can_be_looked_up_with_its_paired_ratio(visit, out):
     page = visit()
     choose(page, "errors", p="0.2", n="80", learner="half")
-    [(*_, value, ratio, _)] = rows(page, "errors")
+    [(*_, value, ratio)] = rows(page, "errors")
     wanted = {"p": 0.2, "n": 80, "metric": "error", "statistic": "typical"}
     stored = only(pl.read_csv(out / "summary.csv"), algorithm="half", **wanted)
     paired = only(analysis.compare(out, "half", "fast"), **wanted)
@@ -194,7 +194,9 @@ def test_numbers_sort_by_their_values(visit):
 def test_the_chosen_rows_are_saved_with_their_reasons(visit, out):
     page = visit()
     whole = saved(page, "#table-rates button:text('LaTeX')").read_text("utf-8")
-    assert (out / "rates.tex").read_text("utf-8").endswith(whole.partition("\n")[2])  # but comments
+    written = (out / "rates.tex").read_text("utf-8")
+    lines = [{line for line in text.splitlines() if line[:1] != "%"} for text in (whole, written)]
+    assert lines[0] == lines[1]  # the page has the failures first
     choose(page, "rates", learner="peeker")
     some = saved(page, "#table-rates button:text('LaTeX')").read_text("utf-8")
     assert some.count("peeker") == some.count("suspect") == 2
