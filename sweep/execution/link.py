@@ -11,7 +11,7 @@ import pickle
 import subprocess
 import sys
 import threading
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 from queue import Empty, SimpleQueue
@@ -61,9 +61,16 @@ class Link(Protocol):
         """The answers that have come. Waits up to `seconds` for the first."""
 
 
-class _Inbox:
+class _Queues:
+    """A link's two ends in this process. Threads empty one and fill the other."""
+
     def __init__(self) -> None:
+        self._orders: SimpleQueue[Order | None] = SimpleQueue()
+        """None is the last."""
         self._answers: SimpleQueue[Answer] = SimpleQueue()
+
+    def send(self, order: Order) -> None:
+        self._orders.put(order)
 
     def receive(self, seconds: float) -> list[Answer]:
         try:
@@ -73,7 +80,7 @@ class _Inbox:
         return [first, *(self._answers.get() for _ in range(self._answers.qsize()))]
 
 
-class ChildLink(_Inbox):
+class ChildLink(_Queues):
     """To a Ray driver of our own, which ends when the link is closed or this process ends."""
 
     def __init__(
@@ -81,7 +88,8 @@ class ChildLink(_Inbox):
     ) -> None:
         """`options` are for `ray.init`, and `settings` for its environment."""
         super().__init__()
-        self._process = subprocess.Popen(
+        self.open = True
+        self._process = process = subprocess.Popen(
             [sys.executable, "-P", "-c", _CHILD, str(ROOT)],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
@@ -89,56 +97,54 @@ class ChildLink(_Inbox):
             env={**os.environ, **settings},
             start_new_session=True,  # out of the reach of Ctrl-C, which is the sweep's to handle
         )
-        assert self._process.stdin is not None
-        self._orders = self._process.stdin
+        _in_background(self._speak, process.stdin, (options, shortcuts))
+        _in_background(self._listen, process.stdout)
         atexit.register(self._finish)
-        self.send((options, shortcuts))
-        threading.Thread(target=self._listen, daemon=True).start()
 
-    @property
-    def open(self) -> bool:
-        return not self._orders.closed and self._process.poll() is None
+    def _speak(self, pipe: IO[bytes], opening: object) -> None:
+        """On a thread, where no signal can cut a message short."""
+        with suppress(OSError), pipe:  # `_listen` reports that the child has gone
+            write(opening, pipe)
+            for order in iter(self._orders.get, None):
+                write(order, pipe)
+            write(None, pipe)  # closing is not enough: a fork of this process may hold the pipe
 
-    def send(self, order: object) -> None:
-        with suppress(OSError):  # `_listen` reports that the child has gone
-            write(order, self._orders)
-
-    def _listen(self) -> None:
-        assert self._process.stdout is not None
-        with self._process.stdout as answers:
-            for answer in messages(answers):
+    def _listen(self, pipe: IO[bytes]) -> None:
+        with pipe:
+            for answer in messages(pipe):
                 self._answers.put(answer)
-        status = self._process.wait()
+        self.open, status = False, self._process.wait()
         self._answers.put(Answer(None, Failure("link", f"Ray's driver ended with status {status}")))
 
     def close(self) -> None:
         """Ray takes a second to stop, and does so while this process goes on."""
-        with suppress(OSError):
-            self._orders.close()
+        self.open = False
+        self._orders.put(None)
 
     def _finish(self) -> None:
         self.close()
         self._process.wait()
 
 
-class ThreadLink(_Inbox):
+class ThreadLink(_Queues):
     """To the Ray that the user has connected this process to, and that stays connected."""
 
     def __init__(self) -> None:
         from sweep.execution.fleet import serve_borrowed
 
         super().__init__()
-        self._orders: SimpleQueue[Order | None] = SimpleQueue()
-        work = iter(self._orders.get, None), self._answers.put
-        self._thread = threading.Thread(target=serve_borrowed, args=work, daemon=True)
-        self._thread.start()
-
-    def send(self, order: Order) -> None:
-        self._orders.put(order)
+        orders = iter(self._orders.get, None)
+        self._thread = _in_background(serve_borrowed, orders, self._answers.put)
 
     def close(self) -> None:
         self._orders.put(None)
         self._thread.join(2)  # enough to free the cluster's CPUs, unless the network is cut
+
+
+def _in_background(function: Callable[..., None], *arguments: object) -> threading.Thread:
+    thread = threading.Thread(target=function, args=arguments, daemon=True)
+    thread.start()
+    return thread
 
 
 def write(message: object, pipe: IO[bytes]) -> None:
@@ -147,7 +153,7 @@ def write(message: object, pipe: IO[bytes]) -> None:
 
 
 def messages(pipe: IO[bytes]) -> Iterator[Any]:
-    """What is written to the pipe, until its writer closes it or dies."""
+    """What is written to the pipe, until its writer sends None, closes it or dies."""
     with suppress(EOFError, pickle.UnpicklingError):
-        while True:
-            yield pickle.load(pipe)
+        while (message := pickle.load(pipe)) is not None:
+            yield message

@@ -104,7 +104,8 @@ class Command(subprocess.Popen):
     def __init__(self, words, log):
         self.log = log
         with log.open("w") as file:
-            super().__init__(words, stdin=subprocess.DEVNULL, stdout=file, stderr=file)
+            streams = {"stdin": subprocess.DEVNULL, "stdout": file, "stderr": file}
+            super().__init__(words, start_new_session=True, **streams)
 
     @property
     def output(self):
