@@ -17,8 +17,9 @@ from pathlib import Path
 
 JOB = ("-m", "sweep", "+experiment=spm_d3")
 ROUNDS = 5
-STRACE = "strace --seccomp-bpf -fqq -e trace=bind,connect,sendto,sendmmsg -e signal=none -o trace"
-ADDRESS = re.compile(r'(\w+)\(.*?(?:inet_addr\(|inet_pton\(AF_INET6, )"([^"]+)"')
+STRACE = "strace --seccomp-bpf -fqq -e trace=bind,listen,connect,sendto,sendmmsg -o trace"
+CALL = re.compile(r"(?P<thread>\d+) +(?P<name>\w+)\((?P<socket>\d+)")
+ADDRESS = re.compile(r'(?:inet_addr\(|inet_pton\(AF_INET6, )"([^"]+)"')
 
 
 def seconds(python, *arguments):
@@ -28,10 +29,24 @@ def seconds(python, *arguments):
         return time.perf_counter() - began
 
 
-def addresses(python):
+def traced(python):
     with tempfile.TemporaryDirectory() as folder:
         subprocess.run([*STRACE.split(), python, *JOB], cwd=folder, check=True, capture_output=True)
-        return sorted(set(ADDRESS.findall(Path(folder, "trace").read_text())))
+        return Path(folder, "trace").read_text()
+
+
+def addresses(trace):
+    """A bind counts only if `listen` follows: Ray also binds just to see whether a port is free."""
+    bound, used = {}, set()
+    for line in trace.splitlines():
+        if call := CALL.match(line):
+            socket, found = (call["thread"], call["socket"]), ADDRESS.findall(line)
+            if call["name"] == "bind":
+                bound[socket] = found
+            else:
+                found = bound.get(socket, ["?"]) if call["name"] == "listen" else found
+                used.update((call["name"], address) for address in found)
+    return sorted(used)
 
 
 def main(pythons):
@@ -41,7 +56,7 @@ def main(pythons):
     for python, times in zip(pythons, zip(*rounds)):
         inline = seconds(python, "cluster=inline")
         print(f"{python}: {statistics.median(times):.1f} s on Ray, {inline:.1f} s inline")
-        for call, address in addresses(python) if shutil.which("strace") else ():
+        for call, address in addresses(traced(python)) if shutil.which("strace") else ():
             print(f"  {call} {address}")
 
 

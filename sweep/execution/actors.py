@@ -37,6 +37,8 @@ _PROBE_CENSUSES = 15
 """A node that has not answered its probe after this many is cut off."""
 _HEAD_SECONDS = 10.0
 """A head node that is silent for this long gets a note, and may be given up."""
+_EMBEDDED_SECONDS = 600.0
+"""The embedded Ray's CPUs are ours, so a worker that is late is only slow to load."""
 _QUICK_SECONDS = 0.1
 """After a batch this short, an actor gets its next one in advance."""
 _SPARE_SECONDS = 5.0
@@ -81,7 +83,8 @@ class _Actor:
 class ActorPool:
     def __init__(self, cluster: Cluster, link: Link, embedded: bool = False) -> None:
         """An `embedded` cluster is ours alone, and sees the driver's files."""
-        self._cluster, self._link, self._embedded = cluster, link, embedded
+        self._link, self._embedded, self._most = link, embedded, cluster.workers
+        self._timeout = max(cluster.timeout, _EMBEDDED_SECONDS) if embedded else cluster.timeout
         self._takers: dict[int, Callable[[Any], None]] = {}
         self._starting: set[_Actor] = set()
         self._ready: set[_Actor] = set()
@@ -156,7 +159,7 @@ class ActorPool:
     def _resize(self, width: int) -> None:
         # An actor that waits for a CPU is how an autoscaler learns that more nodes would help.
         spare = 0 if self._embedded else max(1, self._cpus // 4)
-        wanted = min(self._cluster.workers or width, max(self._cpus + spare, 1), width)
+        wanted = min(self._most or width, max(self._cpus + spare, 1), width)
         hired = len(self._starting) + len(self._ready)
         for _ in range(wanted - hired):
             self._hire()
@@ -252,7 +255,7 @@ class ActorPool:
             self._check_nodes()
         if self._ready:
             self._staffed = time.monotonic()
-        elif time.monotonic() - self._staffed > self._cluster.timeout:
+        elif time.monotonic() - self._staffed > self._timeout:
             self._order(self._unstaffed, "prospects")  # Ray lets an actor wait for a CPU for ever
 
     def _located(self, actor: _Actor, lease: Lease, answer: bytes | Failure) -> None:
@@ -291,7 +294,7 @@ class ActorPool:
             self._staffed = time.monotonic()
         elif not self._ready:
             raise Incomplete(
-                f"no worker started within cluster.timeout={self._cluster.timeout:g} s: the cluster"
+                f"no worker started within cluster.timeout={self._timeout:g} s: the cluster"
                 f" has {console.counted(self._cpus, 'CPU')}, {free:g} free. Free a CPU, add a node"
                 " or wait longer"
             )
@@ -300,8 +303,8 @@ class ActorPool:
         silence = time.monotonic() - max(self._heard, self._counted)
         if self._embedded or not self._counting or silence < _HEAD_SECONDS:
             return
-        limit = f"cluster.timeout={self._cluster.timeout:g} s"
-        if silence >= self._cluster.timeout:
+        limit = f"cluster.timeout={self._timeout:g} s"
+        if silence >= self._timeout:
             raise self._lost(f"no answer within {limit}")
         console.note(f"the Ray cluster's head node does not answer; waiting for up to {limit}.")
 

@@ -12,13 +12,14 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
+import yaml
 
 import sweep
 from sweep import console
 from sweep.commands import cli
 from sweep.execution import cluster
 from sweep.plan import watch
-from tests.sweep.harness import ROOT, UNRULY, inline, rows, wait_for, write
+from tests.sweep.harness import ROOT, UNRULY, config, inline, rows, wait_for, write
 
 SMALL = ("grid.p=[0.1,0.2]", "grid.n=[10,20]", "trials=200")
 
@@ -229,3 +230,12 @@ def test_an_unreachable_address(port, message):
         with pytest.raises(sweep.SweepError, match=f"cluster.address={address}: .*{message}"):
             sweep.run("cluster=remote", f"cluster.address={address}", f"cluster.timeout={timeout}")
     assert not Path("results").exists()
+
+
+def test_the_kuberay_job_has_a_valid_sweep_for_its_entrypoint():
+    """No Kubernetes runs here."""
+    job = yaml.safe_load((ROOT / "examples/cluster/rayjob.yaml").read_text())
+    python, _, module, *arguments = job["spec"]["entrypoint"].split()
+    assert [python, module] == ["python", "sweep"]
+    assert config(*arguments).cluster.kind == "remote"
+    assert config(*arguments).out.startswith("s3://")
