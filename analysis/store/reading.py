@@ -143,12 +143,16 @@ def _footprint(array: np.ndarray) -> int:
 
 
 def _array(column: pa.ChunkedArray) -> np.ndarray:
-    """Nulls lie only in the rows of parts that lack the column, so their value does not matter."""
+    """Nulls lie only in the rows of parts that lack the column, so their value does not matter.
+
+    pyarrow's own conversion loads pandas, and is ten times slower on booleans.
+    """
     array = column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
-    if array.type != pa.bool_():
-        return array.to_numpy(zero_copy_only=False)
-    bits = np.frombuffer(array.buffers()[1], np.uint8)  # pyarrow unpacks them ten times slower
-    return np.unpackbits(bits, count=len(array), bitorder="little").view(bool)
+    data, count = array.buffers()[1], len(array)
+    if array.type == pa.bool_():
+        bits = np.frombuffer(data, np.uint8)
+        return np.unpackbits(bits, count=count, bitorder="little").view(bool)
+    return np.frombuffer(data, np.float64 if array.type == pa.float64() else np.int64, count)
 
 
 def _objects(column: pa.ChunkedArray) -> np.ndarray:
