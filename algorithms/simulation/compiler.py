@@ -185,13 +185,13 @@ def _cause(error: Exception) -> str:
     unmarked = re.search(r"Untyped global name '(\w+)'.*<class 'function'>", str(error))
     if unmarked:
         return f"{unmarked[1]} is not marked @step"
-    lines = [line.strip() for line in str(error).splitlines() if line.strip()]
-    marks = ("Untyped global", "Unknown attribute", "Cannot", "NRT", "nsupported", "No implem")
-    for mark in marks:
-        for line in lines:
-            if mark in line:
-                return _ALLOCATES if mark == "NRT" else line[:200]
-    return lines[min(1, len(lines) - 1)][:200] if lines else type(error).__name__
+    if re.search(r"NRT|built-in function empty", str(error)):
+        return _ALLOCATES
+    lines = [line.strip() for line in str(error).splitlines() if line.strip()] or [repr(error)]
+    marks = ("Untyped global", "Unknown attribute", "Cannot", "nsupported", "No implem")
+    # The report goes from the loop inwards, so the last line with a mark is nearest to the cause.
+    marked = (line for mark in marks for line in reversed(lines) if mark in line)
+    return next(marked, lines[min(1, len(lines) - 1)])[:200]
 
 
 def _fall_back(loop: Callable[..., int], cause: str) -> Callable[..., int]:

@@ -1,7 +1,8 @@
 """The trial loop: ask, label, tell, score. It is the same for any task and any learner.
 
 `trial_loop` closes it over their steps. numba compiles the result, or Python runs it as it is.
-Each part of the loop is made by a function below, which is where its variants lie.
+Each part of the loop is made by a function below, which is where its variants lie. There
+a plug-in's step keeps its own name, since numba's messages show that name to the user.
 """
 
 import math
@@ -162,34 +163,34 @@ def trial_key(seed: Key, purpose: int, trial: int) -> Key:
 
 def _drawing(task: TaskSteps, mode: Mode) -> Callable[..., tuple[Any, Key, Key, Any]]:
     """What is drawn before a trial's first query: the last fields of `Running`."""
-    draw_truth, sees_x = task.draw, mode.sees_x
+    draw, sees_x = task.draw, mode.sees_x
 
     @step
-    def draw(trials: TrialRange, out: LoopBuffers, world: Any, noise: Noise, index: int) -> Any:
-        truth = draw_truth(world, trial_key(trials.seed, TARGETS, index))
+    def drawn(trials: TrialRange, out: LoopBuffers, world: Any, noise: Noise, index: int) -> Any:
+        truth = draw(world, trial_key(trials.seed, TARGETS, index))
         if sees_x:
             draw_noise(noise, trial_key(trials.seed, NOISE, index), out.truth, out.drawn)
         own, labels = trial_key(trials.seed, LEARNER, index), trial_key(trials.seed, LABELS, index)
         return truth, own, labels, _uniforms(labels, trials.budgets[-1])
 
-    return draw
+    return drawn
 
 
 def _asking(task: TaskSteps, learner: Any, mode: Mode) -> Callable[..., tuple[Any, float]]:
     """The next query and its margin, which is NaN if the task does not allow it."""
-    own_ask, margin_of, keyed, writes = learner.ask, task.margin, mode.keyed, mode.writes_query
+    ask, margin, keyed, writes = learner.ask, task.margin, mode.keyed, mode.writes_query
 
     @step
-    def ask(trial: Running, state: Any, used: int) -> tuple[Any, float]:
+    def asked(trial: Running, state: Any, used: int) -> tuple[Any, float]:
         key = stream.split(trial.own, used) if keyed else trial.own
         if writes:
             x = _own_array(trial.out.query)
-            own_ask(state, trial.tuning, trial.memory, key, x)
+            ask(state, trial.tuning, trial.memory, key, x)
         else:
-            x = own_ask(state, trial.tuning, trial.memory, key)
-        return x, margin_of(trial.world, trial.truth, x)
+            x = ask(state, trial.tuning, trial.memory, key)
+        return x, margin(trial.world, trial.truth, x)
 
-    return ask
+    return asked
 
 
 def _labelling(task: TaskSteps, mode: Mode) -> Callable[..., int]:
@@ -201,7 +202,7 @@ def _labelling(task: TaskSteps, mode: Mode) -> Callable[..., int]:
     flat, many_classes = mode.flat, mode.many_classes
 
     @step
-    def label(trial: Running, x: Any, margin: float, used: int) -> int:
+    def labelled(trial: Running, x: Any, margin: float, used: int) -> int:
         if sees_x:
             position(trial.world, trial.truth, x, trial.out.point)
             chance = probability_at(trial.noise, margin, trial.out.point, used, trial.out.drawn)
@@ -223,7 +224,7 @@ def _labelling(task: TaskSteps, mode: Mode) -> Callable[..., int]:
             return _replaced(clean, trial.trials.classes, trial.noise.p0, uniform)
         return 1 if uniform < chance else 0
 
-    return label
+    return labelled
 
 
 @step
@@ -238,14 +239,14 @@ def _replaced(clean: int, classes: int, flip: float, uniform: float) -> int:
 
 
 def _scoring(task: TaskSteps, learner: Any, mode: Mode) -> Callable[..., int]:
-    estimate, score_answer = learner.estimate, task.score
+    estimate, score = learner.estimate, task.score
     sampled_risk, judged = _sampling_risk(task), _judging(task, learner)
     regret_of: Any = task.regret.regret(learner) if task.regret and mode.regret else None
     writes, sees_x, regret, stops = mode.writes_answer, mode.sees_x, mode.regret, mode.stops
     keep = _keep_array if writes else _keep_number
 
     @step
-    def score(trial: Running, state: Any, column: int, used: int) -> int:
+    def scored(trial: Running, state: Any, column: int, used: int) -> int:
         trials, out, world, noise, tuning, memory, row, truth, key, _, _ = trial
         if writes:
             answer = _own_array(out.answers[column])
@@ -253,7 +254,7 @@ def _scoring(task: TaskSteps, learner: Any, mode: Mode) -> Callable[..., int]:
         else:
             answer = estimate(state, tuning, memory)
         keep(out.answers[column], answer)
-        error, risk = score_answer(world, truth, noise, answer)
+        error, risk = score(world, truth, noise, answer)
         if error != error:
             keep(out.answers[0], answer)
             return BAD_ESTIMATE
@@ -273,7 +274,7 @@ def _scoring(task: TaskSteps, learner: Any, mode: Mode) -> Callable[..., int]:
             out.scores[COVERED, column, row], out.scores[CAPPED, column, row] = covered, wide
         return FINE
 
-    return score
+    return scored
 
 
 def _sampling_risk(task: TaskSteps) -> Callable[..., float]:

@@ -8,7 +8,7 @@ from types import ModuleType
 import numpy as np
 import pytest
 
-from algorithms import sphere, vectors
+from algorithms import sphere, step, vectors
 from algorithms.channel import Channel
 from algorithms.errors import BadParameter, TrialFailed, Unsupported
 from algorithms.simulation import contract
@@ -127,6 +127,19 @@ class TestALearnerInOrdinaryPython:
         compiled = simulate(setting("pba", "noiseless"), [5, 80], range(20)).error
         np.testing.assert_allclose(ours, compiled, rtol=1e-12)
         assert all(finding.passed for finding in check(halving()))
+
+    @pytest.mark.slow
+    @pytest.mark.parametrize(
+        ("ask", "cause"),
+        [
+            (lambda state, *_: state[0], r"\(ask is not marked @step"),
+            (step(lambda state, tuning, memory, key: state[0] + np.zeros(1)[0]), "allocates"),
+        ],
+    )
+    def test_the_warning_names_what_stops_the_compiler(self, ask, cause):
+        steps = {name: step(getattr(halving().steps, name)) for name in ("start", "tell")}
+        with pytest.warns(UserWarning, match=cause):
+            simulate(halving(**steps, ask=ask), [5], range(1))
 
     def test_is_asked_and_told_exactly_n_times(self):
         calls = []
