@@ -43,7 +43,7 @@ def rank_tests(losses: np.ndarray) -> RankTests:
         friedman = 1.0 if all_tied else float(stats.friedmanchisquare(*losses.T).pvalue)
     pairs = [*combinations(range(learners), 2)]
     gaps = [losses[:, first] - losses[:, second] for first, second in pairs]
-    plain = np.array([stats.wilcoxon(gap).pvalue if gap[1:].any() else 1.0 for gap in gaps])
+    plain = np.array([stats.wilcoxon(gap).pvalue if gap.any() else 1.0 for gap in gaps])
     squares = np.full((2, learners, learners), np.nan)
     for (first, second), both in zip(pairs, zip(plain, holm(plain))):
         squares[:, first, second] = squares[:, second, first] = both

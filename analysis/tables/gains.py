@@ -134,7 +134,9 @@ def gains(out: Outs, **options: Any) -> pl.DataFrame:
     results = Results(out, options)
     found = find_gains(study(results, options))
     if not found:
-        raise AnalysisError("no curve here is on a pool or a table: use analysis.compare")
+        raise AnalysisError(
+            "no curve here has run through on a pool or a table: use analysis.compare"
+        )
     results.warn()
     return gains_table(found)
 

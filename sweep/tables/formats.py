@@ -22,18 +22,21 @@ from algorithms.dataset import Dataset
 from sweep.errors import SweepError, unknown
 from sweep.tables import delimited, files
 from sweep.tables.coding import code
-from sweep.tables.memory import columns_of, from_arrays
+from sweep.tables.memory import columns_of, from_arrays, holds_lists, list_columns
 from sweep.tables.raw import Column, Options, RawTable, check_size, count_features, plain, text
 
 _BUNDLED_PREFIX = "sklearn:"
 _BUNDLED = ("breast_cancer", "digits", "iris", "wine")
 _CELLS_AT_ONCE = 500_000
-_DAMAGE = ValueError, EOFError, csv.Error, zlib.error, zipfile.BadZipFile, pa.ArrowException
+_DAMAGE = (
+    *(ValueError, EOFError, csv.Error, zlib.error, zipfile.BadZipFile),
+    *(pa.ArrowException, pl.exceptions.PolarsError),
+)
 
 
 def _parquet(source: str, file: IO[bytes], options: Options) -> RawTable:
     _check_unpacked(source, file)
-    parquet = pq.ParquetFile(file)
+    parquet = pq.ParquetFile(file, buffer_size=2**20, pre_buffer=False)
     schema, about = parquet.schema_arrow, parquet.metadata
     index = (schema.pandas_metadata or {}).get("index_columns", [])
     # An ignored column is not read, so it may hold anything, such as the images of embeddings.
@@ -48,12 +51,16 @@ def _parquet(source: str, file: IO[bytes], options: Options) -> RawTable:
     named = count_features([name for name in read if name not in index], Options())
     check_size(source, about.num_rows, named + in_lists)
     columns: list[Column] = []
-    for name in schema.names:
+    for name, kind in pl.Schema(schema).items():
         if name not in read:
-            columns.append(Column(plain(name), np.zeros(about.num_rows, dtype=bool)))
-            continue
-        series = pl.Series(name, parquet.read([name]).column(0))
-        columns += [replace(one, index=name in index) for one in columns_of(source, series)]
+            found = [Column(plain(name), np.zeros(about.num_rows, dtype=bool))]
+        elif holds_lists(kind):
+            batches = parquet.iter_batches(_CELLS_AT_ONCE // max(in_lists, 1) + 1, columns=[name])
+            pieces = (pl.Series(batch.column(0)) for batch in batches)
+            found = list_columns(source, plain(name), pieces, about.num_rows)
+        else:
+            found = columns_of(source, pl.Series(name, parquet.read([name]).column(0)))
+        columns += [replace(one, index=name in index) for one in found]
     return RawTable(source, columns)
 
 

@@ -1,6 +1,6 @@
 """Tables that are already in memory: arrays, and frames of pandas or polars."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
@@ -82,32 +82,42 @@ def _from_pandas(series: Any) -> pl.Series:
     return pl.Series(series.astype("string") if mixed else series)
 
 
-def columns_of(source: str, series: pl.Series) -> Iterator[Column]:
+def columns_of(source: str, series: pl.Series) -> list[Column]:
     """One column or, if the cells are lists of numbers, one for each place in them."""
     name, kind = plain(series.name), series.dtype
-    if isinstance(kind, pl.List | pl.Array) and kind.inner.is_numeric() and len(series):
-        lengths = (series.list if kind == pl.List else series.arr).len().fill_null(0)
-        for row in (lengths != lengths[0]).arg_true()[:1]:
-            raise SweepError(
-                f"{source}, row {row + 1}, column {name!r}: a list of {lengths[row]} numbers,"
-                f" where the first row has {lengths[0]}"
-            )
-        if lengths[0]:
-            parts = _numbers(series.explode()).reshape(len(series), -1).T
-            yield from (Column(name, cells) for cells in parts)
-    elif kind.is_nested() or kind in (pl.Binary, pl.Object):
+    if holds_lists(kind):
+        return list_columns(source, name, [series], len(series))
+    if kind.is_nested() or kind in (pl.Binary, pl.Object):
         raise SweepError(
             f"{source}, column {name!r}: a cell must be a number, a word or a list of numbers, not"
             f" {kind}. Name the column in task.table.ignore"
         )
-    elif kind.is_numeric():
-        yield Column(name, _numbers(series))
-    elif kind == pl.Duration:
-        yield Column(name, _numbers(series.dt.total_seconds(fractional=True)))
-    else:
-        yield Column(
-            name, text(series.cast(pl.String)), categorical=kind in (pl.Categorical, pl.Enum)
-        )
+    if kind.is_numeric() or kind == pl.Duration:
+        return [Column(name, _numbers(series))]
+    categorical = kind in (pl.Categorical, pl.Enum)
+    return [Column(name, text(series.cast(pl.String)), categorical=categorical)]
+
+
+def holds_lists(kind: pl.DataType) -> bool:
+    return isinstance(kind, pl.List | pl.Array) and kind.inner.is_numeric()
+
+
+def list_columns(source: str, name: str, pieces: Iterable[pl.Series], rows: int) -> list[Column]:
+    """From a column of lists. It may come in pieces, so that only one copy is ever whole."""
+    table, start = np.empty((rows, 0)), 0
+    for piece in filter(len, pieces):
+        lengths = (piece.list if piece.dtype == pl.List else piece.arr).len().fill_null(0)
+        values = _numbers(piece.explode())
+        if not start:
+            table = np.empty((rows, lengths[0]), values.dtype)
+        for row in ((lengths != table.shape[1]) | (lengths == 0)).arg_true()[:1]:
+            raise SweepError(
+                f"{source}, row {start + row + 1}, column {name!r}: a list of {lengths[row]}"
+                " numbers. All must have the same length, above 0"
+            )
+        table[start : start + len(piece)] = values.reshape(len(piece), -1)
+        start += len(piece)
+    return [Column(name, cells) for cells in table.T]
 
 
 def _numbers(series: pl.Series) -> np.ndarray:

@@ -20,7 +20,7 @@ from analysis.report.content import (
     listed,
     number,
 )
-from analysis.stats.series import LEAST_TRIALS
+from analysis.stats.series import LEAST_TRIALS, Series
 from analysis.store.curve_info import CurveInfo
 from analysis.tables import gains
 from analysis.tables.gains import Gain
@@ -107,7 +107,7 @@ def _row(one: Gain) -> Row:
     return (
         panels.setting(series.info.name),
         series.metric,
-        " to ".join(f"{n:,}" for n in np.unique(series.n[[0, -1]])),
+        budgets(series),
         series.info.name.learner,
         between(*one.area),
         between(*one.area_difference, spec="+.2g") if one.area_difference else "",
@@ -115,6 +115,10 @@ def _row(one: Gain) -> Row:
         number(whole, ".2g" if whole < 0.1 else ".3f"),
         Entry(one.verdict or "", tone=_TONES.get(one.verdict)),
     )
+
+
+def budgets(series: Series) -> str:
+    return " to ".join(f"{n:,}" for n in np.unique(series.n[[0, -1]]))
 
 
 def _saved(one: Gain) -> Entry:

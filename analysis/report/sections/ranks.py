@@ -9,14 +9,18 @@ import numpy as np
 
 from analysis.report import critical_difference, panels
 from analysis.report.content import Diagram, Row, Section, Sheet, listed, number, plus_minus
-from analysis.report.sections.gains import TERMS
+from analysis.report.sections.gains import TERMS, budgets
 from analysis.stats.rank_tests import LEAST_FOR_FRIEDMAN, LEVEL, tables_to_separate
 from analysis.stats.series import LEAST_TRIALS
+from analysis.store.curve_info import joined
 from analysis.tables.ranks import Contest, find_contests, pairs_table, ranks_table
 from analysis.tables.study import Study
 
-_AREAS = "The area under each learning curve, with its 95% interval. The best of a row is marked."
-_RANKS = "Each learner's mean rank by area, and its wins, ties and losses against passive."
+_AREAS = (
+    "The area under each learning curve, of the error unless another metric is named, with its 95%"
+    " interval. The best of a row is marked."
+)
+_RANKS = "Each learner's mean rank by area, and its wins, losses and test against passive."
 _DIAGRAM = (
     "Each learner is placed at its mean rank, and 1 is the best. A thick bar joins learners of"
     " which no two are shown to differ, by Wilcoxon's test with Holm's correction at 5%."
@@ -32,6 +36,7 @@ _TERMS = {
         " same trials. Losses are the reverse, and the other tables are ties."
     ),
     "Friedman's test": "Whether the mean ranks differ by more than chance would make them.",
+    "Holm's p": "The p-value of Wilcoxon's test against passive, with Holm's correction.",
     "Wilcoxon's test": (
         "Whether one of two learners has the better area more often, and by more, than chance would"
         " give. Holm's correction allows for the number of pairs that are tested."
@@ -44,17 +49,12 @@ def section(study: Study) -> Section | None:
     contests = [contest for contest in find_contests(study) if len(contest.tables) > 1]
     if not contests:
         return None
-    several_metrics = len({contest.metric for contest in contests}) > 1
-    titles = [
-        ", ".join(filter(None, [contest.setting, contest.metric * several_metrics]))
-        for contest in contests
-    ]
     areas, ranks = _areas(contests), _ranks(contests)
-    diagrams: list[Any] = [partial(_diagram, *pair) for pair in zip(contests, titles)]
+    diagrams: list[Any] = [partial(_diagram, contest) for contest in contests]
     return Section(
         "Ranks",
         question="Which learner is best across the tables?",
-        answer=[*map(_answer, contests[:_MOST_ANSWERED], titles)],
+        answer=[*map(_answer, contests[:_MOST_ANSWERED])],
         leads=True,
         sheets=[areas, ranks],
         remarks=[*dict.fromkeys(remark for one in contests for remark in _remarks(one))],
@@ -69,6 +69,10 @@ def section(study: Study) -> Section | None:
     )
 
 
+def _title(contest: Contest) -> str:
+    return joined([contest.setting, "" if contest.metric == "error" else f"by {contest.metric}"])
+
+
 def _areas(contests: Sequence[Contest]) -> Sheet:
     learners = [*dict.fromkeys(name for contest in contests for name in contest.learners)]
     rows: list[Row] = []
@@ -80,8 +84,8 @@ def _areas(contests: Sequence[Contest]) -> Sheet:
                 for name, gain, marked in zip(contest.learners, gains, best)
             }
             own = (entries.get(name, "") for name in learners)
-            rows.append((contest.metric, contest.setting, table, *own))
-    header = ("metric", "model", "table", *learners)
+            rows.append((_title(contest), table, budgets(gains[0].series), *own))
+    header = ("model", "table", "n", *learners)
     return Sheet("areas", _AREAS, header, rows, keys=3, printed=len(rows) <= _MOST_PRINTED)
 
 
@@ -94,7 +98,7 @@ def _ranks(contests: Sequence[Contest]) -> Sheet:
             score = contest.score(i)
             rows.append(
                 (
-                    *(contest.metric, contest.setting, contest.learners[i]),
+                    *(_title(contest), contest.learners[i]),
                     number(ranks[i], ".2f")._replace(best=bool(ranks[i] == ranks.min())),
                     *(number(count, "d") for count in score or [None] * 3),
                     number(contest.tests.holm[i].item(contest.baseline or 0), ".2g")
@@ -102,12 +106,12 @@ def _ranks(contests: Sequence[Contest]) -> Sheet:
                     else "",
                 )
             )
-    header = ("metric", "model", "learner", "mean rank", "wins", "ties", "losses", "p with passive")
-    return Sheet("ranks", _RANKS, header, rows, keys=3, printed=len(rows) <= _MOST_PRINTED)
+    header = ("model", "learner", "mean rank", "wins", "ties", "losses", "Holm's p")
+    return Sheet("ranks", _RANKS, header, rows, printed=len(rows) <= _MOST_PRINTED)
 
 
-def _answer(contest: Contest, title: str) -> str:
-    tests, names = contest.tests, contest.learners
+def _answer(contest: Contest) -> str:
+    tests, names, title = contest.tests, contest.learners, _title(contest)
     best = np.flatnonzero(tests.mean_ranks == tests.mean_ranks.min()).tolist()
     leaders = listed([names[i] for i in best], _MOST_NAMED)
     where = f"With {title}, " if title else ""
@@ -152,12 +156,12 @@ def _remarks(contest: Contest) -> Iterator[str]:
         )
 
 
-def _diagram(contest: Contest, title: str) -> Diagram:
+def _diagram(contest: Contest) -> Diagram:
     order, tests = contest.order, contest.tests
     few = len(contest.tables) < tables_to_separate(len(order))
     tables = f"{len(contest.tables)} tables{', too few to separate any' * few}"
     return critical_difference.diagram(
-        f"{title}: {tables}" if title else tables,
+        joined([_title(contest), tables]),
         [contest.learners[i] for i in order],
         tests.mean_ranks[order],
         tests.separated[np.ix_(order, order)],
