@@ -5,7 +5,7 @@ python -m benchmarks.thousand_workers [few] [many]
 The sweep, its scheduler, its pool and its folder are the real ones. The workers only say how long a
 batch took, and the driver's own CPU time is added to their clock, so a slow driver stalls them.
 Their files have real footers and no rows. So the cost of the rows is measured on a sample: some of
-the curves are stored again, in files of the same sizes, and analysed by a new process.
+the curves are stored again, in files of the same sizes, and analysed.
 """
 
 import argparse
@@ -38,7 +38,7 @@ from tests.sweep.simulated import SimulatedLink
 WORKERS, ROWS, SECONDS = 1000, 10**9, 480
 GRIDS = {"few": (100, 20), "many": (4000, 5)}
 """Curves, and cells in each."""
-SAMPLED_ROWS = 2 * 10**7
+SAMPLED_ROWS = 4 * 10**7
 WINDOW_SECONDS = 20
 
 
@@ -142,25 +142,26 @@ def store_sample(workers: Workers, out: str, rows: int) -> tuple[int, float]:
     return sum(sizes[setting] for setting in chosen), seconds
 
 
+def time_analysis(tiny: str, sample: str) -> tuple[float, float]:
+    """The CPU seconds of a whole command on a tiny folder, and of the sample's analysis alone."""
+    python("-m", "sweep", "cluster=inline", "trials=2", "analysis.figures=0", f"out={tiny}")
+    with redirect_stdout(io.StringIO()):
+        analysis.analyze(tiny, figures=0)
+        began = time.process_time()
+        analysis.analyze(sample, figures=0)
+        seconds = time.process_time() - began
+    return python("-m", "analysis", tiny).cpu_seconds, seconds
+
+
 def measure(name: str) -> None:
     curves, cells = GRIDS[name]
     with tempfile.TemporaryDirectory() as folder:
         workers, link = simulate(curves, cells, f"{folder}/all")
         files = len(list(Path(folder).glob("all/trials/*/*.parquet")))
         rows, storing = store_sample(workers, f"{folder}/sample", SAMPLED_ROWS)
-        sweep_of_nothing = (
-            "cluster=inline",
-            "trials=2",
-            "analysis.figures=0",
-            f"out={folder}/none",
-        )
-        python("-m", "sweep", *sweep_of_nothing)
-        start, sample = (
-            python("-m", "analysis", f"{folder}/{out}", "--figures", "0").cpu_seconds
-            for out in ("none", "sample")
-        )
+        start, sample = time_analysis(f"{folder}/tiny", f"{folder}/sample")
     wall, moving = link.now, storing * ROWS / rows
-    analysing = start + (sample - start) * ROWS / rows
+    analysing = start + sample * ROWS / rows
     print(f"{curves:,} curves of {cells} cells, {ROWS:,} rows, {WORKERS:,} workers")
     print(f"  the trials take {wall:.0f} s, so the workers are busy {SECONDS / wall:.1%} of it")
     print(f"  {files:,} files (wanted: at most 20,000), {link.orders.total():,} calls of Ray")

@@ -13,11 +13,10 @@ from typing import NamedTuple
 
 from pyarrow.fs import FileInfo
 
-from algorithms.spec import CurveSpec
 from analysis.store import parquet
 from analysis.store.files import Files
 from analysis.store.parquet import DamagedFile, Encoded
-from analysis.store.parts import Part, from_records
+from analysis.store.parts import Footer, Part, placed
 
 INDEX = "index.json.gz"
 _CHANGED = "its bytes have changed since it was written"
@@ -35,17 +34,14 @@ class Entry(NamedTuple):
 class Index:
     def __init__(self, files: Files) -> None:
         self._files = files
-        self._curves: dict[str, CurveSpec] = {}
         self._written: dict[str, Entry] = {}
 
     @cached_property
     def _saved(self) -> dict[str, Entry]:
-        with suppress(FileNotFoundError, gzip.BadGzipFile, EOFError, zlib.error, ValueError):
-            records = json.loads(gzip.decompress(self._files.read(INDEX)))
-            return {
-                name: Entry(size, modified, checksum, from_records(name, parts, self._curves))
-                for name, (size, modified, checksum, parts) in records.items()
-            }
+        with suppress(
+            FileNotFoundError, gzip.BadGzipFile, EOFError, zlib.error, ValueError, KeyError
+        ):
+            return _from_json(gzip.decompress(self._files.read(INDEX)))
         return {}
 
     def _entry(self, name: str) -> Entry | None:
@@ -67,7 +63,7 @@ class Index:
     def inspect(self, name: str, info: FileInfo) -> tuple[Part, ...]:
         """Read the footer of a listed file, and enter it. Raises `DamagedFile`."""
         tail = self._files.fetch(name, parquet.tail)
-        parts = parquet.parts_of(name, self._files.show(name), tail, self._curves)
+        parts = parquet.parts_of(name, self._files.show(name), tail)
         before = self._entry(name)  # a copy of the folder has new times, and the same bytes
         checksum = before.checksum if before and before.size == info.size else None
         if before and checksum is not None and parts != before.parts:
@@ -96,9 +92,27 @@ class Index:
         """Store the entries of these files, unless they are stored already."""
         entries = {name: entry for name in sorted(names) if (entry := self._entry(name))}
         if entries != self._saved:
-            records = {
-                name: (*entry[:3], [part.record() for part in entry.parts])
-                for name, entry in entries.items()
-            }
-            self._files.write(INDEX, gzip.compress(json.dumps(records).encode(), 1))
+            self._files.write(INDEX, gzip.compress(_to_json(entries), 1))
             self._saved = entries
+
+
+def _to_json(entries: dict[str, Entry]) -> bytes:
+    """A curve's parts mostly differ only in their trials, so the rest of a footer is given once."""
+    places: dict[str, int] = {}
+
+    def brief(part: Part) -> tuple[object, ...]:
+        rest, trials = json.dumps({**part.footer.record(), "trials": [0]}), part.footer.trials
+        return places.setdefault(rest, len(places)), trials.start, trials.stop, part.digest
+
+    files = {name: (*entry[:3], [*map(brief, entry.parts)]) for name, entry in entries.items()}
+    return json.dumps({"footers": [*map(json.loads, places)], "files": files}).encode()
+
+
+def _from_json(text: bytes) -> dict[str, Entry]:
+    record, entries = json.loads(text), {}
+    shared = [vars(Footer.from_record(footer)) for footer in record["footers"]]
+    for name, (size, modified, checksum, parts) in record["files"].items():
+        footers = [Footer(**shared[at] | {"trials": range(a, b)}) for at, a, b, _ in parts]
+        digests = [digest for *_, digest in parts]
+        entries[name] = Entry(size, modified, checksum, placed(name, footers, digests))
+    return entries

@@ -64,16 +64,16 @@ class _Region:
     """Some rows of one curve. Trials are kept by their budgets, which most parts share."""
 
     def __init__(self) -> None:
-        self._spans: dict[frozenset[int], Spans] = defaultdict(Spans)
+        self._spans: dict[tuple[int, ...], Spans] = defaultdict(Spans)
 
     def add(self, block: Block) -> None:
-        self._spans[frozenset(block.budgets)].add(block.trials)
+        self._spans[block.budgets].add(block.trials)
 
     def gaps(self, block: Block) -> tuple[Block, ...]:
         """The rows of `block` that are not in the region, as disjoint blocks."""
         blocks = [block]
-        for held, spans in self._spans.items():
-            blocks = [rest for one in blocks for rest in _rest(one, held, spans)]
+        for budgets, spans in self._spans.items():
+            blocks = [rest for one in blocks for rest in _rest(one, budgets, spans)]
         if len(blocks) < 2:
             return tuple(blocks)
         by_trials: dict[range, list[int]] = defaultdict(list)
@@ -82,9 +82,9 @@ class _Region:
         return tuple(Block(tuple(sorted(budgets)), trials) for trials, budgets in by_trials.items())
 
 
-def _rest(block: Block, held: frozenset[int], spans: Spans) -> Iterator[Block]:
+def _rest(block: Block, budgets: tuple[int, ...], spans: Spans) -> Iterator[Block]:
     inside = block.budgets
-    if not held.issuperset(inside):
+    if inside != budgets and not (held := set(budgets)).issuperset(inside):
         inside = tuple(n for n in block.budgets if n in held)
         yield Block(tuple(n for n in block.budgets if n not in held), block.trials)
     if inside:

@@ -11,11 +11,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from algorithms.spec import CurveSpec
 from analysis.errors import AnalysisError
 from analysis.store.curve import columns_of
 from analysis.store.layouts import Layout
-from analysis.store.parts import Extent, Footer, Part, Rows, from_records, placed
+from analysis.store.parts import Extent, Footer, Part, Rows, placed
 
 FORMAT = 3
 """The format that this release writes. It reads the older ones too."""
@@ -67,8 +66,10 @@ def encode(parts: Sequence[Rows]) -> Encoded:
         # Readers go by the footer's offsets, so they never meet bytes that follow the last page.
         digests = [_appended(sink, part.digest) if part.digest else None for part in parts]
         stored = placed(_fresh_name(footers), footers, digests)
-        record = {"format": FORMAT, "parts": [part.record() for part in stored]}
-        writer.add_key_value_metadata({FOOTER_KEY: json.dumps(record)})
+        records = [{**part.footer.record(), "digest": part.digest} for part in stored]
+        writer.add_key_value_metadata(
+            {FOOTER_KEY: json.dumps({"format": FORMAT, "parts": records})}
+        )
     data = sink.getvalue().to_pybytes()
     return Encoded(stored, data, zlib.crc32(data))
 
@@ -145,16 +146,18 @@ def tail(file: pa.NativeFile) -> bytes:
     return file.read_at(length, size - length) if 0 < length <= size else b""
 
 
-def parts_of(name: str, shown: str, data: bytes, curves: dict[str, CurveSpec]) -> tuple[Part, ...]:
+def parts_of(name: str, shown: str, data: bytes) -> tuple[Part, ...]:
     """The parts of a file that ends with `data`. Raises `DamagedFile` if it does not say."""
     with opened(name, shown, data, CUT) as file:
         metadata = file.metadata
     try:
         record = json.loads(metadata.metadata[FOOTER_KEY])
         refuse_newer(shown, record["format"])
-        parts = from_records(name, record.get("parts", [record]), curves)  # before format 3: one
+        records = record.get("parts", [record])  # before format 3, a file had one
+        digests = [one.get("digest") for one in records]
+        parts = placed(name, [*map(Footer.from_record, records)], digests)
         rows = parts[0].file_rows
-    except (LookupError, TypeError, json.JSONDecodeError, UnicodeDecodeError):
+    except (LookupError, TypeError, AttributeError, json.JSONDecodeError, UnicodeDecodeError):
         raise DamagedFile(name, shown, "it has no footer of a sweep") from None
     if rows != metadata.num_rows:
         raise DamagedFile(name, shown, "its rows disagree with its footer")

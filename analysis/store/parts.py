@@ -6,6 +6,7 @@ first n, then of the next.
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -49,14 +50,11 @@ class Footer:
 
     @property
     def metrics(self) -> tuple[str, ...]:
-        return self.measures or self._held(self.layout.metrics)
+        return self.measures or _held(self.layout.metrics, self.regret)
 
     @property
     def value_columns(self) -> tuple[str, ...]:
-        return self.measures or self._held(self.layout.values)
-
-    def _held(self, columns: Sequence[str]) -> tuple[str, ...]:
-        return tuple(name for name in columns if self.regret or not name.startswith("regret"))
+        return self.measures or _held(self.layout.values, self.regret)
 
     def narrowed(self, budgets: Sequence[int], trials: range) -> Self:
         cells = dict(zip(self.budgets, self.cells))
@@ -69,9 +67,9 @@ class Footer:
         return {**vars(self), "curve": self.curve.record(), "trials": trials}
 
     @classmethod
-    def from_record(cls, record: Mapping[str, Any], curve: CurveSpec) -> Self:
+    def from_record(cls, record: Mapping[str, Any]) -> Self:
         return cls(
-            curve,
+            CurveSpec.from_record(record["curve"]),
             tuple(record["budgets"]),
             range(*record["trials"]),
             record["regret"],
@@ -80,6 +78,11 @@ class Footer:
             tuple(record["cells"]),
             tuple(record.get("measures", ())),
         )
+
+
+@cache
+def _held(columns: tuple[str, ...], regret: bool) -> tuple[str, ...]:
+    return tuple(name for name in columns if regret or not name.startswith("regret"))
 
 
 class Rows(NamedTuple):
@@ -115,29 +118,13 @@ class Part(NamedTuple):
     """The rows of all the parts in its file."""
     digest: Extent | None = None
 
-    def record(self) -> dict[str, Any]:
-        return {**self.footer.record(), "digest": self.digest}
-
 
 def placed(
-    name: str, footers: Sequence[Footer], digests: Sequence[Extent | None]
+    name: str, footers: Sequence[Footer], digests: Sequence[Sequence[int] | None]
 ) -> tuple[Part, ...]:
     """The parts of the file `name`, which holds them in this order."""
     parts, first, total = [], 0, sum(footer.rows for footer in footers)
     for footer, digest in zip(footers, digests):
-        parts.append(Part(name, footer, first, total, digest))
+        parts.append(Part(name, footer, first, total, Extent(*digest) if digest else None))
         first += footer.rows
     return tuple(parts)
-
-
-def from_records(
-    name: str, records: Sequence[Mapping[str, Any]], curves: dict[str, CurveSpec]
-) -> tuple[Part, ...]:
-    """The parts of the file `name`. `curves` keeps each curve, so that its id is hashed once."""
-    footers = []
-    for record in records:
-        if (key := repr(record["curve"])) not in curves:
-            curves[key] = CurveSpec.from_record(record["curve"])
-        footers.append(Footer.from_record(record, curves[key]))
-    digests = [Extent(*record["digest"]) if record.get("digest") else None for record in records]
-    return placed(name, footers, digests)

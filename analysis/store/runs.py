@@ -6,6 +6,7 @@ import secrets
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from functools import cache
 from importlib import metadata
 from typing import Any, NamedTuple, Self
 
@@ -23,6 +24,7 @@ class Wanted(NamedTuple):
     regret: bool = False
 
 
+@cache
 def versions() -> dict[str, str]:
     found = {name: next(iter(metadata.distributions(name=name)), None) for name in _LIBRARIES}
     installed = {name: package.version for name, package in found.items() if package}
