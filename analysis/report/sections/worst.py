@@ -34,11 +34,11 @@ from analysis.theory.verdicts import Judgement
 
 _CAPTION = (
     "The learners of each class, best first, by the worst case found at the largest n at which the"
-    " most of them are reliable. members.csv has the member of every n."
+    " most of them are reliable."
 )
 _HEADER = (
     *("setting", "statistic", "n", "rank", "learner", "worst case found", "on tsybakov"),
-    *("times", "lower bound", "exponent", "worst member", "not ranked"),
+    *("times that", "lower bound", "exponent", "worst member", "not ranked"),
 )
 _TERMS = {
     "class": "All noise whose labels are at least as clean as κ and μ say. Minimax bounds are about"
@@ -96,7 +96,7 @@ def section(study: Study) -> Section | None:
     charts = paged(_STEM, "the worst member found", [partial(_panel, case) for case in by_harm])
     chart_of = {case.judged: charts[i // MOST_PANELS].name for i, case in enumerate(by_harm)}
     rows = [_row(case, len(some) > 1, chart_of[case.judged]) for some in classes for case in some]
-    sheet = Sheet("worst_cases", _CAPTION, _HEADER, rows, keys=3)
+    sheet = Sheet("worst_cases", _CAPTION, _HEADER, rows, keys=5)
     first = by_harm[0]
     why = f"To run any learner on the worst member for {first.standing['learner']}, name it here:"
     return Section(
