@@ -2,6 +2,7 @@
 
 import math
 import os
+import re
 import socket
 import sys
 import tempfile
@@ -56,6 +57,7 @@ _OFF_THE_CLUSTER = (
     "A sweep joins only from one of the cluster's nodes: run it on a node, or use"
     " cluster.address=ray://HEAD:10001."
 )
+_CLIENT_FAILED = "Ray Client's server fails to start at times: if it does, try again."
 
 _keeping = False
 _kept: tuple[dict[str, Any], ChildLink] | None = None
@@ -179,17 +181,19 @@ def _start(options: dict[str, Any]) -> ChildLink:
 def _join(options: dict[str, Any], timeout: float) -> ChildLink:
     address, began = options["address"], time.monotonic()
     refused = f"cannot join the Ray cluster at {address}"
-    advice = "" if "://" in address else f" {_OFF_THE_CLUSTER}"
+    advice = _CLIENT_FAILED if "://" in address else _OFF_THE_CLUSTER
     with _closed_on_failure(ChildLink(options, QUIET, {})) as link:
         while not (answers := link.receive(POLL_SECONDS)):
             waited = time.monotonic() - began
             if waited > max(timeout, _USUAL_JOIN_SECONDS):
-                raise SweepError(f"{refused} within cluster.timeout={timeout:g} s.{advice}")
+                raise SweepError(f"{refused} within cluster.timeout={timeout:g} s. {advice}")
             if waited > _USUAL_JOIN_SECONDS:
-                console.note(f"still joining the Ray cluster at {address}.{advice}")
+                console.note(f"still joining the Ray cluster at {address}. {advice}")
         if failure := answers[0].value:
-            advice = advice if "Failed to connect" in failure.detail else ""
-            raise SweepError(f"{refused}: {failure.detail.rstrip('.')}.{advice}")
+            unexplained = re.search("Failed to connect|client server failed", failure.detail)
+            raise SweepError(
+                f"{refused}: {failure.detail}" + (f"\n{advice}" if unexplained else "")
+            )
         return link
 
 

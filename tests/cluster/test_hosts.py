@@ -8,7 +8,7 @@ import time
 import numpy as np
 import pytest
 
-from tests.sweep.harness import ROOT, rows, write
+from tests.sweep.harness import ROOT, rows, wait_for, write
 
 PAGE = (ROOT / "docs/clusters.md").read_text()
 SWEEP = "python -m sweep analysis.figures=0 --config-dir /mnt/shared/mine"
@@ -22,6 +22,16 @@ def typed(words, token=""):
     """The manual's one block of commands that has these words, with its blanks filled in."""
     [block] = [block for block in re.findall(r"(?s)```sh\n(.*?)```", PAGE) if words in block]
     return block.replace("HEAD", "h1").replace("TOKEN", token)
+
+
+def through_client(host, command):
+    """Start a sweep. Ray forks a server for each client, and that dies at times as it starts."""
+    for _ in range(3):
+        sweep = host.start(f"{command} {CLIENT}")
+        wait_for(lambda sweep=sweep: "worker" in sweep.output or sweep.poll() is not None)
+        if "cannot join" not in sweep.output:
+            break
+    return sweep
 
 
 @pytest.fixture(scope="module")
@@ -123,7 +133,7 @@ def test_the_recipe_works_as_typed(hosts, inline):
 
 def test_ray_client_gives_the_inline_rows(hosts, inline):
     assert CLIENT in typed("on your own machine")
-    hosts[4].run(f"{THREE_JOBS} {CLIENT} out=client")
+    through_client(hosts[4], f"{THREE_JOBS} out=client").ends_with(0)
     assert rows(hosts[4].work / "client") == inline(THREE_JOBS)
 
 
@@ -140,7 +150,7 @@ def test_a_host_that_is_no_node_is_told_what_to_do_within_the_timeout(hosts):
 
 def test_a_lost_ray_client_link_is_said_in_words_and_starts_no_ray(network, hosts, gate):
     all_hold = gate(1)
-    sweep = hosts[4].start(f"{GATED} {CLIENT} cluster.timeout=30 out=lost")
+    sweep = through_client(hosts[4], f"{GATED} out=lost")
     sweep.until(all_hold)
     network.cut(1, 4)
     assert "the link to the Ray cluster was lost" in sweep.ends_with(1)
