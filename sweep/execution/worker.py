@@ -125,12 +125,11 @@ def _alike(one: Piece, other: Piece) -> bool:
 def _attempt(piece: Piece, pace: Pace) -> tuple[Result, list[Rows]]:
     try:
         return _run(piece, pace) if piece.stores else (_measure(piece), [])
-    except TrialsDiffer as failure:
-        return Result(faults=[Fault(piece.budgets, failure.trial, failure.cause)]), []
     except TrialFailed as failure:
-        if piece.stores and (fault := _diagnose(piece, failure.trial)):
-            return Result(faults=[fault]), []
-        return Result(lost=users_traceback(failure)), []
+        fault: Fault | None = Fault(piece.budgets, failure.trial, failure.cause)
+        if piece.stores and not isinstance(failure, TrialsDiffer):
+            fault = _diagnose(piece, failure.trial)
+        return Result(faults=[fault]) if fault else Result(lost=users_traceback(failure)), []
     except Exception as error:
         return Result(lost=users_traceback(error)), []
 

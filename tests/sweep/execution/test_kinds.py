@@ -132,6 +132,16 @@ def test_a_failed_search_fails_only_its_cell(searches):
     assert results.failed(results.infos[0].curve) == {13: "it broke"}
 
 
+def test_trials_go_on_without_a_reference_value_that_fails(monkeypatch, capsys):
+    def measure(setting, n):
+        raise TrialFailed(0, "it cannot be fitted")
+
+    monkeypatch.setattr(facts, "measured_facts", measure)
+    monkeypatch.setattr("sweep.execution.execute.measured_key", lambda setting: "shared")
+    assert len(rows(inline(*MINE))) == 40
+    assert "gets no reference values: it cannot be fitted" in capsys.readouterr().err
+
+
 def test_what_curves_share_is_measured_once(monkeypatch):
     calls = []
 

@@ -177,6 +177,15 @@ def test_changed_code_is_checked_once(monkeypatch):
     inline(*SMALL)
 
 
+def test_an_older_folder_keeps_its_format_until_it_gains_rows():
+    marker = inline(*SMALL) / "format.json"
+    marker.write_text('{"format": 2}')
+    inline(*SMALL)
+    assert json.loads(marker.read_text())["format"] == 2
+    inline(*SMALL, "trials=101")
+    assert json.loads(marker.read_text())["format"] == 3
+
+
 def test_a_sweep_lists_the_folder_before_it_plans_and_after_it_has_run(monkeypatch):
     inline(*SMALL)
     calls, listing = [], Folder.listing
