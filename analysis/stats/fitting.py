@@ -131,7 +131,9 @@ class Lines:
         miss = np.maximum(np.maximum(low, -high), 0.0)
         bits = miss * (end.last(self.x) - end.first(self.x))
         bent = (bits > _MISSED_BITS) & (miss > _MISSED_SHARE * abs(self.exponent.value))
-        return self.exists & ~(bent | self._ends_in_a_cliff() | self.power_in_disguise)
+        return self.exists & ~(
+            bent | self._ends_in_a_cliff() | self._rises_again() | self.power_in_disguise
+        )
 
     def _ends_in_a_cliff(self) -> np.ndarray:
         """A tail can drop away just past the window, where it has too few events."""
@@ -141,6 +143,12 @@ class Lines:
             seen = self.last(stack.logs) - log2(_picked(stack.high, after))
         rare = _picked(stack.marks, after) == FLAWS[FEW_EVENTS]
         return rare & (seen - fall > np.maximum(_MISSED_BITS, fall))
+
+    def _rises_again(self) -> np.ndarray:
+        """On a pool a loss can dip, and then rise as the good points run out."""
+        stack, ends = self.stack, self.stack.n >= self.last(self.stack.n)[:, None]
+        higher = stack.reliable & ends & (stack.low > self.least(stack.high)[:, None])
+        return stack.first.info.on_pool & higher.any(axis=1) & (self.exponent.value > 0)
 
     @cached_property
     def power_in_disguise(self) -> np.ndarray:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from functools import cache, cached_property
 from operator import attrgetter
-from typing import Any, Literal, NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from scipy.special import stdtrit
@@ -64,7 +64,11 @@ def half_width(shifts: np.ndarray, groups: np.ndarray | int, outside: float = 0.
 
     The last axis of `shifts` says how far the estimate moves when each group is left out.
     """
-    return _factors(outside)[groups] * np.sqrt(np.square(shifts).sum(axis=-1))
+    return _factors(outside)[groups] * np.sqrt(_squares(shifts))
+
+
+def _squares(shifts: np.ndarray) -> np.ndarray:
+    return np.einsum("...g,...g->...", shifts, shifts)
 
 
 @cache
@@ -107,7 +111,7 @@ class Estimate:
 
     @cached_property
     def standard_error(self) -> Any:
-        return np.sqrt((1 - 1 / self.groups) * np.square(self.shifts).sum(axis=-1))
+        return np.sqrt((1 - 1 / self.groups) * _squares(self.shifts))
 
     @cached_property
     def interval(self) -> tuple[Any, Any]:
@@ -115,7 +119,7 @@ class Estimate:
         if self.skewed:  # with Satterthwaite's degrees of freedom
             squares = np.square(self.shifts)
             with np.errstate(invalid="ignore"):
-                freedom = squares.sum(axis=-1) ** 2 / np.square(squares).sum(axis=-1)
+                freedom = squares.sum(axis=-1) ** 2 / _squares(squares)
             fewer = stdtrit(np.minimum(freedom, self.groups - 1), 0.975) * self.standard_error
             half = np.fmax(half, fewer)
         return self.value - half, self.value + half
@@ -225,6 +229,10 @@ class Series(Values):
         return replace(self, **changes)
 
 
+def _fact(name: str) -> cached_property[np.ndarray]:
+    return cached_property(lambda stack: stack.each(attrgetter(f"info.facts.{name}")))
+
+
 @dataclass(eq=False, kw_only=True)
 class Stack(Values):
     """Series of one kind, with equally many cells. Each array has a row for each series."""
@@ -250,28 +258,15 @@ class Stack(Values):
     @cached_property
     def noise(self) -> np.ndarray:
         """The variance of each log₂ value, from the luck of the trials."""
-        return np.einsum("scg,scg->sc", self.shifts, self.shifts)
+        return _squares(self.shifts)
 
-    @cached_property
-    def kappa(self) -> np.ndarray:
-        return self.fact("kappa")
-
-    @cached_property
-    def mu(self) -> np.ndarray:
-        return self.fact("mu")
-
-    @cached_property
-    def erasure(self) -> np.ndarray:
-        return self.fact("erasure")
+    # Each curve's fact of that name, as a column
+    kappa, mu, erasure = _fact("kappa"), _fact("mu"), _fact("erasure")
+    p0, p1, capacity, strongest = _fact("p0"), _fact("p1"), _fact("capacity"), _fact("strongest")
 
     def each(self, number: Callable[[Series], float | None]) -> np.ndarray:
         """A number for each series, as a column. None is NaN."""
         return np.array([*map(number, self.series)], dtype=float)[:, None]
-
-    def fact(
-        self, name: Literal["kappa", "mu", "erasure", "p0", "p1", "capacity", "strongest"]
-    ) -> np.ndarray:
-        return self.each(attrgetter(f"info.facts.{name}"))
 
     def cell_fact(self, key: str, absent: float = np.nan) -> np.ndarray:
         rows = zip((one.info.cells for one in self.series), self.n.tolist())

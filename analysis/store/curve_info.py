@@ -108,7 +108,7 @@ class CurveInfo:
     def setting(self) -> Hashable:
         """Equal for the curves whose trials meet the same problems, so that they can be paired."""
         curve = self.curve
-        problem = identity(curve.task), identity(curve.channel), curve.d, curve.target
+        problem = _key(curve.task), _key(curve.channel), curve.d, curve.target
         return *problem, curve.seed, curve.estimator, curve.stop
 
     def cell_fact(self, key: str, budgets: Iterable[int]) -> np.ndarray:
@@ -128,11 +128,9 @@ class CurveInfo:
         }
 
 
-def identity(plugin: Chosen | None, without: str = "") -> Hashable:
-    """As a key, but for one parameter. A `Chosen` hashes alike whatever its parameters."""
-    if plugin is None:
-        return None
-    return plugin.name, plugin.version, *(p for p in plugin.parameters.items() if p[0] != without)
+def _key(plugin: Chosen) -> Hashable:
+    """A `Chosen` hashes alike whatever its parameters, which would make a large dict slow."""
+    return plugin.name, plugin.version, *plugin.parameters.items()
 
 
 def curve_infos(footers: Iterable[Footer]) -> list[CurveInfo]:

@@ -110,14 +110,14 @@ def digest(column: Column) -> np.ndarray:
         if not present.all():
             values, logs = np.where(present, values, 0.0), np.where(present, logs, 0.0)
         digests["counts"][at] += by_group(present)
-        digests["logs"][at] += _carried(0, by_group((logs * 2.0**_LOG_BITS).astype(np.int64)))
+        digests["logs"][at, 1] += by_group((logs * 2.0**_LOG_BITS).astype(np.int64))
+        _carry(digests["logs"][at])
         scaled = np.ldexp(values, _LIMB * (1 - top[at]))
         squares = np.square(scaled) * 2.0 ** (_LIMB * (2 * top[at] - square_top[at] - 1))
         for place, limb in enumerate(_limbs(squares, 2)):
             digests["squares"][at, place, 0] += limb.sum(axis=1).astype(np.int64)
         for place, limb in enumerate(_limbs(scaled, 3)):
             digests["sums"][at, place] += by_group(limb)
-    digests["logs"] = _carried(*np.moveaxis(digests["logs"], 1, 0))
     return digests
 
 
@@ -130,9 +130,10 @@ def _limbs(values: np.ndarray, count: int) -> Iterator[np.ndarray]:
     yield np.trunc(values)
 
 
-def _carried(high: np.ndarray | int, low: np.ndarray) -> np.ndarray:
-    """The one way to write a sum of logarithms as two limbs. They never drop one."""
-    return np.stack([high + (low >> _LIMB), low & (2**_LIMB - 1)], axis=1)
+def _carry(logs: np.ndarray) -> None:
+    """Sums of logarithms never drop a limb, so they can keep the lower one from overflowing."""
+    logs[:, 0] += logs[:, 1] >> _LIMB
+    logs[:, 1] &= 2**_LIMB - 1
 
 
 def by_group(integers: np.ndarray) -> np.ndarray:
@@ -170,7 +171,7 @@ def added(one: np.ndarray, other: np.ndarray, first_trial: int = 0) -> np.ndarra
         }
         for name, values in limbs.items():
             total[name] += np.roll(values, turn, axis=-1) if turn % GROUPS else values
-    total["logs"] = _carried(*np.moveaxis(total["logs"], 1, 0))
+    _carry(total["logs"])
     return total
 
 
@@ -184,9 +185,10 @@ def _lowered(limbs: np.ndarray, places: np.ndarray) -> np.ndarray:
 
 
 def _joined(limbs: np.ndarray) -> np.ndarray:
-    total = np.zeros(limbs[..., 0, :].shape)
-    for place in reversed(range(limbs.shape[-2])):
-        total = (total + limbs[..., place, :]) * 2.0**-_LIMB
+    total = limbs[..., -1, :] * 2.0**-_LIMB
+    for place in reversed(range(limbs.shape[-2] - 1)):
+        total += limbs[..., place, :]
+        total *= 2.0**-_LIMB
     return total
 
 

@@ -1,18 +1,17 @@
 """How an exponent, or the constant of a power law, scales with μ, p or d."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from algorithms.spec import CurveSpec
 from analysis.options import EXPONENTIAL
 from analysis.stats.fitting import slope_weights
 from analysis.stats.series import MEAN, Estimate
-from analysis.store.curve_info import CurveInfo, identity, joined
+from analysis.store.curve_info import CurveInfo, Name, joined
 from analysis.store.digest import GROUPS
 from analysis.store.results import Outs, Results
 from analysis.tables.study import study
@@ -68,9 +67,9 @@ def families(findings: Sequence[Judgement], axis: str) -> list[list[Judgement]]:
     places = {info: position(info, axis) for info in {one.series.info for one in findings}}
     if len(set(places.values()) - {None}) < 2:
         return []
-    numbers: dict[Hashable, int] = {}
+    numbers: dict[tuple[Name, str], int] = {}
     family = {
-        info: numbers.setdefault(_but_for(info.curve, axis), len(numbers))
+        info: numbers.setdefault((info.name.without(axis), info.curve.task.name), len(numbers))
         for info, place in places.items()
         if place is not None
     }
@@ -86,12 +85,6 @@ def families(findings: Sequence[Judgement], axis: str) -> list[list[Judgement]]:
         for group in groups.values()
         if len(group) > 1
     ]
-
-
-def _but_for(curve: CurveSpec, axis: str) -> Hashable:
-    plugins = map(identity, (curve.learner, curve.task, curve.model, curve.final_model))
-    rest = axis == "d" or curve.d, curve.target, curve.seed, curve.population
-    return *plugins, identity(curve.channel, without=axis), *rest
 
 
 def scaling_table(findings: Sequence[Judgement]) -> pl.DataFrame:

@@ -43,6 +43,13 @@ def longer(law: str, last: int, goal: int, trials: int) -> Advice:
     return Advice(USUAL_TRIALS if trials < USUAL_TRIALS else None, tuple(sorted(budgets)))
 
 
+def before_rare_runs(n: float, trials: int) -> Advice:
+    """A mean that falls exponentially is reliable only at small n, and then with many trials. So
+    its budgets go just up to the `n` that a verdict needs."""
+    budgets = {math.ceil(n * share) for share in (0.5, 0.75, 1)}
+    return Advice(rounded_up(max(4 * trials, 10 * USUAL_TRIALS)), tuple(sorted(budgets)))
+
+
 def joined(advices: Iterable[Advice | None]) -> Advice:
     """One sweep that follows them all. Of budgets within 5% of each other it keeps the largest."""
     given = [advice for advice in advices if advice]

@@ -17,8 +17,9 @@ from analysis.stats.series import (
     LEAST_TRIALS,
     Series,
 )
-from analysis.theory.advice import USUAL_TRIALS, Advice, rounded_up
+from analysis.theory.advice import USUAL_TRIALS, Advice, before_rare_runs, rounded_up
 from analysis.theory.conditions import Note, case_of, first_note
+from analysis.theory.rules import first_verdict_at
 
 _NEEDS = f"A fit needs {LEAST_CELLS} reliable values of n"
 
@@ -64,8 +65,11 @@ def left_out(series: Series) -> str:
     )
 
 
-def why_no_fit(series: Series, noise: list[float]) -> tuple[str, Advice | None]:
-    """What would give a fit its third reliable value. `noise` is the variance of each log₂."""
+def why_no_fit(series: Series, noise: list[float], rate: float) -> tuple[str, Advice | None]:
+    """What would give a fit its third reliable value.
+
+    `noise` is the variance of each log₂ value, and `rate` the theory's exponent.
+    """
     n, marks = series.n.tolist(), series.marks.tolist()
     reliable = [budget for budget, flaws in zip(n, marks) if not flaws]
     if len(reliable) >= LEAST_CELLS:
@@ -84,7 +88,10 @@ def why_no_fit(series: Series, noise: list[float]) -> tuple[str, Advice | None]:
         needed = rounded_up(
             max(trials * max(estimators.needed_ess(series.info) * variance, 4), 200)
         )
-        plan = _undominated(series, n[cell], needed)
+        # A sample that lacks its rare runs understates what they take, hence the margins.
+        plan = Advice(max(2 * needed, USUAL_TRIALS))
+        if series.rare_runs_matter:
+            plan = before_rare_runs(first_verdict_at(rate), trials)
         if few:
             return f"{_NEEDS}. Run at least {needed:,} trials.", plan
         return f"{_NEEDS}. Use smaller n: n = {n[cell]:,} takes at least {needed:,} trials.", plan
@@ -93,13 +100,6 @@ def why_no_fit(series: Series, noise: list[float]) -> tuple[str, Advice | None]:
         usual = Advice(max(needed, USUAL_TRIALS)) if plain else None
         return f"{_NEEDS}. Run at least {needed:,} trials.", usual
     return f"{_NEEDS}. Use n below {n[cell]:,}.", Advice(enough, _below(n[cell])) if plain else None
-
-
-def _undominated(series: Series, n: int, least: int) -> Advice:
-    """A sample that lacks its rare runs understates what they take, hence the margin."""
-    if not series.rare_runs_matter:
-        return Advice(max(2 * least, USUAL_TRIALS))
-    return Advice(rounded_up(max(4 * least, 10 * USUAL_TRIALS)), _below(n))
 
 
 def _below(n: int) -> tuple[int, ...]:

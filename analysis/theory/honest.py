@@ -52,7 +52,7 @@ def at_the_edge(typical: Stack, case: Case) -> np.ndarray:
 
 
 def _converse(typical: Stack, case: Case) -> np.ndarray:
-    bits = typical.fact("capacity") if case.noise.flips else 1.0
+    bits = typical.capacity if case.noise.flips else 1.0
     return bounds.converse(typical, bits)
 
 

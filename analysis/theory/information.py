@@ -15,8 +15,8 @@ from analysis.stats.series import Stack, Statistic
 def _likelihoods(stack: Stack) -> np.ndarray:
     """If the clean label is 0, and if it is 1: the chances of the labels 0, 1 and erased."""
     p0, p1, kept = (
-        np.nan_to_num(stack.fact("p0")),
-        np.nan_to_num(stack.fact("p1")),
+        np.nan_to_num(stack.p0),
+        np.nan_to_num(stack.p1),
         1 - stack.erasure,
     )
     if stack.first.info.facts.worst_case:  # the noisiest member of the class
@@ -29,7 +29,7 @@ def _likelihoods(stack: Stack) -> np.ndarray:
 def capacity(stack: Stack) -> np.ndarray:
     """That of a class is its noisiest member's, which is symmetric."""
     searched = stack.first.info.facts.worst_case
-    return halving_information(stack)[0] if searched else stack.fact("capacity")
+    return halving_information(stack)[0] if searched else stack.capacity
 
 
 def cutoff_rate(stack: Stack) -> np.ndarray:

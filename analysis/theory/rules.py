@@ -189,6 +189,11 @@ _WHY_EASIER = [
 _EXPECTED = "Your exponent is taken for no theorem, so that is not suspect."
 
 
+def first_verdict_at(rate: float) -> float:
+    """An n at which an exponential bound with this rate has safely fallen `FIRST_BITS`."""
+    return 1.15 * FIRST_BITS / rate
+
+
 class _Numbers(NamedTuple):
     """What the wording needs of one series."""
 
@@ -310,6 +315,9 @@ class Ruling:
         goal = self._goal(need, numbers)
         if need in (Need.TRIALS, Need.FIRST_TRIALS):
             return Advice(goal)
+        if self._lines.stack.first.rare_runs_matter:
+            n = max(first_verdict_at(self._rate[row]), 1.3 * numbers.last)
+            return advice.before_rare_runs(n, numbers.trials)
         return advice.longer(self._lines.law, numbers.last, goal, numbers.trials)
 
 

@@ -68,8 +68,8 @@ class Guarantee(NamedTuple):
     """A number, or one for each series of a stack."""
 
 
-_GUESS_BITS = 2
-"""With no label, the best answer errs by about a quarter."""
+_HEAD_START = 3
+"""The bits by which pba's typical error, and tempered_pba's mean, lie below the slow form."""
 _RESOLVED = 0.7
 """pba and castro_nowak, which keep up at κ = 2 and 3, end with about the risk of this share of
 (μ²n)^(−1/(2κ−2)), the distance that n labels can just resolve."""
@@ -97,7 +97,7 @@ def _error_level(stack: Stack, form: Form) -> Form | None:
     if stack.first.metric == "regret":
         return None
     risk = 0.0 if stack.first.metric == "error" else log2(2 * stack.mu * (1 - stack.erasure))
-    return lambda n: form(n) - _GUESS_BITS + risk
+    return lambda n: form(n) - _HEAD_START + risk
 
 
 def _power(name: str, rate: np.ndarray, level: Form | None = None) -> Limit:
@@ -285,9 +285,9 @@ def first_labels(stack: Stack, case: Case) -> np.ndarray:
     if not case.problem.covered:
         return np.zeros(len(stack.series))
     if case.noise.flips:  # on a Z channel μ is the worse side's, and can be 0
-        signal = (1 - stack.fact("p0") - stack.fact("p1")) / 2
+        signal = (1 - stack.p0 - stack.p1) / 2
     else:
-        signal = np.fmin(np.minimum(stack.mu, 0.5), stack.fact("strongest"))
+        signal = np.fmin(np.minimum(stack.mu, 0.5), stack.strongest)
     pace = signal**2 * (np.minimum(2 * stack.kappa - 2, 1.0) if case.noise.growing else 1.0)
     d = stack.each(lambda series: series.info.curve.d)
     return (_FIRST_LABELS * d / np.maximum(pace, 1e-18))[:, 0]

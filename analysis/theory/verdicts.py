@@ -164,7 +164,9 @@ class Assessment:
         return Decision(ATTAINS, f"{reason} of {len(series.n)} values of n.")
 
     def _why_no_fit(self, row: int) -> tuple[str, Advice | None]:
-        return gaps.why_no_fit(self.stack.series[row], self.stack.noise[row].tolist())
+        assert self.limit is not None
+        noise, rate = self.stack.noise[row].tolist(), self.limit.exponent.item(row)
+        return gaps.why_no_fit(self.stack.series[row], noise, rate)
 
     def advice(self, row: int) -> Advice | None:
         _, reason, advice = self.decisions[row]

@@ -131,6 +131,16 @@ def test_a_common_window_fits_the_learners_of_a_setting_on_the_same_n(tmp_path):
         assert only(rates, seed=1)["n_max"] == 30_000
 
 
+@pytest.mark.parametrize(("end", "fitted"), [(0.18, False), (0.15, True)])
+def test_a_loss_on_a_pool_that_dips_and_rises_has_no_exponent(tmp_path, end, fitted):
+    values = np.outer([0.23, 0.19, 0.16, end], 0.9 + LUCK / 10)
+    invent(tmp_path, setting("passive", "bsc", p=0.1), [25, 50, 100, 200], values)
+    (info,) = (results := Results(tmp_path)).infos
+    cells = {n: {"pool_floor": 1e-3} for n in info.cells}
+    results.infos = [replace(info, facts=replace(info.facts, pooled=True), cells=cells)]
+    assert {one.fitted for one in study(results, {"n_min": 25}).findings} == {fitted}
+
+
 def test_advice_is_joined_into_one_sweep():
     joined = advice.joined([Advice(500, (100, 400)), None, Advice(None, (98, 200)), Advice(2000)])
     assert joined == Advice(2000, (100, 200, 400))
