@@ -152,17 +152,19 @@ def curve_infos(footers: Iterable[Footer]) -> list[CurveInfo]:
             *read_facts(curve, facts[curve], dict(sorted(cells[curve].items()))),
             _name(curve, facts[curve], varying, _said(curve, models[curve], varying, several)),
         )
-        for curve in sorted(cells, key=reading_order)
+        for curve in sorted(cells, key=lambda c: reading_order(c, facts[c].get("table")))
     ]
 
 
-def reading_order(curve: CurveSpec) -> tuple[Any, ...]:
+def reading_order(curve: CurveSpec, table: str | None) -> tuple[Any, ...]:
     def natural(parameters: Mapping[str, Any]) -> list[tuple[str, bool, Any]]:
         texts = {name: "" if value is None else value for name, value in parameters.items()}
         return [(name, isinstance(value, str), value) for name, value in texts.items()]
 
     own = curve.own_task
-    task = (own.name, natural(own.parameters), own.version) if own else ("", [], "")
+    task = (
+        (own.name, table or "", natural(own.parameters), own.version) if own else ("", "", [], "")
+    )
     setting = *task, curve.channel.name, curve.d, natural(curve.channel.parameters)
     stop = [-value for value in curve.stop or (1, 1)]
     models = [(m.name, natural(m.parameters)) for m in (curve.model, curve.final_model) if m]

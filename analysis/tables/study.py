@@ -125,8 +125,8 @@ def measure(
     series = [one for some in estimate(results, wanted, metrics) for one in some]
     results.require_rows()
     if worst := worst_of_targets(series, cache(lambda curve: results.options(given, curve).worst)):
-        place = cache(reading_order)
-        series = sorted([*series, *worst], key=lambda one: place(one.info.curve))
+        place = cache(lambda info: reading_order(info.curve, info.data))
+        series = sorted([*series, *worst], key=lambda one: place(one.info))
     return [one for one in series if results.selection.shows(one.info.curve)]
 
 
