@@ -69,7 +69,6 @@ class Facts:
     """Whether the learner picks from a pool."""
     real_data: bool = False
     """Whether the error is a test error, which levels off above 0."""
-    classes: int = 2
     table: str | None = None
     """The name of the user's table."""
     table_reading: str = ""
