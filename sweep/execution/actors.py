@@ -65,6 +65,8 @@ class _Node:
     name: str
     probed: int | None = None
     """The census at which it was sent a probe, until it answers."""
+    dead: list["_Actor"] = field(default_factory=list)
+    """Its actors that have died. The probe tells whether they did so alone, or with the node."""
 
 
 @dataclass(eq=False)
@@ -74,7 +76,7 @@ class _Actor:
     """Known once it has loaded the code."""
     leases: deque[Lease] = field(default_factory=deque)
     depth: int = 1
-    """How many leases it may hold."""
+    """How many leases it may hold. 0 once it is dead."""
     asked: int = -1
     """The last census that asked for its position."""
     answered: bool = True
@@ -204,11 +206,12 @@ class ActorPool:
         if lease not in actor.leases:  # it was dismissed, and the lease is another's by now
             return
         if isinstance(answer, Failure):
-            self._lose(actor, answer)
+            self._mourn(actor, answer)
             return
         report: Report = pickle.loads(answer)
         actor.leases.remove(lease)
-        actor.depth = 2 if report.seconds < _QUICK_SECONDS else 1
+        if actor.depth:
+            actor.depth = 2 if report.seconds < _QUICK_SECONDS else 1
         self._queue(actor)
         self._ended.append((lease, report))
 
@@ -217,6 +220,16 @@ class ActorPool:
             line.pop(actor, None)
         if actor in self._ready and len(actor.leases) < actor.depth:
             self._room[len(actor.leases)][actor] = None
+
+    def _mourn(self, actor: _Actor, failure: Failure) -> None:
+        """Ray says the same of a worker that crashed and of one whose host was switched off."""
+        if failure.kind != "died" or self._embedded or not actor.node:
+            self._lose(actor, failure)
+            return
+        actor.depth = 0
+        self._queue(actor)
+        actor.node.dead.append(actor)
+        self._probe(actor.node)
 
     def _lose(self, actor: _Actor, failure: Failure) -> None:
         assert actor.node is not None
@@ -268,12 +281,16 @@ class ActorPool:
         for actor in list(self._ready):
             node, missed = actor.node, 0 if actor.answered else self._censuses - actor.asked
             assert node is not None
-            if node.probed is None and missed and missed % _SILENT_CENSUSES == 0:
-                node.probed = self._censuses
-                self._order(partial(self._probed, node), "probe", node.id)
-            elif node.probed is not None and self._censuses - node.probed >= _PROBE_CENSUSES:
+            if node.probed is not None and self._censuses - node.probed >= _PROBE_CENSUSES:
                 self._shun(node)
                 self._lose(actor, Failure("cut off", ""))
+            elif missed and missed % _SILENT_CENSUSES == 0:
+                self._probe(node)
+
+    def _probe(self, node: _Node) -> None:
+        if node.probed is None:
+            node.probed = self._censuses
+            self._order(partial(self._probed, node), "probe", node.id)
 
     def _shun(self, node: _Node) -> None:
         if node.id not in self._cut_off:
@@ -286,6 +303,9 @@ class ActorPool:
         if node and not failure:
             node.probed = None
             self._cut_off.discard(node.id)
+            while node.dead:
+                if (actor := node.dead.pop()) in self._ready:
+                    self._lose(actor, Failure("died", ""))
 
     def _unstaffed(self, prospects: tuple[float, int]) -> None:
         free, coming = prospects

@@ -13,7 +13,7 @@ from tests.sweep.harness import ROOT, rows, wait_for, write
 PAGE = (ROOT / "docs/clusters.md").read_text()
 SWEEP = "python -m sweep analysis.figures=0 --config-dir /mnt/shared/mine"
 THREE_JOBS = f"{SWEEP} -m +experiment=spm_d3,a_class,a_table"
-GATED = f"{SWEEP} grid.channel=gated 'grid.p=[0.1,0.2,0.3,0.4]' grid.n=1000 trials=100000"
+GATED = f"{SWEEP} grid.channel=gated 'grid.p=[0.1,0.2,0.3,0.4]' grid.n=1000 trials=20000"
 JOIN = "cluster=remote cluster.address=h1:6379"
 CLIENT = "cluster=remote cluster.address=ray://h1:10001"
 

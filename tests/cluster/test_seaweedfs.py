@@ -10,13 +10,14 @@ SERVER = (
     "weed server -dir=/tmp/work -ip=10.88.0.1 -s3 -master.telemetry=false"
     " -master.volumeSizeLimitMB=64 -volume.max=32"
 )
-BUCKET = """python -c "import urllib.request as u
-u.urlopen(u.Request('http://h1:8333/bucket', method='PUT'))" 2> /dev/null"""
+KEYS = {"AWS_ACCESS_KEY_ID": "test", "AWS_SECRET_ACCESS_KEY": "test"}
 SWEEP = """
-    import sys
     import analysis, sweep, sweep.execution.schedule
     from analysis.store.folder import Folder
+    from pyarrow import fs
 
+    store = fs.S3FileSystem(endpoint_override="http://h1:8333", allow_bucket_creation=True)
+    store.create_dir("bucket")
     sweep.execution.schedule.FILE_ROWS = 1
     out = "s3://bucket/run?endpoint_override=h1:8333&scheme=http&region=us-east-1"
     job = "cluster=inline", "grid.n=10", "trials=2000", "analysis.figures=0"
@@ -30,9 +31,7 @@ SWEEP = """
 
 @pytest.mark.skipif(not shutil.which("weed"), reason="needs SeaweedFS, which conda-forge has")
 def test_two_thousand_parts_are_stored_and_read(network):
-    server, client = network.hosts[1], network.hosts[2]
-    server.start(SERVER)
-    client.run(f"for _ in $(seq 100); do {BUCKET} && exit; sleep 2; done; exit 1")
+    server, client = network.hosts[1].start(SERVER, **KEYS), network.hosts[2]
+    server.until(lambda: "Start Seaweed S3 API Server" in server.output)
     write(client.work / "parts.py", SWEEP)
-    keys = {"AWS_ACCESS_KEY_ID": "any", "AWS_SECRET_ACCESS_KEY": "any"}
-    assert "2000 parts" in client.run("python parts.py", **keys)
+    assert "2000 parts" in client.run("python parts.py", AWS_DEFAULT_REGION="us-east-1", **KEYS)

@@ -63,6 +63,22 @@ def test_the_batch_of_a_node_that_is_cut_off_runs_on_another(simulate, capsys):
     assert "memory" not in capsys.readouterr().err
 
 
+@pytest.mark.parametrize(("cut", "cause"), [((), "a worker died on h0"), (["h0"], "it is down")])
+def test_a_dead_worker_is_blamed_on_memory_only_if_its_node_lives(simulate, cut, cause):
+    pool, link = simulate(2, cpus_per_node=1)
+    work = link._on_work
+
+    def die(ticket, *_):
+        link._on_work = work
+        link.cut.update(cut)
+        link._answer(ticket, "head", Failure("died", "Socket closed"))
+
+    link._on_work = die
+    [loss] = run(pool, link, [Job((1.0,))])
+    assert cause in loss
+    assert ("memory" in loss) == (not cut)
+
+
 def test_a_worker_that_only_holds_the_gil_keeps_its_batch(simulate):
     pool, link = simulate(2)
     link.busy.add("h0")
