@@ -227,12 +227,12 @@ def _slope_lines(findings: Sequence[Judgement], log_x: bool) -> Iterator[Referen
     if not drawn:
         return
     logs = np.concatenate([log2(f.series.value[f.series.reliable]) for f in drawn])
-    gap = max(0.08 * np.ptp(logs), 0.3)
+    gap = max(0.06 * np.ptp(logs), 0.3)
 
     def stretch(beside: Sequence[Judgement]) -> np.ndarray:
         """Some n near the end of the curves' reliable range."""
         n = np.concatenate([f.series.n[f.series.reliable] for f in beside])
-        return (np.geomspace if log_x else np.linspace)(n.min(), n.max(), 101)[75:93]
+        return (np.geomspace if log_x else np.linspace)(n.min(), n.max(), 101)[80:94]
 
     def levels(beside: Sequence[Judgement], law: str, exponent: float, n: np.ndarray) -> np.ndarray:
         """The log₂ constants with which a line of this exponent meets the curves, over `n`."""

@@ -7,13 +7,13 @@ its rows, with the same `RULES`.
 import heapq
 import math
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple
 
 import polars as pl
 
-from analysis.report.content import Sheet
+from analysis.report.content import Entry, Sheet
 
 _BREAK = "\u200b"
 _SYMBOLS = {
@@ -61,10 +61,30 @@ _STEPS: list[tuple[re.Pattern[str], Any]] = [
 ]
 _MATHEMATICS = re.compile(r"((?<!\\)\$.+?(?<!\\)\$)")
 
-# In points. The page is 345 wide, less a paragraph's indent and a little for our estimates.
-_WIDTH, _LINES_A_TABLE, _BOLD = 325, 40, 1.16
-_SIZES = [("", 10.0, 6), (r"\small", 9.25, 4), (r"\footnotesize", 8.5, 3), (r"\tiny", 6.8, 2)]
-"""Each size's command, its em, and the space on each side of a column."""
+# In points. The page is 345 by 550, less a paragraph's indent and a little for our estimates.
+_WIDTH, _HEIGHT, _BOLD = 325, 460, 1.16
+
+
+class _Size(NamedTuple):
+    command: str
+    em: float
+    line: float
+    gap: int
+    """The space on each side of a column."""
+    below: bool = False
+    """Whether a last column of words goes on a line of its own, under the others."""
+    wraps: bool = False
+
+
+_SIZES = [
+    _Size("", 10.0, 12, 6),
+    _Size(r"\small", 9.25, 11, 4),
+    _Size(r"\footnotesize", 8.5, 9.5, 3),
+    _Size(r"\footnotesize", 8.5, 9.5, 3, below=True),
+    _Size(r"\footnotesize", 8.5, 9.5, 3, below=True, wraps=True),
+    _Size(r"\tiny", 7.0, 7, 2, below=True, wraps=True),
+]
+"""The first in which a table fits is taken."""
 _EMS = {
     **dict.fromkeys("ijlft.,:;'![] ", 0.33),
     **dict.fromkeys("rs()_", 0.4),
@@ -101,10 +121,12 @@ def latex(frame: pl.DataFrame) -> str:
         return "".join(pieces)
 
     rows = [[text(value) for value in row] for row in frame.iter_rows()]
-    columns = [[row[place] for row in rows] for place in range(frame.width)]
-    numeric = [all(re.match(r"-?\d|$", text) for text in column) for column in columns]
-    layout = _fitted(frame.columns, columns, numeric, with_mathematics)
-    return layout.filled([[*map(with_mathematics, row)] for row in rows])
+    columns = []
+    for place, name in enumerate(frame.columns):
+        entries = [Entry(row[place]) for row in rows]
+        column = _Column.of(place, name, entries, with_mathematics(name))
+        columns.append(column._replace(numeric=all(re.match(r"-?\d|$", e.text) for e in entries)))
+    return _fitted(columns).filled([*map(with_mathematics, row)] for row in rows)
 
 
 def tabular(sheet: Sheet, notes: Sequence[str] = ()) -> str:
@@ -126,90 +148,121 @@ def escape(text: str) -> str:
     return text
 
 
+Template = Sequence[str | int]
+"""LaTeX in pieces. A number stands for that entry of a row."""
+
+
 class Layout(NamedTuple):
     opening: str
     top: str
     """The start of each `tabular`, down to its header."""
-    heading: str
-    """If not empty, a row's first entry goes above it, in place of this text's @."""
-    prefixes: Sequence[str]
-    """What each other entry of a row starts with."""
-    ending: str
-    """What a row ends with."""
+    heading: Template
+    """It goes above a row, unless the row before has the same."""
+    row: Template
     most: int
     """The rows and headings of one `tabular`, which cannot break across pages."""
     closing: str = ""
 
-    def filled(self, rows: Sequence[Sequence[str]]) -> str:
+    def filled(self, rows: Iterable[Sequence[str]]) -> str:
         """With these rows, whose entries are LaTeX already."""
         bodies: list[list[str]] = [[]]
-        for index, row in enumerate(rows):
+        above = ""
+        for row in rows:
             if len(bodies[-1]) >= self.most:
                 bodies.append([])
-            if self.heading and not (bodies[-1] and row[0] == rows[index - 1][0]):
-                bodies[-1].append(self.heading.replace("@", row[0]))
-            entries = map(str.__add__, self.prefixes, row[bool(self.heading) :])
-            bodies[-1].append(" & ".join(entries) + self.ending)
+            heading = _filled(self.heading, row)
+            if heading and not (bodies[-1] and heading == above):
+                bodies[-1].append(above := heading)
+            bodies[-1].append(_filled(self.row, row))
         tables = ["\n".join([self.top, *body, r"\hline", "\\end{tabular}\n"]) for body in bodies]
         return self.opening + "\n".join(tables) + self.closing
 
 
+def _filled(template: Template, row: Sequence[str] | Mapping[int, str]) -> str:
+    return "".join([piece if isinstance(piece, str) else row[piece] for piece in template])
+
+
+class _Column(NamedTuple):
+    place: int
+    name: str
+    """As LaTeX."""
+    numeric: bool
+    whole: float
+    """Its width in ems, if no line is broken."""
+    least: float
+    """That of its longest word."""
+
+    @classmethod
+    def of(cls, place: int, name: str, entries: Sequence[Entry], spelt: str) -> "_Column":
+        # Measuring a few is enough, and a sheet can have thousands.
+        texts = [name, *heapq.nlargest(30, {entry.text: 0 for entry in entries}, key=len)]
+        weight = _BOLD if any(entry.best for entry in entries) else 1.0
+        whole, least = (max(map(_ems, some)) for some in (texts, _words(" ".join(texts))))
+        numeric = any(entry.numbers for entry in entries)
+        return cls(place, spelt, numeric, weight * whole, weight * least)
+
+
 def layout_of(sheet: Sheet, notes: Sequence[str] = ()) -> Layout:
-    """The setting is a heading over its rows, which keeps the table narrow."""
-    columns = list(zip(*sheet.rows))
-    texts = [[entry.text for entry in column] for column in columns]
-    bold = any(entry.best for column in columns for entry in column)
-    numeric = [any(entry.numbers for entry in column) for column in columns]
-    if sheet.header[:1] == ["setting"] and len(set(texts[0])) < len(texts[0]):
-        layout = _fitted(sheet.header[1:], texts[1:], numeric[1:], escape, texts[0], bold)
-    else:
-        layout = _fitted(sheet.header, texts, numeric, escape, bold=bold)
+    """To keep the table narrow, the setting heads its rows, with the keys that all rows share."""
+    entries = list(zip(*sheet.rows))
+    columns = [
+        _Column.of(place, name, some, escape(name))
+        for place, (name, some) in enumerate(zip(sheet.header, entries))
+    ]
+    counts = [len({entry.text for entry in some}) for some in entries[: sheet.keys]]
+    heads = [
+        column
+        for column, count in zip(columns[:-1], counts)
+        if count < len(sheet.rows) and (count == 1 or column.name == "setting")
+    ]
+    layout = _fitted([column for column in columns if column not in heads], heads)
     comments = "".join(f"% {' '.join(text.split())}\n" for text in (sheet.caption, *notes))
     return layout._replace(opening=comments + layout.opening)
 
 
-def _fitted(
-    header: Sequence[str],
-    columns: Sequence[Sequence[str]],
-    numeric: Sequence[bool],
-    spell: Callable[[str], str],
-    headings: Sequence[str] = (),
-    bold: bool = False,
-) -> Layout:
-    """In the largest size at which no line is broken; failing that, the widest columns wrap."""
-    texts = [[name, *_longest(column)] for name, column in zip(header, columns)]
-    whole = [max(map(_ems, column)) for column in texts]
-    least = [max(_ems(word) for text in column for word in _words(text)) for column in texts]
-    for (size, em, gap), needs in zip(_SIZES, (whole, whole, least, least)):  # noqa: B007
-        em *= _BOLD if bold else 1
-        room = (_WIDTH - 2 * gap * len(header)) / em
-        if sum(needs) <= room:
+def _fitted(columns: Sequence[_Column], heads: Sequence[_Column] = ()) -> Layout:
+    for size in _SIZES:
+        apart = size.below and len(columns) > 2 and not columns[-1].numeric
+        across = columns[:-1] if apart else columns
+        room = (_WIDTH - 2 * size.gap * len(across)) / size.em
+        if sum(column.least if size.wraps else column.whole for column in across) <= room:
             break
-    widths = _shared_out(room, least, whole)
-    wraps = [width < natural for width, natural in zip(widths, whole)]
-    kinds = [
-        f"p{{{width * em + 0.5:.0f}pt}}" if wrap else "lr"[right]
-        for width, wrap, right in zip(widths, wraps, numeric)
+    widths = _shared_out(room, across)
+
+    def spanning(count: int, ems: float, most: float) -> str:
+        kind = "l" if ems <= most else f"p{{{most * size.em:.0f}pt}}"
+        return rf"\multicolumn{{{count}}}{{{kind}}}{{"
+
+    kinds, row = "", list[str | int]()
+    for column, width in zip(across, widths):
+        wraps = width < column.whole
+        kinds += f"p{{{width * size.em + 0.5:.0f}pt}}" if wraps else "lr"[column.numeric]
+        row += [" & " * bool(row) + r"\raggedright " * wraps, column.place]
+    row.append(r" \tabularnewline" if kinds.endswith("}") else r" \\")
+    lines = max((_lines(column.whole, width) for column, width in zip(across, widths)), default=1)
+    if apart:
+        last, rest = columns[-1], room - widths[0]
+        row += [f" & {spanning(len(across) - 1, last.whole, rest)}", last.place, r"} \\[2pt]"]
+        lines += _lines(last.whole, rest) + 0.3
+    heading = list[str | int]()
+    for head in heads:
+        heading += ["; " * bool(heading) + f"{head.name}: " * (head.name != "setting"), head.place]
+    if heads:
+        ems = sum(head.whole + _ems(f"; {head.name}: ") for head in heads)
+        heading = [rf"\hline {spanning(len(across), ems, room)}\textit{{", *heading, r"}} \\"]
+        lines = max(lines, _lines(ems, room))
+    names = _filled(row, {column.place: column.name for column in columns})
+    top = [
+        rf"\begin{{tabular}}{{{kinds or 'l'}}}",
+        r"\hline",
+        names,
+        *([] if heads else [r"\hline"]),
     ]
-    lines = [_lines(column[1:], width) for column, width in zip(texts, widths)]
-    heading = ""
-    if headings:
-        lines.append(_lines(_longest(headings), room))
-        kind = "l" if lines[-1] == 1 else f"p{{{room * em:.0f}pt}}"
-        heading = rf"\hline \multicolumn{{{len(header)}}}{{{kind}}}{{\textit{{@}}}} \\"
-    prefixes = [r"\raggedright " * wrap for wrap in wraps]
-    ending = r" \tabularnewline" if any(wraps[-1:]) else r" \\"
-    names = " & ".join(prefix + spell(name) for prefix, name in zip(prefixes, header)) + ending
-    top = [rf"\begin{{tabular}}{{{''.join(kinds)}}}", r"\hline", names]
-    top += [] if heading else [r"\hline"]
-    opening = f"{{{size}\\setlength{{\\tabcolsep}}{{{gap}pt}}\n" * bool(size)
-    most = max(_LINES_A_TABLE // max(lines, default=1), 1)
-    return Layout(opening, "\n".join(top), heading, prefixes, ending, most, "\\par}\n" * bool(size))
-
-
-def _longest(texts: Sequence[str]) -> list[str]:
-    """Measuring a few is enough, and a sheet can have thousands."""
-    return heapq.nlargest(30, dict.fromkeys(texts), key=len)
+    layout = Layout("", "\n".join(top), heading, row, max(int(_HEIGHT / size.line / lines), 1))
+    if not size.command:
+        return layout
+    opening = f"{{{size.command}\\setlength{{\\tabcolsep}}{{{size.gap}pt}}\n"
+    return layout._replace(opening=opening, closing="\\par}\n")
 
 
 def _words(text: str) -> list[str]:
@@ -222,17 +275,16 @@ def _ems(text: str) -> float:
     return 0.7 * powers + sum(_EMS.get(c, 0.8 if c < "\u2300" else 4.0) for c in text)
 
 
-def _lines(texts: Sequence[str], width: float) -> int:
-    """The most that one of the texts takes. Lines break between words, so some room is lost."""
-    ems = max(map(_ems, texts), default=0)
-    return 1 if ems <= width else math.ceil(1.3 * ems / width)
+def _lines(ems: float, width: float) -> float:
+    """Lines break between words, so some room is lost."""
+    return 1 if ems <= width else math.ceil(1.3 * ems / max(width, 1))
 
 
-def _shared_out(room: float, least: Sequence[float], whole: Sequence[float]) -> list[float]:
-    """Narrow the widest columns until all fit, but none below its least."""
-    cap = max(whole, default=0)
+def _shared_out(room: float, columns: Sequence[_Column]) -> list[float]:
+    """Narrow the widest columns until all fit, but none below its longest word."""
+    cap = max((column.whole for column in columns), default=0)
     while True:
-        widths = [max(min(natural, cap), low) for natural, low in zip(whole, least)]
+        widths = [max(min(column.whole, cap), column.least) for column in columns]
         if sum(widths) <= room or cap <= 0:
             return widths
         cap -= 0.25

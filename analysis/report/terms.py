@@ -1,6 +1,7 @@
 """What the page's words mean: those of the field, and the names of the plug-ins that were run."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Mapping
 
 from analysis.store.results import Results
@@ -14,10 +15,11 @@ GENERAL = {
     "curve": "One learner in one setting, at each n.",
     "n": "The number of labels that the learner may ask for.",
     "d": "The dimension of the points.",
-    "p": "The chance that a label is flipped, or erased.",
+    "p": "In a setting, the chance that a label is flipped or erased. For a test, its p-value.",
     "κ": "How fast labels get noisy near the boundary. At a distance t from it, a label is right"
     " with a chance of at least ½ + μ·t^(κ−1). A larger κ is harder.",
     "μ": "How clean the labels are: see κ. A larger μ is easier.",
+    "member": "One of the many noises that have this κ and μ.",
     "η": "The chance that a point gets the label 1.",
     "bsc": "A channel that flips each label with probability p.",
     "bec": "A channel that erases each label with probability p.",
@@ -64,7 +66,11 @@ _AUTHORS = {
     "CN ": "Castro and Nowak's ",
     "BZ's ": "Burnashev and Zigangirov's ",
 }
-_KINDS = {"algorithm": "learner"}
+_COLUMNS = {
+    **{group: [group] for group in ("algorithm", "channel", "task")},
+    "model": ["model", "final_model"],
+}
+"""For each kind of plug-in, the columns in which a curve names it."""
 
 
 def cited(text: str) -> str:
@@ -96,14 +102,16 @@ def used(meanings: Mapping[str, str], texts: Iterable[str]) -> dict[str, str]:
 
 def plugins(results: Results) -> dict[str, str]:
     """By name, what each of the curves' plug-ins says of itself, where a run stored that."""
-    columns = [info.columns for info in results.infos]
-    kinds: dict[str, dict[str, str]] = {}
+    names = {
+        group: {info.columns.get(column) for info in results.infos for column in columns}
+        for group, columns in _COLUMNS.items()
+    }
+    kinds: dict[str, dict[str, str]] = defaultdict(dict)
     for run in results.runs:
         for group, abouts in (run.config.get("about") or {}).items():
-            names = {one.get(group) for one in columns}
             for name, about in abouts.items():
-                if about and (name in names or names == {None}):
-                    kinds.setdefault(name, {})[_KINDS.get(group, group)] = about
+                if about and name in names.get(group, abouts):
+                    kinds[name]["learner" if group == "algorithm" else group] = about
     return {
         name: " ".join(f"({kind}) {about}" for kind, about in abouts.items())
         for name, abouts in kinds.items()

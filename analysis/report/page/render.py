@@ -2,7 +2,7 @@
 
 import base64
 from collections.abc import Iterator, Mapping, Sequence
-from functools import cache, partial
+from functools import cache
 from importlib.resources import files
 from typing import TYPE_CHECKING, Any
 
@@ -84,12 +84,7 @@ def _template() -> jinja2.Template:
         autoescape=True, trim_blocks=True, lstrip_blocks=True, undefined=jinja2.StrictUndefined
     )
     environment.policies["json.dumps_kwargs"] = {"ensure_ascii": False, "separators": (",", ":")}
-    environment.filters |= {
-        "address": _address,
-        "yaml": partial(
-            yaml.safe_dump, default_flow_style=None, sort_keys=False, allow_unicode=True
-        ),
-    }
+    environment.filters |= {"address": _address, "yaml": _yaml}
     constants = {
         "style": _source("report.css"),
         "script": "\n".join(map(_source, _SCRIPTS)),
@@ -97,6 +92,13 @@ def _template() -> jinja2.Template:
         "sheets": sheets,
     }
     return environment.from_string(_source("report.html.jinja"), constants)
+
+
+def _yaml(config: Mapping[str, Any]) -> str:
+    dumper = getattr(yaml, "CSafeDumper", yaml.SafeDumper)  # a grid can list thousands of values
+    return yaml.dump(
+        config, None, dumper, default_flow_style=None, sort_keys=False, allow_unicode=True
+    )
 
 
 def _source(name: str) -> str:

@@ -40,16 +40,14 @@ function escaped(text) {
 function latexOf(layout, rows) {
   const spelt = ({ text, best }) => (best ? `\\textbf{${escaped(text)}}` : escaped(text));
   const bodies = [[]];
-  rows.forEach((row, index) => {
-    const entries = row.map(spelt);
+  let above = "";
+  for (const row of rows) {
+    const filled = (pieces) => pieces.map((one) => (typeof one === "string" ? one : spelt(row[one]))).join("");
     if (bodies.at(-1).length >= layout.most) bodies.push([]);
-    if (layout.heading) {
-      const heading = entries.shift();
-      const same = bodies.at(-1).length && row[0].text === rows[index - 1][0].text;
-      if (!same) bodies.at(-1).push(layout.heading.replace("@", () => heading));
-    }
-    bodies.at(-1).push(entries.map((text, i) => layout.prefixes[i] + text).join(" & ") + layout.ending);
-  });
+    const heading = filled(layout.heading);
+    if (heading && !(bodies.at(-1).length && heading === above)) bodies.at(-1).push((above = heading));
+    bodies.at(-1).push(filled(layout.row));
+  }
   const tables = bodies.map((body) => [layout.top, ...body, "\\hline", "\\end{tabular}\n"].join("\n"));
   return layout.opening + tables.join("\n") + layout.closing;
 }

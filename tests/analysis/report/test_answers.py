@@ -123,13 +123,16 @@ def test_the_page_explains_the_words_and_plugins_that_it_has_and_no_others(tmp_p
     about = {
         "algorithm": {"mine": "Halves.", "absent": "Was not run."},
         "channel": {"bsc": "Flips."},
+        "model": {"logistic": "Is the default, which only pools use."},
     }
     record(tmp_path, [falling(tmp_path, "mine", "bsc", 0.1)], {"about": about})
     page = page_of(tmp_path)
     meanings = dict(re.findall("<dt>(.*?)</dt><dd>(.*?)</dd>", page))
     assert (meanings["mine"], meanings["bsc"]) == ("(learner) Halves.", "(channel) Flips.")
     assert {"typical", "capacity", "p", "attains the bound"} <= meanings.keys()
-    assert not {"absent", "bec", "κ", "regret", "slower than the bound"} & meanings.keys()
+    assert (
+        not {"absent", "logistic", "bec", "κ", "regret", "slower than the bound"} & meanings.keys()
+    )
     assert "about" not in re.search('"command"><pre>(.*?)</pre>', page, re.DOTALL)[1]
     assert not re.search(r"In the report|summary\.csv|\b(SF|CN) ", page)
 

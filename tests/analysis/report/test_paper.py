@@ -143,7 +143,7 @@ def test_a_table_that_cannot_be_made_says_why(out, arguments, message):
 
 def test_latex_sets_numbers_as_mathematics_and_names_as_text():
     row = "bsc, δ=1e-06", "a-1e-5", between(2e-30, 1e-30, 0.5), plus_minus(-0.25, -0.3, -0.2)
-    text = latex.tabular(Sheet("t", "", ("setting", "learner", "value", "a"), [row, row]))
+    text = latex.tabular(Sheet("t", "", ("setting", "learner", "value", "a"), [row, row], keys=1))
     assert r"\multicolumn{3}{l}{\textit{bsc, $\delta$=$10^{-6}$}}" in text
     assert r"a-1e-5 & $2{\times}10^{-30}$ ($10^{-30}$ to 0.5) & $-$0.250~$\pm$~0.050 \\" in text
     frame = pl.DataFrame({"name": [r"5% of $x_1$ for \$3 & \$4"]})
