@@ -165,7 +165,8 @@ def test_a_learner_that_misses_too_often_wins_no_comparison(tmp_path):
         (1e-6, 100, "careful"),
     ]
     row = only(analysis.compare(tmp_path, "hasty", "pba", where={"delta": 1e-6}), metric="labels")
-    assert (row["ci_high"] < 1, row["better"]) == (True, None)
+    assert row["ci_high"] < 1
+    assert row["better"] is None
     assert row["reason"].startswith("hasty is quicker, but")
 
 

@@ -70,7 +70,8 @@ def test_a_mean_over_the_first_labels_does_not_attain_the_cutoff_rate(tmp_path):
     run(tmp_path, setting("pba", "bsc", p=0.1), [1, 2, 3, 4, 5], 10_000)
     row = only(analysis.fit_rates(tmp_path), metric="error", statistic="mean")
     assert row["exponent"] > 0.95 * CUTOFF_RATE
-    assert (row["verdict"], "too small to tell" in row["reason"]) == (UNDECIDED, True)
+    assert row["verdict"] == UNDECIDED
+    assert "too small to tell" in row["reason"]
 
 
 @pytest.mark.slow
@@ -183,7 +184,8 @@ def test_an_exponent_of_085_is_within_a_log_factor_and_does_not_attain_the_bound
     slack = setting("robbins_monro", "tsybakov", kappa=2, mu=0.5, tuning={"decay": 0.85})
     run(tmp_path, slack, DECADES[4:], 5000)
     row = only(analysis.fit_rates(tmp_path), metric="excess_risk", statistic="mean")
-    assert (row["verdict"], row["ci_low"] < 0.85 < row["ci_high"]) == (LOG_FACTOR, True)
+    assert row["verdict"] == LOG_FACTOR
+    assert row["ci_low"] < 0.85 < row["ci_high"]
 
 
 @pytest.mark.slow
@@ -219,14 +221,17 @@ def test_the_trials_that_are_advised_do_decide(tmp_path):
     advised = int(re.search(r"About ([\d,]+) trials", row["reason"])[1].replace(",", ""))
     run(tmp_path, chosen, n, range(40, advised))
     after = only(analysis.fit_rates(tmp_path), metric="error", statistic="typical")
-    assert (row["verdict"], after["verdict"], advised <= 5000) == (UNDECIDED, ATTAINS, True)
+    assert row["verdict"] == UNDECIDED
+    assert after["verdict"] == ATTAINS
+    assert advised <= 5000
 
 
 @pytest.mark.parametrize("n", [range(10, 71, 5), range(10, 71, 10), (15, 30, 45, 60)])
 def test_a_cliff_has_no_exponent(tmp_path, n):
     run(tmp_path, setting("bz", "bsc", p=0.1), list(n), 2000)
     row = only(analysis.fit_rates(tmp_path, tails=1e-3), statistic="tail_0.001")
-    assert (row["exponent"], "law does not fit" in row["reason"]) == (None, True)
+    assert row["exponent"] is None
+    assert "law does not fit" in row["reason"]
 
 
 def test_a_power_law_in_disguise_is_not_extrapolated_as_an_exponential(tmp_path):

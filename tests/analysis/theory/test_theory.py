@@ -225,8 +225,10 @@ def test_noise_that_fades_is_judged_by_the_boundarys_capacity_alone(tmp_path):
     rates = curve(tmp_path, chosen, n, 2 ** (-30 - C * n), trials=100).filter(metric="error")
     typical, mean = only(rates, statistic="typical"), only(rates, statistic="mean")
     assert (typical["verdict"], typical["theory"]) == (ATTAINS, pytest.approx(C))
-    assert (typical["guarantee"], "asymptote" in typical["reason"]) == (None, True)
-    assert (mean["verdict"], "resampling" in mean["reason"]) == (NO_BOUND, False)
+    assert typical["guarantee"] is None
+    assert "asymptote" in typical["reason"]
+    assert mean["verdict"] == NO_BOUND
+    assert "resampling" not in mean["reason"]
     assert analysis.summarize(tmp_path)["lower_bound"].is_null().all()
 
 
