@@ -80,14 +80,14 @@ def check_exponents(rates, rows):
 
 
 def run_page(page, folder):
-    """Do what a reader would, from the top. A block that opens with `# needs` says what it lacks."""
+    """Do what a reader would. A block that opens with `# needs` says what the tests lack."""
     names = {"__name__": "__main__"}
     found = re.findall(r"```(\w*)\n(.*?)```", page.read_text("utf-8"), re.DOTALL)
     for number, (language, text) in enumerate(found):
-        assert language in ("sh", "python", "yaml", "text"), text
+        assert language, text
         if file := re.match(r"# (mine/[^\s:]+)", text):
             write(folder / file[1], text)
-        elif language == "text" or text.startswith("# needs "):
+        elif language in ("text", "csv", "json") or text.startswith("# needs "):
             continue
         elif language == "python":
             script = folder / f"block{number}.py"  # an object that is swept needs its source

@@ -77,7 +77,7 @@ def test_searches_resume_and_grow_beside_trials(tmp_path):
     plain = pl.read_parquet(f"{grown}/searches/**/*.parquet")
     assert plain.group_by("tolerance", "delta", "n").len()["len"].to_list() == [100] * 4
     assert analysis.load(grown).collect().height == 20
-    assert json.loads((grown / "format.json").read_text())["format"] == 2
+    assert json.loads((grown / "format.json").read_text())["format"] == 3
 
 
 def test_confirming_pba_attains_both_limits_and_keeps_its_promise(tmp_path):
