@@ -119,7 +119,7 @@ class Catalog:
         for task in load(plugin).code if group == "algorithm" else ():
             if task not in self.files["task"]:
                 raise PluginError(
-                    str(unknown(plugin.path, "task", task, sorted(self.files["task"])))
+                    str(unknown(f"{plugin.path}: {task}", "task", task, sorted(self.files["task"])))
                 )
         return plugin
 

@@ -144,7 +144,7 @@ ASK = "return self.lo + self.share * (self.hi - self.lo)"
             r"reading: .*change no state",
         ),
         (HALVING, [("x, label)", "label)")], r"mine.py\):\n.*3 were given, at `learner.tell"),
-        (HALVING, [('"threshold"', '"treshold"')], r"mine.py: unknown task .did you mean thresh"),
+        (HALVING, [('"threshold"', '"treshold"')], r"treshold: unknown task .did you mean thre"),
     ],
     ids=range(17),
 )
