@@ -172,16 +172,14 @@ def widths() -> None:
 
 
 def models() -> None:
-    print("18 features, 2 classes, a pool of 500\nmodel       plain µs   ours µs  times faster")
+    print("18 features, a pool of 500\nmodel       plain µs   ours µs  times faster")
     for model, n, trials in (
         ("svm", 100, 2),
         ("knn", 100, 2),
         ("forest", 12, 1),
         ("boosting", 16, 1),
     ):
-        data = blobs(18, 2, 500)
-        if model == "knn":  # the plain loop has no cold start, so it needs 5 labels to begin with
-            data = blobs(18, 3, 500)
+        data = blobs(18, 3 if model == "knn" else 2, 500)  # knn's first fit needs 5 labels
         print(f"{model:<8}{_beside_plain(data, n, 1, model, (trials, trials))}", flush=True)
 
 

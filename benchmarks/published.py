@@ -49,7 +49,7 @@ def main() -> None:
     options = parser.parse_args()
     for table, model, final, published in PUBLISHED:
         trials = options.forest_trials if model == "forest" else options.trials
-        for learner, theirs in published.items():
+        for learner, theirs in published.items() if trials else ():
             ours = areas(options.folder / f"{table}.libsvm", learner, model, final, trials)
             error = ours.std(ddof=1) / trials**0.5
             apart = (ours.mean() - theirs) / np.hypot(error, THEIR_ERROR)

@@ -10,6 +10,7 @@ from functools import cache, partial
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.special import betainc, ndtr
 
 from algorithms import stream, vectors
 from algorithms.errors import Unsupported, choice, number
@@ -88,6 +89,8 @@ def build(
         mistakes=np.full(1, -1),
     )
     facts = {"pool_floor": _floor(size, d, request.level), "bisectable": float(d == 1)}
+    if bias and condition == 1:  # otherwise the classes are even, or their shares vary by trial
+        facts["largest_class_error"] = _smaller_share(abs(bias), d, gaussian)
     fields = {"truth": world.truth, "fixed": True, "has_normal": d > 1}
     return protocol.task(request, world, d == 1 or bias != 0, facts, 2, **fields)
 
@@ -102,6 +105,10 @@ def _floor(size: int, d: int, level: NoiseLevel) -> float:
     needed = 2 * d + 8 if level.kappa == 1 else 1
     worth = size * (2 * level.mu) ** 2 * (1 - level.erasure)
     return min(needed / max(worth, 1e-300), 1.0) ** (1 / (2 * level.kappa - 1))
+
+
+def _smaller_share(bias: float, d: int, gaussian: bool) -> float:
+    return float(ndtr(-bias) if gaussian else 0.5 * betainc((d - 1) / 2, 0.5, 1 - bias * bias))
 
 
 def _fixed(target: float | tuple[float, ...] | None, d: int) -> Table:

@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from algorithms.errors import BadParameter, Unsupported, choice
+from algorithms.errors import BadParameter, CannotFit, Unsupported, choice
 from algorithms.learners.pool.strategy import Strategy
 from algorithms.models import classifiers, library, training
 from algorithms.problem import Problem
@@ -117,19 +117,31 @@ class Learner(Strategy):
 
     def pick(self, model: Any, count: int) -> np.ndarray:
         """Among equal rows some strategies name one point twice. They are then asked for more."""
-        labels, free, picks = self.labelled.over_pool(np.nan), self.left.copy(), []
+        free, picks = self.left.copy(), list[int]()
         while len(picks) < count:
-            options = {name: self._classifier(name == "ensemble") for name in self._wanted}
-            if not np.array_equal(free, np.isnan(labels)):
-                options["candidates"] = free.nonzero()[0]
-            with training.seeded(int(self._rng.integers(2**31))):
-                found = self._strategy.query(
-                    self.pool.copy(), labels, batch_size=count - len(picks), **options
-                )
-            new = [index for index in dict.fromkeys(np.ravel(found).tolist()) if free[index]]
-            picks += new or [int(free.argmax())]
+            found = self._query(free, count - len(picks))
+            picks += [index for index in dict.fromkeys(found) if free[index]] or [
+                int(free.argmax())
+            ]
             free[picks] = False
         return np.array(picks)
+
+    def _query(self, free: np.ndarray, count: int) -> list[int]:
+        labels = self.labelled.over_pool(np.nan)
+        options = {name: self._classifier(name == "ensemble") for name in self._wanted}
+        if not np.array_equal(free, np.isnan(labels)):
+            options["candidates"] = free.nonzero()[0]
+        try:
+            with training.seeded(int(self._rng.integers(2**31))):
+                found = self._strategy.query(self.pool.copy(), labels, batch_size=count, **options)
+        except Exception as error:
+            if repeats := len(self.pool) - len(np.unique(self.pool, axis=0)):
+                raise CannotFit(
+                    f"{type(self._strategy).__name__} failed, perhaps because {repeats:,} of the"
+                    f" pool's {len(self.pool):,} rows are duplicates: {error}"
+                ) from error
+            raise
+        return np.ravel(found).tolist()
 
 
 def _readable(model: Any) -> Any:

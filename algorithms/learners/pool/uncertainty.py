@@ -19,8 +19,8 @@ from algorithms.models.classifiers import Linear
 from algorithms.problem import Problem
 from algorithms.steps import Table
 
-_MOST_SCREENED = 24
-"""With more classes than this, an exact scan by BLAS is as quick as the rough one."""
+_MOST_SCREENED, _MOST_RANKED = 24, 1024
+"""With more classes, or more points to rank, an exact scan is as quick as the rough one."""
 
 
 class Uncertainty(Strategy):
@@ -47,13 +47,21 @@ class Uncertainty(Strategy):
             if not (model.intercept_[0] or model.coef_.any()):
                 return self.at_random(count)
             likeness = partial(self._near_copies, model)
-        if isinstance(model, Linear) and len(model.classes_) <= _MOST_SCREENED:
-            return strategy.unlike(partial(self._screened, model), count, self.pool, likeness)
-        left = self.left.nonzero()[0]
-        scores = classifiers.in_chunks(partial(self._scores, model), left, model)
-        return strategy.unlike(
-            lambda wanted: left[strategy.best(scores, wanted)], count, self.pool, likeness
-        )
+        return strategy.unlike(self._ranking(model), count, self.pool, likeness)
+
+    def _ranking(self, model: Any) -> Callable[[int], np.ndarray]:
+        screened, scores = isinstance(model, Linear) and len(model.classes_) <= _MOST_SCREENED, None
+
+        def ranking(count: int) -> np.ndarray:
+            nonlocal scores
+            if screened and count <= _MOST_RANKED:
+                return self._screened(model, count)
+            left = self.left.nonzero()[0]
+            if scores is None:
+                scores = classifiers.in_chunks(partial(self._scores, model), left, model)
+            return left[strategy.best(scores, count)]
+
+        return ranking
 
     def _scores(self, model: Any, indices: np.ndarray) -> Table:
         points = self.pool[indices]

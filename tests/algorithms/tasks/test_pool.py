@@ -109,6 +109,13 @@ def test_the_features_have_the_stated_distribution():
     assert stats.kstest(world.pool[:, 0], "uniform", (-1, 2)).pvalue > 1e-3  # as Archimedes knew
 
 
+@pytest.mark.parametrize("features", ["uniform", "gaussian"])
+def test_the_largest_class_errs_on_the_smaller_one(features):
+    chosen = on_pool("passive", 5, size=20_000, features=features, bias=-0.4)
+    world, *_ = watched(chosen, 1)
+    assert_mean(world.pool @ world.truth < -0.4, chosen.cell(1).task.facts["largest_class_error"])
+
+
 def test_learners_meet_the_same_points_with_the_same_labels():
     first, picks, labels, _ = watched(on_pool("margin", size=60, bias=0.2), 60)
     second, _, in_order, _ = watched(on_pool("passive", size=90, bias=0.2), 60)

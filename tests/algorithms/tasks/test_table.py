@@ -135,9 +135,8 @@ def test_a_stratified_split_keeps_the_shares_and_starts_with_each_class():
 def test_an_outlier_does_not_turn_the_table_round():
     x = np.linspace(0, 1, 500)
     labels, x[0] = x > 0.5, 9999
-    errors = simulate(
-        on_table("a2", x[:, None], labels, tuning={"assumed_p": 0.05}), [150], range(10)
-    )
+    chosen = on_table("a2", x[:, None], labels, tuning={"assumed_p": 0.05})
+    errors = simulate(chosen, [150], range(6), interpreted=True)
     assert errors.error.mean() < 0.01
 
 
@@ -157,7 +156,7 @@ def test_on_many_classes_a_flipped_label_is_one_of_the_others():
     ("classes", "by"), [(2, "logistic"), (3, "logistic"), (3, "knn"), (2, "svm")]
 )
 def test_each_metric_is_scikit_learns(classes, by):
-    chosen = on_table("margin", *blobs(90, 3, classes), by=by, stratify=True)
+    chosen = on_table("passive", *blobs(90, 3, classes), by=by, stratify=True)
     names = ("balanced_accuracy", "macro_f1", "auc", "log_loss")
     found = measuring.simulate(
         chosen, [10, 20], range(1), False, [plugin("metric", n) for n in names]

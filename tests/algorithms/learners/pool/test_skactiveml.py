@@ -8,8 +8,10 @@ import pytest
 
 from algorithms.errors import BadParameter, TrialFailed, Unsupported
 from algorithms.learners.pool import skactiveml
+from algorithms.models import classifiers
 from algorithms.models.naming import models_of
 from algorithms.simulation.trials import simulate
+from algorithms.tasks import pool
 from tests.algorithms.pools import blobs, model, on_pool, on_table, watched
 
 pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore:Number of distinct clusters")]
@@ -70,9 +72,17 @@ def test_a_model_without_probabilities_runs(name):
 
 @pytest.mark.parametrize("strategy", ["Badge", "BatchBALD", "TypiClust"])
 def test_repeated_rows_do_not_end_a_curve(strategy):
-    features, labels = blobs(6, 3, 2)
-    table = np.tile(features, (8, 1)), np.tile(labels, 8)
-    assert len(set(watched(adapter(strategy, table, batch=10), 28)[1])) == 28
+    assert len(set(watched(adapter(strategy, repeated(12), batch=10), 18)[1])) == 18
+
+
+def repeated(rows):
+    features, labels = blobs(rows, 3, 2)
+    return np.tile(features, (4, 1)), np.tile(labels, 4)
+
+
+def test_a_strategy_that_runs_out_of_different_rows_names_the_duplicates():
+    with pytest.raises(TrialFailed, match="because 8 of the pool's 12 rows are duplicates"):
+        watched(adapter("TypiClust", repeated(4), batch=4, test=0.25), 12)
 
 
 @pytest.mark.parametrize(
@@ -80,7 +90,7 @@ def test_repeated_rows_do_not_end_a_curve(strategy):
     [
         ({"strategy": "Best"}, BadParameter, "one of Badge"),
         ({"options.metod": "x"}, BadParameter, "options.metod='x': .* are method, cost_matrix"),
-        ({"options.method": "x"}, Unsupported, "cannot run with the model logistic: .*'x'"),
+        ({"options.method": "x"}, Unsupported, "cannot run with the model logistic: .*method x"),
         ({"strategy": "FourDs"}, Unsupported, "FourDs cannot run .*MixtureModelClassifier"),
         ({"model": "LabelSpreading"}, Unsupported, "only the labelled points"),
     ],
@@ -95,15 +105,17 @@ def test_a_model_that_cannot_be_fitted_gives_no_random_guesses():
         simulate(adapter(tuning={"model": "MultinomialNB"}), [12], range(1))
 
 
-def test_a_kernel_model_predicts_in_chunks():
-    chosen = on_pool("skactiveml", tuning={"model": "ParzenWindowClassifier"}, size=5000, initial=9)
-    simulate(adapter(), [9], range(1))  # imports
+def test_a_kernel_model_predicts_in_chunks(monkeypatch):
+    monkeypatch.setattr(pool, "TEST_POINTS", 2000)
+    monkeypatch.setattr(classifiers, "_MOST_VALUES", 2**17)
+    chosen = on_pool("skactiveml", tuning={"model": "ParzenWindowClassifier"}, size=2000, initial=9)
+    simulate(chosen, [9], range(1))  # imports and compiles
     tracemalloc.start()
     error = simulate(chosen, [10], range(1)).error.item()
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert error < 0.4
-    assert peak < 5000 * 5000 * 8 * 0.75
+    assert peak < 2000 * 2000 * 8 / 4
 
 
 def test_without_scikit_activeml_it_says_what_to_install(monkeypatch):
