@@ -3,7 +3,7 @@
 python -m benchmarks.published FOLDER [--trials 100] [--forest-trials 30]
 
 FOLDER holds sonar, parkinsons, heart and appendicitis as NAME.libsvm. The published values are
-those of ariapoy/active-learning-benchmark, commit 5ef0bdb. Their standard errors are 0.002 to 0.004.
+those of ariapoy/active-learning-benchmark, commit 5ef0bdb. Their standard errors are about 0.003.
 """
 
 import argparse
@@ -29,7 +29,7 @@ THEIR_ERROR = 0.003
 
 
 def areas(path: Path, learner: str, model: str, final: str, trials: int) -> np.ndarray:
-    """Each trial's AUBC, which divides the trapezoids by the N points and not the N − 1 intervals."""
+    """Each trial's AUBC, which divides the trapezoids by the N points, not the N − 1 gaps."""
     keys = ["cluster=inline", "grid.task=table", "task.table.initial=20", "analysis.figures=0"]
     keys += ["grid.n={from:20,to:all,step:1}", f"grid.model={model}", f"grid.final_model={final}"]
     keys += ["model.svm.gamma=auto"] * (final == "svm")
