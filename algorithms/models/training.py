@@ -50,6 +50,8 @@ class Estimator:
         self._fewest = max(filter(None, neighbours), default=0) if self._missing is None else 0
 
     def fit(self) -> Any:
+        from sklearn import config_context  # our own logistic model needs no scikit-learn
+
         labelled = self._labelled
         if len(labelled.classes) < 2 or labelled.count < self._fewest:
             return None
@@ -60,7 +62,7 @@ class Estimator:
             points, labels = labelled.pool.copy(), labelled.over_pool(self._missing)
         model = copy.deepcopy(self.unfitted)
         try:
-            with seeded(self._seed):
+            with seeded(self._seed), config_context(skip_parameter_validation=self._proven):
                 model.fit(points, labels)
             if not self._proven and classifiers.has_chances(model):
                 require_numbers(classifiers.chances(model, labelled.pool[:_PROBED].copy()))
