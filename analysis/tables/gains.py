@@ -47,10 +47,6 @@ def direction(metric: str) -> int:
     return _DIRECTIONS.get(metric.partition("@")[0], 0)
 
 
-def larger_is_better(metric: str) -> bool:
-    return direction(metric) > 0
-
-
 @dataclass(frozen=True, eq=False)
 class Gain:
     """One mean learning curve. With a baseline, both keep the n and trials that they share."""

@@ -17,7 +17,7 @@ from analysis.stats.rank_tests import RankTests, rank_tests
 from analysis.stats.series import Series
 from analysis.store.curve_info import CurveInfo, joined
 from analysis.store.results import Outs, Results
-from analysis.tables.gains import Gain, is_baseline, larger_is_better, mean_curves, on_common_rows
+from analysis.tables.gains import Gain, direction, is_baseline, mean_curves, on_common_rows
 from analysis.tables.study import Study, study
 from analysis.tables.summary import frame
 
@@ -86,7 +86,7 @@ class Contest:
     def losses(self) -> np.ndarray:
         """The areas, with a sign that makes the least the best."""
         areas = np.array([[one.area.value for one in row] for row in self.gains])
-        return -areas if larger_is_better(self.metric) else areas
+        return -areas if direction(self.metric) > 0 else areas
 
     @cached_property
     def tests(self) -> RankTests:
@@ -139,8 +139,8 @@ def find_contests(study: Study) -> list[Contest]:
         groups[series.metric, conditions[series.info]].append(series)
     contests: list[Contest] = []
     for (_, condition), group in groups.items():
-        used = [one.info.models for one in group if one.info.models]
-        for models in dict.fromkeys(used or [group[0].info.models]):
+        used = dict.fromkeys(one.info.models for one in group)
+        for models in (one for one in used if one or len(used) == 1):
             entries: dict[str, dict[str, Series]] = defaultdict(dict)
             for one in group:
                 if one.info.models in (models, None) and np.isfinite(one.value).all():
