@@ -12,7 +12,7 @@ from analysis.report.content import Entry, Section, Sheet, between
 from analysis.tables.comparison import RATIO
 from analysis.theory.verdicts import UNDECIDED
 
-_MOST_ROWS = 40
+_MOST_ROWS = 35
 _STYLES = {"good": "green", "bad": "yellow", "suspect": "bold red"}
 
 
