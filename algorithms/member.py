@@ -87,7 +87,8 @@ class Member(NamedTuple):
         """The member with these values of `below`, `above` and `lean`."""
         if not isinstance(lean := columns["lean"], bool):
             raise BadParameter("lean", lean, "true or false")
-        return cls(*(parse_side(name, columns[name]) for name in ("below", "above")), lean=lean)
+        below, above = (parse_side(name, columns[name]) for name in ("below", "above"))
+        return cls(below, above, lean)
 
     @property
     def columns(self) -> dict[str, Any]:

@@ -56,11 +56,16 @@ class Pieces(NamedTuple):
             piece, inner = piece + 1, outer
         return total
 
+    @property
+    def key(self) -> tuple[float, float, bytes, bytes]:
+        """A halfspace's risk is cached by its noise, and arrays have no hash."""
+        return self.kappa, self.reach, self.edges.tobytes(), self.slopes.tobytes()
+
     def __hash__(self) -> int:
-        return hash((self.kappa, self.reach, self.edges.tobytes(), self.slopes.tobytes()))
+        return hash(self.key)
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Pieces) and all(map(np.array_equal, self, other))
+        return isinstance(other, Pieces) and self.key == other.key
 
 
 @compiled_as(lambda margin: np.float64(margin).view(np.uint64) >> np.uint64(52))

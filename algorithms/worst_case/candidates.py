@@ -82,7 +82,7 @@ class Family(NamedTuple):
         """`best` with one change: another target, or on one or both sides a stretch, a rival's
         side, or a band of one factor."""
         member, target = best
-        rival = rivals[rng.integers(len(rivals))]
+        rival = rivals[int(rng.integers(len(rivals)))]
         names = [("below",), ("above",), ("below", "above")][rng.integers(3)]
         move = rng.random()
         if move < 0.25 and target is not None:
@@ -100,7 +100,7 @@ class Family(NamedTuple):
             sides = {name: _painted(side, inner, band) for name, side in sides.items()}
         return Candidate(member._replace(**sides), target)
 
-    def _moved(self, target: Target, rng: np.random.Generator) -> Target:
+    def _moved(self, target: float | tuple[float, ...], rng: np.random.Generator) -> Target:
         reach = self.error * 2 ** rng.uniform(-3, 2)
         moved = np.add(target, reach * rng.normal(size=np.shape(target)))
         return self.written(tuple(moved.tolist()) if moved.ndim else float(np.clip(moved, 0, 1)))

@@ -53,7 +53,8 @@ class Race:
 
     def run(self, candidates: Iterable[Candidate], counts: Sequence[int]) -> list[Candidate]:
         """Successive halving: the best third goes on to the next count of trials. Best first."""
-        field, dropped = list(dict.fromkeys(candidates)), []
+        field = list(dict.fromkeys(candidates))
+        dropped: list[Candidate] = []
         for count in counts:
             if count != counts[0]:
                 # A rare large loss shows in the standard error, and earns more trials.

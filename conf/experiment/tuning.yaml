@@ -1,5 +1,6 @@
 # Castro and Nowak's claim that the scaling of alpha with n is critical, and the bin width is not.
 # An alpha that falls too fast loses the rate. A fixed one stalls pba, but not their own algorithm.
+# The bins make no difference on this noise, but they do in the worst case: see docs/theory.md.
 #   python -m sweep +experiment=tuning
 grid:
   algorithm: [castro_nowak, pba]
