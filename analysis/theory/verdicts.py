@@ -70,6 +70,8 @@ class Assessment:
 
     def __init__(self, stack: Stack, case: Case, options: Options) -> None:
         self.stack, self.case, self.options = stack, case, options
+        for series, shifts in zip(stack.series, stack.shifts):
+            series.shifts = shifts  # the same numbers, so that only one copy stays in memory
         self.law = options.law or case.law
         self.scope = WORST_CASE_FOUND if case.problem.worst_case else THIS_NOISE
         self.lines: Lines = windows(stack, options, among=not case.failed)
