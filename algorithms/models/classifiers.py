@@ -66,7 +66,7 @@ def softmax(decisions: Table) -> Table:
     return chances
 
 
-def in_chunks(method: Callable[[Table], Any], points: Table, model: Any) -> np.ndarray:
+def in_chunks(method: Callable[..., Any], points: np.ndarray, model: Any) -> np.ndarray:
     """`method(points)`, where a kernel `model` would fill the memory with all points at once."""
     width = max(len(getattr(model, name, ())) for name in ("X_", "classes_"))
     rows = min(max(_MOST_VALUES // max(width, 1), 1), _MOST_ROWS)

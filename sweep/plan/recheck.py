@@ -41,7 +41,7 @@ def check_code(curves: Sequence[Planned], stored: Stored) -> dict[str, list[str]
     moved = _other_machines(settings, stored.runs) if settings else ""
     if moved:
         console.note(f"stored rows were made with {moved}: new ones may differ by rounding.")
-    agreeing = defaultdict(set)
+    agreeing: defaultdict[str, set[str]] = defaultdict(set)
     for sample in stored.samples:
         setting = settings[sample.footer.curve.id]
         if members := stored.members.get(setting.id):

@@ -146,11 +146,12 @@ class Learner(Strategy):
 
 def _readable(model: Any) -> Any:
     """A copy that the library can read, since it asks for probabilities of a whole pool at once."""
+    kind: type = type(model)
     model = copy.deepcopy(model)
     if hasattr(model, "predict_freq"):
-        model.__class__ = _in_chunks(type(model))
+        model.__class__ = _in_chunks(kind)
     elif hasattr(model, "decision_function") and not hasattr(model, "predict_proba"):
-        model.__class__ = _with_chances(type(model))
+        model.__class__ = _with_chances(kind)
     return model
 
 

@@ -83,7 +83,7 @@ class Strategy:
         return self.at_random(count)
 
     def at_random(self, count: int) -> np.ndarray:
-        return self.left.argmax(keepdims=True) if count == 1 else self.left.nonzero()[0][:count]
+        return self.left.argmax(0, keepdims=True) if count == 1 else self.left.nonzero()[0][:count]
 
     def ask(self, count: int = 1) -> np.ndarray:
         if not self.uses_model:
@@ -137,7 +137,7 @@ def _weights(model: Any, pool: Table) -> Table | None:
 def best(scores: Table, count: int) -> np.ndarray:
     """The places of the highest scores, highest first. Of equals, the first."""
     if count == 1:
-        return scores.argmax(keepdims=True)
+        return scores.argmax(0, keepdims=True)
     count = min(count, len(scores))
     contenders = (scores >= np.partition(scores, -count)[-count]).nonzero()[0]
     return contenders[np.argsort(-scores[contenders], kind="stable")[:count]]
@@ -166,7 +166,8 @@ def unlike(
         return ranking(1)
     wanted = count + count // 8 + 2
     while True:
-        order, picks = ranking(wanted), []
+        order = ranking(wanted)
+        picks: list[int] = []
         like, free = likeness(pool[order]), np.ones(len(order), dtype=bool)
         while len(picks) < count and (free.any() or len(order) < wanted):
             if not free.any():

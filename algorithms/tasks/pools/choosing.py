@@ -1,7 +1,7 @@
 """Which code runs a strategy: compiled steps where they apply, and else a class in Python."""
 
 from functools import cache
-from typing import Any
+from typing import Any, cast
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -44,7 +44,7 @@ def choose_code(setting: Setting, code: Any) -> Any:
         and setting.d <= logistic.MOST_FEATURES
     ):
         return _COMPILED[kind]
-    return _as_steps(kind, log_odds)
+    return _as_steps(cast(type, kind), log_odds)
 
 
 def strategy_of(code: Any) -> type[Strategy] | None:

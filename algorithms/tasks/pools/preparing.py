@@ -91,7 +91,7 @@ def _moments(plan: Preparation, features: Table, rows: np.ndarray) -> None:
 
 
 @step
-def _median(values: Table, ranked: np.ndarray, in_pool: np.ndarray) -> float:
+def _median(values: np.ndarray, ranked: np.ndarray, in_pool: np.ndarray) -> float:
     """Of the pool's values that are not missing, or 0 if all are."""
     count = 0
     for row in range(len(values)):
@@ -108,7 +108,7 @@ def _median(values: Table, ranked: np.ndarray, in_pool: np.ndarray) -> float:
 
 
 @step
-def _falls(values: Table, labels: np.ndarray, ranked: np.ndarray, in_pool: np.ndarray) -> bool:
+def _falls(values: np.ndarray, labels: np.ndarray, ranked: np.ndarray, in_pool: np.ndarray) -> bool:
     """Whether class 1 lies below class 0 in most pairs. Unlike a mean, no outlier decides that."""
     zeros = ones = lower_zeros = lower_ones = lead = 0
     last = -math.inf

@@ -9,13 +9,13 @@ from types import SimpleNamespace
 import boto3
 import polars as pl
 import pytest
-from analysis.report.page.commands import sweep_command
 from moto.server import DomainDispatcherApplication, create_backend_app
 from pyarrow import fs
 from werkzeug.serving import make_server
 
 import analysis
 import sweep
+from analysis.report.commands import sweep_command
 from analysis.store import files
 from analysis.store.folder import Folder
 from tests.sweep.harness import inline, rows

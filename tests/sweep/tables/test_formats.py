@@ -233,7 +233,7 @@ REFUSED_BY_SCIKIT_LEARN = [
 @pytest.mark.parametrize(
     ("name", "content", "message"),
     REFUSED + [pytest.param(*case, marks=pytest.mark.slow) for case in REFUSED_BY_SCIKIT_LEARN],
-    ids=lambda value: str(value)[:20],
+    ids=lambda value: value[:20] if isinstance(value, str) else "bytes",
 )
 def test_what_cannot_be_read_is_named(read, name, content, message):
     with pytest.raises(SweepError, match=message):
