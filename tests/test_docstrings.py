@@ -9,10 +9,11 @@ import pytest
 import analysis
 from tests.algorithms.pools import on_pool
 from tests.analysis.folders import run, run_searches, setting
+from tests.analysis.tables.pool_folders import N, noisy, store
 from tests.analysis.worst_folders import run_worst_case
 
 ROOT = Path(analysis.__file__).parents[1]
-FOLDERS = ("example", "searches", "on_a_pool", "worst_cases")
+FOLDERS = ("example", "searches", "on_a_pool", "on_tables", "worst_cases")
 """The fixtures that an example may name."""
 MODULES = [
     ".".join(path.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__")
@@ -43,6 +44,15 @@ def on_a_pool(tmp_path_factory):
     out = tmp_path_factory.mktemp("on_a_pool")
     for learner in ("passive", "margin"):
         run(out, on_pool(learner, size=200), [10, 20, 40], 50)
+    return out
+
+
+@pytest.fixture(scope="module")
+def on_tables(tmp_path_factory):
+    out = tmp_path_factory.mktemp("on_tables")
+    for table in ("a.csv", "b.csv"):
+        store(out, "passive", noisy(0.2 + 1 / N), table=table)
+        store(out, "margin", noisy(0.1 + 1 / N, seed=1), table=table)
     return out
 
 

@@ -50,7 +50,7 @@ def test_experiment(name, tmp_path):
     rows = analysis.load(out, "searches" if stops else "trials").collect()
     assert set(rows.group_by("curve", "n").len()["len"]) == {4 if name == "tables" else 24}
     if name == "tables":  # the ranks of five learners, for each of two models
-        assert pl.read_csv(out / "ranks.csv")["mean_rank"].mean() == pytest.approx(5.5)
+        assert pl.read_csv(out / "ranks.csv")["mean_rank"].mean() == pytest.approx(3)
     elif stops:
         stored = pl.read_csv(out / "stops.csv").drop_nulls("mean_labels")
         means = rows.group_by("curve").agg(pl.col("labels").mean()).join(stored, on="curve")

@@ -116,6 +116,9 @@ def ranks(out: Outs, metric: str = "error", **options: Any) -> pl.DataFrame:
 
     Returns:
         The rows of ranks.csv for this metric: one for each learner and model, the best first.
+
+    >>> ranks(on_tables).select("algorithm", "mean_rank", "wins").rows()
+    [('margin', 1.0, 2), ('passive', 2.0, None)]
     """
     results = Results(out, options)
     contests = find_contests(study(results, options))
@@ -162,6 +165,7 @@ def _contest(
 
     blocks = [block(curves.keys()) for curves in entries.values()]
     if blocks := [(tables, learners) for tables, learners in blocks if tables and learners[1:]]:
+        blocks.sort(key=lambda one: -len(one[0]))  # of equal ones, that with the most tables
         tables, learners = max(blocks, key=lambda one: len(one[0]) * (len(one[1]) - 1))
         rows = [[entries[learner][table] for learner in learners] for table in tables]
         everything = [*entries, *(table for curves in entries.values() for table in curves)]

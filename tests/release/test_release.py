@@ -25,6 +25,8 @@ MODULES = {
     "channels": "bac bec bsc logistic noiseless probit tsybakov two_point uneven",
 }
 RUN_KEYS = ("cluster=", "analysis.", "trials=", "out=")
+BY_ROUNDING = "training_mistakes"
+"""It counts signs at points that lie on the boundary, so each processor gives its own count."""
 
 
 def recorded(release, name):
@@ -65,8 +67,9 @@ def test_curves_keep_their_ids_and_rows(release, released, monkeypatch):
     today = record.rows(released["arguments"])
     assert today.keys() == released["curves"].keys()
     for curve, metrics in released["curves"].items():
-        for metric, values in metrics.items():
-            found, wanted = (np.array(v, dtype=float) for v in (today[curve][metric], values))
+        assert today[curve].keys() >= metrics.keys()
+        for metric in metrics.keys() - {BY_ROUNDING}:
+            found, wanted = (np.array(one[metric], dtype=float) for one in (today[curve], metrics))
             np.testing.assert_allclose(found, wanted, rtol=1e-9, err_msg=f"{curve} {metric}")
 
 

@@ -28,7 +28,7 @@ import ctypes
 
 class Learner:
     tasks = ["threshold"]
-    anytime = True
+    active, anytime = False, True
 
     def __init__(self, problem, rng, fault="none", after=1500, share=0.2):
         self.fault, self.left = fault, after if rng.random() < share else -1

@@ -22,10 +22,10 @@ def test_a_wheel_runs_the_main_job_from_any_folder(spawn, tmp_path):
     with (site / "sweep/execution/remote_code.py").open("a") as file:
         file.write(f"""
 start = Worker.start
-def traced(self, code, home):
-    versions = start(self, code, home)
+def traced(self, setup):
+    node = start(self, setup)
     Path({str(work / "worker")!r}).write_text(sys.modules["algorithms"].__file__)
-    return versions
+    return node
 Worker.start = traced
 """)
 

@@ -91,7 +91,8 @@ def test_exponents_under_bounded_noise(learner, smoothness, measured, theory):
 @pytest.mark.parametrize("learner", ["line_search", "passive"])
 def test_the_learners_keep_the_contract(learner):
     findings = list(contract.check(on_fragment(learner, "bsc", 1.5, d=3, p=0.1)))
-    assert [finding.name for finding in findings if finding.passed][-1] == "compiling"
+    assert [finding for finding in findings if finding.warns or not finding.passed] == []
+    assert "compiling" in [finding.name for finding in findings]
 
 
 @pytest.mark.parametrize("module", [fragment, line_search, passive])

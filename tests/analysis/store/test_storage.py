@@ -284,7 +284,8 @@ def test_tidy_removes_only_abandoned_temporary_files(tmp_path):
     old.touch(), new.touch()
     os.utime(old, (0, 0))
     assert Folder.open(tmp_path).tidy().damaged == []
-    assert (old.exists(), new.exists()) == (False, True)
+    assert not old.exists()
+    assert new.exists()
 
 
 def test_a_sweep_may_not_write_over_a_users_files(tmp_path):

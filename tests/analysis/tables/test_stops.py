@@ -64,7 +64,8 @@ def test_capped_trials_are_never_taken_for_stopped_ones(tmp_path, capped, p95):
     row = only(analysis.summarize_stops(tmp_path), n=50)
     assert (row["mean_labels"], row["p95_labels"], row["capped"]) == (None, p95, capped / 100)
     assert row["mean_labels_at_least"] == 30 + capped / 5
-    assert (row["missed"], row["flagged"]) == (None if capped == 100 else 0, False)
+    assert row["missed"] == (None if capped == 100 else 0)
+    assert row["flagged"] is False
 
 
 @pytest.mark.parametrize(

@@ -151,7 +151,8 @@ def test_bz_keeps_to_its_guarantee(tmp_path):
     tail = only(rates, statistic="tail_bin_width")
     assert (tail["verdict"], tail["guarantee"]) == (ATTAINS, "inequality (5)")
     risk = only(rates, metric="excess_risk", statistic="mean")
-    assert (risk["verdict"], risk["guarantee_holds"]) == (SLOWER, True)
+    assert risk["verdict"] == SLOWER
+    assert risk["guarantee_holds"] is True
     assert risk["guarantee_exponent"] == pytest.approx(CUTOFF_RATE / 2)
 
 
@@ -255,6 +256,7 @@ def test_pbas_extrapolation_is_close_to_the_measured_count(tmp_path, last, error
         only(analysis.labels_needed(tmp_path / s, error), seed=i)
         for i, s in enumerate(["short", "long"])
     )
-    assert (guess["extrapolated"], truth["extrapolated"]) == (True, False)
+    assert guess["extrapolated"] is True
+    assert truth["extrapolated"] is False
     assert guess["ci_low"] <= truth["labels"] <= guess["ci_high"]
     assert guess["labels"] == pytest.approx(truth["labels"], rel=0.05)

@@ -152,7 +152,7 @@ def test_workers_run_the_drivers_own_code(head, node, spawn, tmp_path):
     for package in ("algorithms", "analysis", "conf", "sweep"):
         shutil.copytree(ROOT / package, edited / package, ignore=shutil.ignore_patterns("*.nb?"))
     with (edited / "sweep/execution/worker.py").open("a") as file:
-        file.write("\nwork = lambda batch: Report(fault=Fault((10,), range(1), __file__))\n")
+        file.write("\nwork = lambda batch: Report([Result(faults=[Fault((10,), 0, __file__)])])\n")
     process = spawn("-m", "sweep", *remote(head, "grid.n=10"), env={"PYTHONPATH": str(edited)})
     assert f"trial 0: {os.environ['HOME']}/.cache/minimax-sweep/" in process.ends_with(1)
 

@@ -63,8 +63,9 @@ def test_a_sweep_resumes_and_heals_on_s3_and_stores_no_key(endpoint, capsys):
     next(iter(bucket.objects.filter(Prefix="run/trials/"))).put(Body=b"")
     inline(*SMALL, "trials=100", f"out={out}")
 
-    found = analysis.load(out).drop("task").sort("curve", "n", "trial").collect()
-    assert found.equals(pl.from_arrow(rows(inline(*SMALL, "trials=100", "out=local"))))
+    found = analysis.load(out).sort("curve", "n", "trial").collect()
+    local = pl.from_arrow(rows(inline(*SMALL, "trials=100", "out=local")))
+    assert found.select(local.columns).equals(local)
     assert not any(b"hunter2" in item.get()["Body"].read() for item in bucket.objects.all())
     assert "hunter2" not in "".join(capsys.readouterr())
 

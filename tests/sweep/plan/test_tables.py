@@ -110,7 +110,8 @@ def test_the_example(monkeypatch, capsys):
 
 @pytest.mark.slow
 def test_the_manuals_learner_runs_on_both_tasks(table):
-    [code] = re.findall(r"```python\n(.*?)```", (ROOT / "docs/pools.md").read_text("utf-8"), re.S)
+    page = (ROOT / "docs/pools.md").read_text("utf-8")
+    [code] = re.findall(r"# mine/algorithm/farthest.py\n(.*?)```", page, re.S)
     write(table.parent / "mine/algorithm/farthest.py", code)
     grid = ("grid.algorithm=farthest", "grid.task=[pool,table]", "grid.d=2", "grid.n=40")
     tasks = ("task.pool.size=60", "task.pool.batch=3", f"task.table.path='{table}'")

@@ -60,7 +60,7 @@ def test_a_renamed_copy_of_the_fragments_runs_from_a_users_folder():
     assert rows("a")["error"] == rows("b")["error"]
     assert json.loads(rows("a")["params"][0].as_py()) == {"task": "frontier", "smoothness": 0.5}
     assert set(analysis.load("a").collect()["task"]) == {"frontier"}
-    assert json.loads(Path("a/format.json").read_text())["format"] == 2
+    assert json.loads(Path("a/format.json").read_text())["format"] == 3
     [rate] = analysis.fit_rates("a").filter(metric="excess_risk", statistic="mean").to_dicts()
     assert (rate["task"], rate["law"], rate["theory"]) == ("frontier", "power", 0.5)
     assert replay("a", n=200, trial=3).matches
