@@ -8,7 +8,8 @@ for (const part of document.querySelectorAll("#opening, section")) {
 for (const kind of ["pointerover", "click", "focusin", "keydown"]) addEventListener(kind, explain);
 
 const sheets = [...document.querySelectorAll(".sheet")].map((box) => new Sheet(box));
-const showAll = (printing) => sheets.forEach((sheet) => sheet.show(printing));
+let printing = false;
+const showAll = () => sheets.forEach((sheet) => sheet.show(printing));
 showAll();
 // After Back, a browser puts the reader's choices into the forms only once the page has loaded.
 addEventListener("pageshow", () => setTimeout(showAll));
@@ -23,11 +24,13 @@ for (const button of document.querySelectorAll(".command button")) {
 
 // Older browsers ignore the style that opens the folds in print.
 addEventListener("beforeprint", () => {
-  showAll(true);
+  printing = true;
+  showAll();
   const shut = document.querySelectorAll("details:not([open])");
   for (const fold of shut) fold.open = true;
   const restore = () => {
     for (const fold of shut) fold.open = false;
+    printing = false;
     showAll();
   };
   addEventListener("afterprint", restore, { once: true });
