@@ -72,21 +72,22 @@ def mine(network):
     )
 
 
-@pytest.fixture(scope="module")
-def token(network, mine):
-    head = network.hosts[1]
+def start_head(network):
+    head = network.boot(1)
     printed = head.run(typed("on the head node"))
-    token = (head.tmp / "home/.ray/auth_token").read_text()
-    assert token in printed
-    shutil.copytree(head.tmp / "home/.ray", network.hosts[4].tmp / "home/.ray")
-    return token
+    assert (head.tmp / "home/.ray/auth_token").read_text() in printed
+    shutil.copytree(head.tmp / "home/.ray", network.hosts[4].tmp / "home/.ray", dirs_exist_ok=True)
+    head.is_node, network.hosts[2].is_node, network.hosts[3].is_node = True, False, False
 
 
 @pytest.fixture
-def hosts(network, token):
+def hosts(network, mine):
     """The cluster, with whatever node an earlier test ruined started afresh."""
+    if not getattr(network.hosts[1], "is_node", False):
+        start_head(network)
+    token = (network.hosts[1].tmp / "home/.ray/auth_token").read_text()
     for number in (2, 3):
-        if not getattr(network.hosts[number], "is_node", False):
+        if not network.hosts[number].is_node:
             network.boot(number).run(typed("on each other node", token))
             network.hosts[number].is_node = True
     yield network.hosts
@@ -152,6 +153,7 @@ def test_a_lost_ray_client_link_is_said_in_words_and_starts_no_ray(network, host
     all_hold = gate(1)
     sweep = through_client(hosts[4], f"{GATED} out=lost")
     sweep.until(all_hold)
+    hosts[1].is_node = False  # Ray's server holds a lost client's CPUs for minutes
     network.cut(1, 4)
     assert "the link to the Ray cluster was lost" in sweep.ends_with(1)
     assert not list(hosts[4].tmp.glob("ray/session_*"))
