@@ -14,8 +14,7 @@ from analysis.store.keys import without_keys
 from analysis.store.runs import Run, Wanted, versions
 from sweep.config.job import Config
 from sweep.execution.worker import Fault
-from sweep.plan.expansion import Planned
-from sweep.plan.pieces import Piece, metrics_of
+from sweep.plan.pieces import Piece, Planned, metrics_of
 
 _PATH_START = r"(?:^|(?<=[=,\[]))"
 """Where a path can begin in a value, in `key=value` or in a list."""

@@ -7,8 +7,7 @@ from analysis.store.curve_info import curve_infos
 from analysis.store.overlap import Block, shares
 from sweep import console
 from sweep.execution.execute import Executor
-from sweep.plan.expansion import Planned
-from sweep.plan.pieces import missing
+from sweep.plan.pieces import Planned, missing
 from sweep.plan.rows import KINDS
 
 

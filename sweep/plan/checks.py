@@ -15,7 +15,7 @@ from algorithms.simulation.setting import Setting
 from sweep import console
 from sweep.errors import PluginError
 from sweep.plan import rows
-from sweep.plan.expansion import Planned
+from sweep.plan.pieces import Planned
 from sweep.plan.watch import watched
 from sweep.plugins.loading import load, users_traceback
 

@@ -11,23 +11,13 @@ from algorithms.simulation.resampling import check_resampling
 from algorithms.simulation.setting import Setting
 from algorithms.simulation.stopping import check_stopping
 from algorithms.simulation.trials import has_regret
-from algorithms.spec import CurveSpec
 from algorithms.worst_case.search import check_search
 from sweep import console, limits, values
 from sweep.config.job import Config
 from sweep.errors import PluginError, SweepError, refusal
 from sweep.plan.grid import require_size, settings
+from sweep.plan.pieces import Planned
 from sweep.plugins.loading import users_traceback
-
-
-class Planned(NamedTuple):
-    """The wanted rows of one curve: trials, or populations, 0 to `trials` − 1 at each budget."""
-
-    curve: CurveSpec
-    setting: Setting
-    budgets: tuple[int, ...]
-    trials: int
-    regret: bool
 
 
 class Skip(NamedTuple):

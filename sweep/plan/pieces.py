@@ -8,7 +8,16 @@ from algorithms.spec import MEMBERS, CurveSpec
 from algorithms.worst_case.search import searched
 from analysis.store.overlap import Block, Coverage
 from sweep.plan import rows
-from sweep.plan.expansion import Planned
+
+
+class Planned(NamedTuple):
+    """The wanted rows of one curve: trials, or populations, 0 to `trials` − 1 at each budget."""
+
+    curve: CurveSpec
+    setting: Setting
+    budgets: tuple[int, ...]
+    trials: int
+    regret: bool
 
 
 class Piece(NamedTuple):

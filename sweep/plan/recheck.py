@@ -20,7 +20,7 @@ from analysis.store.runs import Run, versions
 from sweep import console
 from sweep.errors import SweepError
 from sweep.plan import rows
-from sweep.plan.expansion import Planned
+from sweep.plan.pieces import Planned
 from sweep.plan.stored import Stored
 from sweep.plan.watch import watched
 

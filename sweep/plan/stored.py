@@ -8,8 +8,7 @@ from analysis.store.folder import Folder
 from analysis.store.overlap import Block, Coverage, Share
 from analysis.store.parts import Part
 from sweep.plan import rows
-from sweep.plan.expansion import Planned
-from sweep.plan.pieces import members_of, metrics_of
+from sweep.plan.pieces import Planned, members_of, metrics_of
 
 
 def ask(folder: Folder, curves: Sequence[Planned]) -> "Stored":
