@@ -117,14 +117,16 @@ def simulate(curves: int, cells: int, out: str) -> tuple[Workers, TimedLink]:
 
 
 def store_sample(workers: Workers, out: str, rows: int) -> tuple[int, float]:
-    """Store the files of the first curves again, with made-up rows.
+    """Store the files of evenly spaced curves again, with made-up rows.
+
+    The first curve is among them. It has the smallest files, which cost the most for each row.
 
     Returns the rows, and the CPU seconds that it takes a driver to receive and store them.
     """
     sizes = Counter()
     for file in workers.files:
         sizes.update({setting: footer.rows for setting, footer in file})
-    chosen = list(sizes)[: max(1, rows * len(sizes) // ROWS)]
+    chosen = list(sizes)[:: ROWS // rows]
     folder, rng, seconds = Folder.create(out), np.random.default_rng(0), 0.0
     for file in workers.files:
         parts = []
