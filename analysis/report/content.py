@@ -73,7 +73,7 @@ def plus_minus(value: float, low: float | None, high: float | None) -> Entry:
     if low is None or high is None or math.isnan(high - low):
         return number(value)
     half = (high - low) / 2
-    places = min(max(1 - math.floor(math.log10(half)), 0), 6) if 0 < half < math.inf else 3
+    places = min(max(1 - math.floor(math.log10(half)), 0), 6) if 5e-7 < half < math.inf else 3
     return Entry(f"{value:z.{places}f} ± {half:.{places}f}", (value, low, high))
 
 

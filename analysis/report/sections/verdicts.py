@@ -25,14 +25,14 @@ TONES: dict[str, Tone] = {
     FAILED: "suspect",
     FASTER: "suspect",
     SLOWER: "bad",
-    ATTAINS: "good",
     verdicts.LOG_FACTOR: "fair",
+    ATTAINS: "good",
     verdicts.EASIER: "neutral",
     ATTAINS_PASSIVE: "fair",
     UNDECIDED: "unsure",
     NO_BOUND: "neutral",
 }
-"""In the order in which the answer names them."""
+"""The gravest first, which is the order in which the answer names them."""
 _SCOPES = {
     verdicts.THIS_NOISE: "on this noise",
     verdicts.WORST_CASE_FOUND: "in the worst case found",
@@ -173,7 +173,7 @@ def _answer(shown: Sequence[_Line]) -> Iterator[str]:
             sentences.insert(1, "Among so many verdicts, so few can be chance.")
         yield " ".join(sentences)
     if rest := learners[_MOST_LEARNERS:]:
-        for alike in grouped((cases[0][0] for _, cases in rest), lambda line: line.words):
+        for alike in grouped((cases[0][0] for _, cases in rest), attrgetter("verdict")):
             names = listed([line.name.learner for line in alike], _MOST_NAMED)
             yield f"The gravest verdict of {names} is “{alike[0].verdict}”."
     if undecided := [line for line in shown if line.words == UNDECIDED]:

@@ -74,6 +74,19 @@ def test_one_slow_verdict_among_many_is_said_to_be_possibly_chance(tmp_path):
     assert "so few can be chance" in verdicts.section(study(Results(tmp_path), {})).answer[0]
 
 
+def test_a_log_factor_is_graver_than_attaining_the_bound(tmp_path, monkeypatch):
+    monkeypatch.setattr(verdicts, "_MOST_LEARNERS", 0)
+    n = np.geomspace(1000, 100_000, len(N)).round()[:, None]
+    for mu, log in ((0.5, 1), (0.4, np.log(n) ** 0.9)):
+        errors = LUCK * np.sqrt(100 * log / n)
+        invent(
+            tmp_path, setting("pba", "tsybakov", kappa=2, mu=mu), n[:, 0], errors, risk=errors**2
+        )
+    assert verdicts.section(study(Results(tmp_path), {})).answer == [
+        "The gravest verdict of pba is “within a log factor of the bound on this noise”."
+    ]
+
+
 def test_equal_learners_get_no_winner(tmp_path):
     for name in ("one", "twin"):
         falling(tmp_path, name, "bsc", 0.1)
