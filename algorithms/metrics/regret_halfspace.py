@@ -154,32 +154,42 @@ def _power_antipodes(noise: PowerLaw, room: Table, along: float, aside: float) -
     """The same for a power law, under which the opposite point has the same divergence."""
     if noise.certain < 1.0:
         return _any_antipodes(noise, room, along, aside)
-    exponent = noise.kappa - 1.0
-    # With a constant exponent the compiler leaves no branch in the sum, and can vectorise it.
-    if exponent == 1.0:
-        shift = _mean_shift(noise, 1.0, room, along, aside)
-    elif exponent == 2.0:
-        shift = _mean_shift(noise, 2.0, room, along, aside)
-    elif exponent == 0.5:
-        shift = _mean_shift(noise, 0.5, room, along, aside)
+    if noise.kappa == 2.0:
+        shift = _linear_shift(noise, room, along, aside)
+    elif noise.kappa == 3.0:
+        shift = _square_shift(noise, room, along, aside)
+    elif noise.kappa == 1.5:
+        shift = _root_shift(noise, room, along, aside)
     else:
-        shift = _mean_shift(noise, exponent, room, along, aside)
+        shift = _any_shift(noise, room, along, aside)
     return 2.0 * divergence(noise.probability(along), shift, 0.0)
 
 
-@step
-def _mean_shift(noise: PowerLaw, exponent: float, room: Table, along: float, aside: float) -> float:
-    """How far the mixture's probability of a 1 is from the truth's."""
-    sums, truth = room[2 * NORMALS : 2 * NORMALS + _LANES], _bias(noise, exponent, along)
-    sums[:] = 0.0
-    for first in range(0, NORMALS, _LANES):
-        axial, across = room[first:], room[NORMALS + first :]
+def _mean_shift(constant: float) -> Callable[[PowerLaw, Table, float, float], float]:
+    """How far the mixture's probability of a 1 is from the truth's, where kappa − 1 is `constant`.
+
+    The compiler then leaves no branch in the sum, and can vectorise it. 0 stands for any kappa.
+    """
+
+    @step
+    def shift(noise: PowerLaw, room: Table, along: float, aside: float) -> float:
+        exponent = constant if constant > 0.0 else noise.kappa - 1.0
+        sums, truth = room[2 * NORMALS : 2 * NORMALS + _LANES], _bias(noise, exponent, along)
+        sums[:] = 0.0
+        for first in range(0, NORMALS, _LANES):
+            axial, across = room[first:], room[NORMALS + first :]
+            for lane in range(_LANES):
+                margin = along * axial[lane] + aside * across[lane]
+                sums[lane] += _bias(noise, exponent, margin) - truth
+        total = 0.0
         for lane in range(_LANES):
-            sums[lane] += _bias(noise, exponent, along * axial[lane] + aside * across[lane]) - truth
-    total = 0.0
-    for lane in range(_LANES):
-        total += sums[lane]
-    return total / NORMALS
+            total += sums[lane]
+        return total / NORMALS
+
+    return shift
+
+
+_linear_shift, _square_shift, _root_shift, _any_shift = map(_mean_shift, (1.0, 2.0, 0.5, 0.0))
 
 
 @step
