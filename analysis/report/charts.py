@@ -35,7 +35,7 @@ class Charts(NamedTuple):
 
 
 def has_bounds(study: Study) -> bool:
-    """Whether any curve is judged. The learning curves then go with the verdicts."""
+    """Whether any curve is judged. The charts then go with the verdicts, not the errors."""
     return any(one.words not in (NO_BOUND, FAILED) for one in study.headlines)
 
 

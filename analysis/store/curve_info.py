@@ -230,17 +230,16 @@ def _name(curve: CurveSpec, facts: Mapping[str, Any], varying: set[tuple], model
         learner.insert(1, f"({curve.estimator})")
     channel = [curve.channel.name, *pairs["channel"]]
     noise = {name: _pair(name, value) for name, value in curve.channel.parameters.items()}
+    table = facts.get("table")  # its name says its d, and its labels are its own unless corrupted
     return Name(
         learner=" ".join(filter(None, learner)),
-        channel=" ".join(channel),
+        channel="" if table and channel == ["noiseless"] else " ".join(channel),
         kappa=noise.pop("kappa", ""),
         noise=joined(noise.values()),
-        d="" if curve.task.name == "threshold" else _pair("d", curve.d),
+        d="" if table or curve.task.name == "threshold" else _pair("d", curve.d),
         target="" if curve.target is None else _pair("target", curve.target),
         stop="tolerance={}, δ={}".format(*curve.stop) if curve.stop else "",
-        task=" ".join(
-            filter(None, [curve.task.name if curve.own_task else "", facts.get("table"), *task])
-        ),
+        task=" ".join(filter(None, [curve.task.name if curve.own_task else "", table, *task])),
     )
 
 

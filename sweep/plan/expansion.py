@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
+from algorithms.dataset import Dataset
 from algorithms.errors import BadParameter, Unsupported
 from algorithms.simulation.resampling import check_resampling
 from algorithms.simulation.setting import Setting
@@ -22,12 +23,17 @@ from sweep.plugins.loading import users_traceback
 
 class Skip(NamedTuple):
     learner: str
-    channel: str
-    d: int
+    place: str
     reason: str
 
+    @classmethod
+    def of(cls, setting: Setting, reason: Unsupported) -> "Skip":
+        data = setting.task.parameters.get("data")
+        place = data.name if isinstance(data, Dataset) else f"{setting.channel.name}, d={setting.d}"
+        return cls(setting.learner.name, place, str(reason))
+
     def __str__(self) -> str:
-        return f"{self.learner} on {self.channel}, d={self.d}: {self.reason}"
+        return f"{self.learner} on {self.place}: {self.reason}"
 
 
 class Plan(NamedTuple):
@@ -108,7 +114,7 @@ def _runnable(setting: Setting, budgets: Sequence[int], skipped: Counter[Skip]) 
             _check(setting, n)
             found.append(n)
         except Unsupported as reason:
-            skipped[Skip(setting.learner.name, setting.channel.name, setting.d, str(reason))] += 1
+            skipped[Skip.of(setting, reason)] += 1
     if not found:
         _check_parameters(setting, budgets[-1])
     return tuple(reversed(found))

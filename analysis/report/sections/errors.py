@@ -5,7 +5,7 @@ from typing import Any
 
 import polars as pl
 
-from analysis.report.charts import has_bounds, value_charts
+from analysis.report.charts import exponent_charts, has_bounds, value_charts
 from analysis.report.content import Entry, Lookup, Row, Section, Sheet, between, listed, number
 from analysis.report.panels import grouped, setting, where
 from analysis.stats.series import FAILED
@@ -61,7 +61,7 @@ def section(study: Study) -> Section:
         leads=leads,
         sheets=[Sheet("errors", caption, _HEADER, rows, keys=4, printed=printed, lookup=lookup)],
         remarks=remarks,
-        charts=[] if has_bounds(study) else value_charts(study).charts,
+        charts=[] if has_bounds(study) else value_charts(study).charts + exponent_charts(study),
         terms=_TERMS,
         files=files,
     )

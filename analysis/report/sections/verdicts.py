@@ -123,7 +123,7 @@ def section(study: Study) -> Section:
         sheets=[sheet],
         remarks=list(_remarks(lines, shown if bounded else [])),
         commands=list(filter(None, commands)),
-        charts=[*values, *exponent_charts(study)],
+        charts=[*values, *exponent_charts(study)] if bounded else [],
         terms=_TERMS,
         files={"rates.csv": rates, "rates.tex": sheet},
     )

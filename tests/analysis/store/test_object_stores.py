@@ -65,7 +65,7 @@ def test_an_upload_that_the_store_forgot_is_made_again(server):
 @pytest.mark.parametrize("size", SIZES)
 def test_a_forbidden_object_is_refused_at_once_with_the_cause(server, size, capsys):
     server.content, server.refusals = b"x" * size, 100 * [(403, "AccessDenied")]
-    with pytest.raises(OSError, match="AccessDenied"):
+    with pytest.raises(OSError, match="ACCESS_DENIED"):  # pyarrow at times drops the store's text
         server.files.read("part")
     assert len(server.requests) <= 3
     assert not capsys.readouterr().err

@@ -146,7 +146,7 @@ def test_unused_axes_collapse_and_impossible_pairs_are_skipped():
         ("spm", "tsybakov", 3): 3,
     }
     assert (
-        grid.skipped["pba", "bsc", 3, "pba runs on threshold and pool, not on the task halfspace"]
+        grid.skipped["pba", "bsc, d=3", "pba runs on threshold and pool, not on the task halfspace"]
         == 4
     )
     assert grid.cells + grid.skipped.total() == 2 * 12 * 2 * 2
