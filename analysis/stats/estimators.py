@@ -38,8 +38,9 @@ LEAST_POPULATIONS, POPULATION_SPREAD = 4, 0.5
 LEAST_EVENTS = 10
 NEGLIGIBLE = 2.0**-20
 """Floored trials do not matter to a mean or a quantile of which the floor is at most this share."""
-_LEAST_SPREADING = 8
-"""A measure's interval is trusted if this many trials, in effect, make up its variance."""
+_LEAST_SPREADING, _SPREADING_SHARE = 8, 1 / 8
+"""A measure's interval is trusted if so many trials, in effect, make up its variance. From
+`LEAST_TRIALS` on, this share of them is enough: a third is usual for normal values."""
 
 
 class Estimators:
@@ -134,7 +135,9 @@ class Estimators:
         freedom = np.where(trials > 1, trials - 1, np.nan)
         variance = digest.sums(spread).sum(axis=1) / trials / freedom
         half = stdtrit(freedom, 0.975) * np.sqrt(variance) * unit
-        dominated = varies & (squares.sum(axis=1) ** 2 < _LEAST_SPREADING * fourths)
+        share = np.where(trials < LEAST_TRIALS, np.inf, _SPREADING_SHARE * trials)
+        least = np.minimum(_LEAST_SPREADING, share)
+        dominated = varies & (squares.sum(axis=1) ** 2 < least * fourths)
         few = (trials < 2) | (dominated & (trials < LEAST_TRIALS))
         flaws = {FEW_TRIALS: few, DOMINATED: dominated}
         return self._values(value, value - half, value + half, moves * varies[:, None], flaws)

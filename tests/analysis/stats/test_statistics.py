@@ -15,7 +15,7 @@ import analysis
 from analysis.stats import order, tally
 from analysis.stats.binomial import binomial_quantile
 from analysis.store import digest
-from tests.analysis.folders import invent, only, setting
+from tests.analysis.folders import invent, only, setting, store_measures
 
 BSC = setting("pba", "bsc", p=0.1)
 MARGIN = setting("pba", "tsybakov", kappa=2, mu=0.5)
@@ -211,6 +211,15 @@ def test_negligible_floored_values_leave_a_mean_and_a_median_reliable(tmp_path):
 def test_few_trials_are_not_said_to_dominate(tmp_path, chosen, trials, spread, flaw):
     invent(tmp_path, chosen, [10], np.random.default_rng(0).lognormal(-20, spread, (1, trials)))
     assert flaws(tmp_path) == [flaw]
+
+
+def test_a_measure_of_30_trials_is_marked_only_if_it_has_outliers(tmp_path):
+    normal = np.random.default_rng(0).normal(0.8, 0.05, (200, 30))
+    footer = invent(tmp_path, BSC, range(1, 201), normal).footer
+    store_measures(tmp_path, footer, "own", "1", normal=normal, spiked=normal + (np.arange(30) < 2))
+    means = analysis.summarize(tmp_path).filter(statistic="mean")
+    assert means.filter(metric="normal")["reliable"].mean() > 0.97
+    assert set(means.filter(metric="spiked")["flaw"]) == {"a few trials dominate"}
 
 
 def test_an_infinite_regret_is_reported_as_that(tmp_path):
