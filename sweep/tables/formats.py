@@ -51,7 +51,7 @@ def _parquet(source: str, file: IO[bytes], options: Options) -> RawTable:
     named = count_features([name for name in read if name not in index], Options())
     check_size(source, about.num_rows, named + in_lists)
     columns: list[Column] = []
-    for name, kind in pl.Schema(schema).items():
+    for name, kind in pl.DataFrame(schema.empty_table()).schema.items():
         if name not in read:
             found = [Column(plain(name), np.zeros(about.num_rows, dtype=bool))]
         elif holds_lists(kind):

@@ -118,7 +118,8 @@ def test_the_folder_opens_whole_and_gives_the_same_summary(release):
     keys, values = ["curve", "n", "metric", "statistic"], ["value", "ci_low", "ci_high"]
     released = pl.read_csv("results/summary.csv").select(*keys, *values).sort(keys)
     today = analysis.summarize("results").select(*keys, *values).sort(keys)
-    assert_frame_equal(today, released, rel_tol=1e-9, abs_tol=0)
+    assert_frame_equal(today[keys], released[keys])
+    np.testing.assert_allclose(today[values], released[values], rtol=1e-9)
 
 
 @pytest.mark.slow

@@ -34,7 +34,7 @@ def key(axes):
     return [text.get_text() for text in axes.get_legend().get_texts()]
 
 
-@pytest.mark.filterwarnings("error")
+@pytest.mark.filterwarnings("error", "ignore::DeprecationWarning:(matplotlib|pyparsing)")
 def test_lines_hold_the_values_even_near_the_smallest_float(out):
     before = matplotlib.rcParams.copy()
     axes = Figure().subplots()
