@@ -27,7 +27,7 @@ def add_panel(axes: Axes | None, panel: Panel, legend: bool | str) -> Axes:
     panel = artist.restyled(panel, looks, taken=[look for _, look in artist.drawn_looks(axes)])
     artist.draw_panel(axes, panel)
     if not axes.get_title():
-        axes.set_title(panel.title)
+        axes.set_title(panel.title, wrap=True)
     if legend == "figure":
         _below(figure, panel)
     elif legend:

@@ -104,8 +104,9 @@ def _open(when: Callable[[Signs], Flags], reason: str, need: Need = Need.FURTHER
 _ABOVE = "The exponent's interval lies above {allowed}"
 _WITHIN = "The exponent is within {allowed}"
 _LOG = (
-    "The exponent is no lower than a factor log n makes it at these n ({a:.3g}), but is not shown"
-    " to be near {b:.3g}. The data cannot tell a log factor from a smaller exponent."
+    "The exponent keeps up, to within a few per cent, with the {a:.3g} that a factor log n gives at"
+    " these n, but is not shown to be near {b:.3g}. The data cannot tell a log factor from a"
+    " smaller exponent."
 )
 RULES = [
     # Too little to go on

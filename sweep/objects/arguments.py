@@ -9,7 +9,7 @@ import numpy as np
 from algorithms.dataset import Dataset
 from sweep.config import keys
 from sweep.config.overrides import Override
-from sweep.errors import SweepError
+from sweep.errors import SweepError, shown, unknown
 from sweep.objects.inputs import Response
 from sweep.objects.plugins import plugin_of
 from sweep.plugins.catalog import Catalog
@@ -28,7 +28,10 @@ _GROUPS: dict[keys.Key, str] = {
 def overrides_of(given: Mapping[str, Any], catalog: Catalog) -> Iterator[Override]:
     """Any part of a config. An axis of the grid may stand at the top. Objects join the catalog."""
     axes = keys.defaults()["grid"]
+    known = dict.fromkeys([*axes, *keys.defaults(), "experiment"])
     for name, value in given.items():
+        if "." not in str(name) and name not in known:
+            raise unknown(f"{name}={shown(value)}", "key", name, known)
         is_section = isinstance(value, Mapping) and name in keys.sections()
         top = ("grid", name) if name in axes and not is_section else tuple(str(name).split("."))
         for key, leaf in keys.leaves(dict(value) if is_section else value, top):

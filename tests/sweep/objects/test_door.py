@@ -67,12 +67,13 @@ def test_keywords_dicts_and_words_plan_the_same_curves(capsys):
     grid = {"grid": {"p": pd.Series([0.1, 0.2]), "n": (10, 32, 100)}, "seed": 9}
     assert wanted == planned(capsys, grid, {"algorithm.pba.alpha": 0.25}, "seed=3")
     assert planned(capsys, n=range(30, 0, -10)) == planned(capsys, "grid.n=[10,20,30]")
+    assert planned(capsys, experiment="spm_d3") == planned(capsys, "+experiment=spm_d3")
 
 
 @pytest.mark.parametrize(
     ("keys", "message"),
     [
-        ({"kapa": 2}, "kapa=2: unknown key"),
+        ({"kapa": 2}, "kapa=2: unknown key (did you mean kappa?)"),
         ({"n": [10.5]}, "grid.n=10.5: must be a whole number"),
         ({"n": range(1, 10**7)}, "the limit is 500,000 cells"),
         ({"p": {0.1}}, "grid.p: must be numbers or words, not the set"),
