@@ -81,10 +81,11 @@ def sweep(*arguments: str, root: Path = HERE) -> float:
     return python("-m", "sweep", "analysis.figures=0", *arguments, root=root).seconds
 
 
-def compare(what: str, values: dict[str, float], unit: str, goal: float) -> None:
+def compare(what: str, values: dict[str, float], unit: str, goal: float | None = None) -> None:
     text = f"{what}: {values['this']:,.1f} {unit}"
     if before := values.get("baseline"):
-        text += f", against {before:,.1f}: {values['this'] / before:.2f} (wanted: at most {goal})"
+        text += f", against {before:,.1f}: {values['this'] / before:.2f}"
+        text += f" (wanted: at most {goal})" if goal else ""
     print(text, flush=True)
 
 
@@ -102,10 +103,10 @@ def main_job(scale: float) -> None:
 
         for root in ROOTS.values():  # Python's own bytecode is not what "cold" is about
             python("-m", "compileall", "-q", *(f"{root}/{p}" for p in ("algorithms", "analysis")))
-        compare("spm_d3, cold", {name: seconds(name) for name in ROOTS}, "s", 0.75)
+        compare("spm_d3, cold", {name: seconds(name) for name in ROOTS}, "s")
         rounds = [{name: seconds(name) for name in ROOTS} for _ in range(3)]
         warm = {name: statistics.median(one[name] for one in rounds) for name in ROOTS}
-        compare("spm_d3, warm", warm, "s", 0.6)
+        compare("spm_d3, warm", warm, "s")
 
 
 def scaling(scale: float) -> None:
