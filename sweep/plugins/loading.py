@@ -244,5 +244,6 @@ def users_traceback(error: BaseException) -> str:
         for frame in report.stack
         if not any(map(Path(frame.filename).is_relative_to, ours))
         and "importlib" not in frame.filename
+        and "_ufunc_config" not in frame.filename  # of the `np.errstate` round the trial loop
     ]
     return "".join(report.format(chain=False)).rstrip()
