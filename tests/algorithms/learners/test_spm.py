@@ -45,6 +45,7 @@ def test_finds_normals_on_every_axis_and_in_every_orthant(channel, bits, target)
     assert 0 < error.min() <= error.max() < 2.0**-bits
 
 
+@pytest.mark.slow
 def test_typical_error_at_d_3():
     budgets = list(range(1000, 2001, 250))
     logs = np.log2(simulate(setting("spm", "bsc", d=3, p=0.1), budgets, range(2000)).error)

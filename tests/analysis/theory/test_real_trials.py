@@ -49,6 +49,7 @@ def test_intervals_cover_the_truth_in_500_repetitions(tmp_path):
     assert means["n"].max() < 80
 
 
+@pytest.mark.slow
 def test_pba_attains_capacity_on_a_typical_run_but_not_the_cutoff_rate_on_average(tmp_path):
     n = [5, 10, 15, 20, 30, 50, 100, 200, 400, 600, 800, 1000]
     run(tmp_path, setting("pba", "bsc", p=0.1), n, 10_000)

@@ -74,6 +74,7 @@ def test_its_keywords_are_swept_and_it_resumes_and_replays():
     assert result.table["query"][0] == 0.2
 
 
+@pytest.mark.slow
 def test_it_keeps_the_vectors_that_it_is_handed(capsys):
     learner(AVERAGING)
     inline(*MINE, "grid.d=3", "grid.channel=noiseless", "grid.n=[50,200]", "trials=100")

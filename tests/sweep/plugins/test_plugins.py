@@ -281,6 +281,7 @@ def test_a_faulty_channel_is_named_also_under_a_built_in_learner(methods, messag
     assert rows("a")["channel"].to_pylist() == ["bsc"] * 2
 
 
+@pytest.mark.slow
 def test_the_catalog_loads_neither_hydra_nor_ray():
     script = """if True:
         import sys
