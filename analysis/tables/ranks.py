@@ -163,10 +163,14 @@ def _contest(
         budgets = {table: [entries[name][table].n for name in learners] for table in tables}
         return sorted(t for t, n in budgets.items() if len(reduce(np.intersect1d, n))), learners
 
+    def size(block: tuple[list[str], list[str]]) -> tuple[int, int]:
+        """Its comparisons, and then its tables."""
+        tables, learners = map(len, block)
+        return tables * (learners - 1), tables
+
     blocks = [block(curves.keys()) for curves in entries.values()]
     if blocks := [(tables, learners) for tables, learners in blocks if tables and learners[1:]]:
-        blocks.sort(key=lambda one: -len(one[0]))  # of equal ones, that with the most tables
-        tables, learners = max(blocks, key=lambda one: len(one[0]) * (len(one[1]) - 1))
+        tables, learners = max(blocks, key=size)
         rows = [[entries[learner][table] for learner in learners] for table in tables]
         everything = [*entries, *(table for curves in entries.values() for table in curves)]
         left_out = [name for name in dict.fromkeys(everything) if name not in tables + learners]
